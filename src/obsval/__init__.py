@@ -1,0 +1,32 @@
+"""Decide when to measure: value, compare and design temporal observation protocols.
+
+The names listed here are the whole public API. They load on first use, so that the command starts fast.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from obsval._errors import InputError as InputError
+    from obsval._model.actions import Action as Action
+    from obsval._studies.model import Model as Model
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "Action": "_model.actions",
+    "InputError": "_errors",
+    "Model": "_studies.model",
+}
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'obsval' has no attribute {name!r}")
+    return getattr(import_module(f"obsval.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "__version__"]

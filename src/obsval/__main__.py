@@ -1,0 +1,3 @@
+from obsval._cli.main import main
+
+main()

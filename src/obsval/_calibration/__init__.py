@@ -1,0 +1,1 @@
+"""From a pilot's arrays to a fitted model and its predictors."""

@@ -1,0 +1,1 @@
+"""What data from one protocol say about the value of another."""

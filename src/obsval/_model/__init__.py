@@ -1,0 +1,1 @@
+"""The mathematics of a protocol's value, on arrays."""

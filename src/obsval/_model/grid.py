@@ -1,0 +1,120 @@
+"""The times that stand for the horizon, and what an action reads of them."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from obsval._errors import InputError
+from obsval._model.actions import Action
+from obsval._model.arrays import Floats, Indices
+
+MAX_GRID = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """p increasing times in the horizon [start, end], with target weights that sum to 1."""
+
+    times: Floats
+    weights: Floats
+    start: float
+    end: float
+    cyclic: bool = False  # a day or a week: a window may pass the end and go on from the start
+    binned: bool = False  # a reading is the average of its bin, not the value at its middle
+
+    @classmethod
+    def midpoints(cls, size: int, start: float, end: float, *, cyclic: bool = False) -> "Grid":
+        """The middles of `size` equal bins."""
+        check_size(size)
+        if not 0 < end - start < math.inf:
+            raise InputError(f"The horizon must have a length above 0, not {end - start}.")
+        times = start + (np.arange(size) + 0.5) * (end - start) / size
+        return cls(times, np.full(size, 1 / size), start, end, cyclic)
+
+    @classmethod
+    def indices(cls, size: int) -> "Grid":
+        """The times 0 … size − 1."""
+        return cls.midpoints(size, -0.5, size - 0.5)
+
+    @property
+    def size(self) -> int:
+        return len(self.times)
+
+    @property
+    def length(self) -> float:
+        return self.end - self.start
+
+    @property
+    def edges(self) -> Floats:
+        """Where each time's share of the horizon begins and ends, shape (p + 1,)."""
+        return np.concatenate([[self.start], (self.times[1:] + self.times[:-1]) / 2, [self.end]])
+
+    @property
+    def tolerance(self) -> float:
+        """Times closer than this are the same: decimal times are not exact in binary."""
+        return 1e-9 * self.length
+
+    def with_weights(self, weights: ArrayLike) -> "Grid":
+        values = np.asarray(weights, dtype=float)
+        if values.shape != (self.size,):
+            raise InputError(f"Expected {self.size} weights, one per time, but got shape {values.shape}.")
+        if not np.isfinite(values).all() or values.min() < 0 or values.sum() <= 0:
+            raise InputError("Weights must be numbers of 0 or more, and at least one must be above 0.")
+        return replace(self, weights=values / values.sum())
+
+    def nearest(self, time: float) -> int:
+        """The index of the nearest time; a tie goes to the later."""
+        after = int(np.searchsorted(self.times, time))
+        if after in (0, self.size):
+            return min(after, self.size - 1)
+        middle = (self.times[after - 1] + self.times[after]) / 2
+        return after if time >= middle - self.tolerance else after - 1
+
+    def support(self, action: Action) -> Indices:
+        """The indices that an action averages. A window holds its start but not its end."""
+        if action.end is None or not action.is_window:
+            return np.array([self.nearest(action.start)])
+        times = self.times + self.tolerance
+        if self.cyclic and action.end - action.start < self.length:
+            inside = (times - action.start) % self.length < (action.end - action.start) % self.length
+        elif self.cyclic:
+            inside = np.ones(self.size, dtype=bool)
+        else:
+            inside = (times >= action.start) & (times < action.end)
+        return np.flatnonzero(inside)
+
+    def rows(self, actions: Sequence[Action]) -> Floats:
+        """The matrix A, shape (d, p): each row sums to 1."""
+        rows = np.zeros((len(actions), self.size))
+        for row, action in zip(rows, actions, strict=True):
+            support = self.support(action)
+            if not support.size:
+                raise InputError(
+                    f"The window from {action.start:g} to {action.end:g} holds no time of the grid. "
+                    "Widen it, or use a finer --grid."
+                )
+            row[support] = 1 / support.size
+        return rows
+
+    def point(self, index: int) -> Action:
+        return Action(float(self.times[index]))
+
+
+def check_size(size: int) -> None:
+    if not 1 <= size <= MAX_GRID:
+        raise InputError(
+            f"A grid has from 1 to {MAX_GRID} times, not {size}. Pass --grid, such as --grid 96."
+        )
+
+
+def even_indices(count: int, size: int) -> Indices:
+    """The centres of `count` equal parts: ⌊(i + ½)p / count⌋."""
+    return (2 * np.arange(count) + 1) * size // (2 * count)
+
+
+def block_indices(count: int, size: int) -> Indices:
+    """`count` adjacent indices in the centre."""
+    return (size - count) // 2 + np.arange(count)

@@ -1,0 +1,116 @@
+"""The value of a protocol: I = F/V."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from obsval._errors import InputError
+from obsval._model.arrays import Floats
+from obsval._model.latent import LatentTarget, LinearTarget
+
+# A reading adds nothing once this share of its variance is all that the others leave unexplained.
+REDUNDANT = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """A latent correlation K and a target, which together give every protocol its value.
+
+    The first p of the n coordinates are the grid's times, with standard deviations `sd` in the
+    user's units; any others cannot be read. `known` (n, q) is a factor of the Q that covariates give
+    before any reading.
+    """
+
+    correlation: Floats
+    target: LatentTarget
+    sd: Floats
+    known: Floats | None = None
+
+    @classmethod
+    def best_linear(cls, covariance: Floats, known: Floats | None = None) -> "Objective":
+        """cᵀΣ⁺c / Var Θ, from the joint covariance of (X₁ … X_p, Θ) and a factor of its known part."""
+        correlation, sd = split_covariance(covariance)
+        only_last = (np.arange(len(sd)) == len(sd) - 1).astype(float)
+        if known is not None:
+            known = known * reciprocal(sd)[:, None]
+        return cls(correlation, LinearTarget(only_last, np.zeros(len(sd)), sd), sd[:-1], known)
+
+    def linearised(self) -> "Objective":
+        """The objective of this model's best-linear values."""
+        if isinstance(self.target, LinearTarget):
+            return self
+        loading = self.target.weights * self.target.coefficients(1)[:, 0]
+        cross = self.correlation @ loading
+        scale = np.append(np.pad(self.sd, (0, len(loading) - len(self.sd))), 1.0)
+        joint = np.block([[self.correlation, cross[:, None]], [cross, self.variance]])
+        known = None if self.known is None else np.vstack([self.known, loading @ self.known]) * scale[:, None]
+        return Objective.best_linear(joint * np.outer(scale, scale), known)
+
+    @cached_property
+    def variance(self) -> float:
+        """V, the variance of the target."""
+        variance = self.target.total(self.correlation)
+        ceiling = (self.target.weights @ np.sqrt(np.maximum(self.target.variances, 0))) ** 2
+        if not variance > 1e-12 * ceiling:
+            raise InputError(
+                "The target is the same for every unit under this model, so no protocol has a value. "
+                "Choose a target that varies, such as a threshold that the signal crosses."
+            )
+        return variance
+
+    @property
+    def known_factor(self) -> Floats:
+        return np.zeros((len(self.correlation), 0)) if self.known is None else self.known
+
+    def latent_rows(self, rows: Floats) -> Floats:
+        """Rows (d, p) that read X, as rows (d, n) that read Z with the same noise."""
+        return np.pad(rows * self.sd, ((0, 0), (0, len(self.correlation) - len(self.sd))))
+
+    def factor(self, rows: Floats, noise: Floats) -> Floats:
+        """U with Q = UUᵀ, shape (n, q + rank), for rows (d, p) and error variances (d,)."""
+        latent, known = self.latent_rows(rows), self.known_factor
+        prior = self.correlation @ latent.T
+        cross = prior - known @ (latent @ known).T
+        variances = np.einsum("dn,nd->d", latent, prior) + noise
+        return np.hstack([known, cross @ whitener(latent @ cross + np.diag(noise), variances)])
+
+    def value(self, rows: Floats, noise: Floats) -> float:
+        """The R² of the best predictor of the target from these readings."""
+        return float(np.clip(self.target.explained(self.factor(rows, noise)) / self.variance, 0, 1))
+
+
+def whitener(covariance: Floats, variances: Floats | None = None) -> Floats:
+    """W, shape (d, rank), with WWᵀ a generalised inverse of the covariance.
+
+    A pivoted Cholesky factorisation finds the rank, relative to `variances` (the diagonal by default).
+    """
+    size = len(covariance)
+    unit = reciprocal(np.sqrt(np.maximum(np.diag(covariance) if variances is None else variances, 0)))
+    scaled = covariance * np.outer(unit, unit)
+    left = np.diag(scaled).copy()
+    lower, inverse = np.zeros((size, size)), np.zeros((size, size))
+    rank = 0
+    while rank < size and left[pivot := int(left.argmax())] > REDUNDANT:
+        root, past = np.sqrt(left[pivot]), lower[pivot, :rank].copy()
+        lower[:, rank] = (scaled[:, pivot] - lower[:, :rank] @ past) / root
+        inverse[:, rank] = -(inverse[:, :rank] @ past) / root
+        inverse[pivot, rank] += 1 / root
+        left -= lower[:, rank] ** 2
+        left[pivot] = 0
+        rank += 1
+    return unit[:, None] * inverse[:, :rank]
+
+
+def split_covariance(covariance: Floats) -> tuple[Floats, Floats]:
+    """The correlation and the standard deviations. A coordinate that never varies stands alone."""
+    sd = np.sqrt(np.maximum(np.diag(covariance), 0))
+    unit = reciprocal(sd)
+    correlation = np.clip(covariance * np.outer(unit, unit), -1, 1)
+    np.fill_diagonal(correlation, 1.0)
+    return correlation, sd
+
+
+def reciprocal(values: Floats) -> Floats:
+    """1/x, and 0 where x is not above 0."""
+    return np.divide(1.0, values, out=np.zeros(np.shape(values)), where=values > 0)

@@ -1,0 +1,153 @@
+"""Targets in the user's units: Θ is the weighted average of g(X) over time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from obsval._errors import InputError
+from obsval._model.arrays import Floats
+from obsval._model.latent import LatentTarget, LinearTarget
+from obsval._model.marginals import Affine, Marginals
+from obsval._model.series import FINE_STEP, SeriesTarget
+from obsval._model.steps import StepTarget
+
+
+@dataclass(frozen=True)
+class Target(ABC):
+    name: str
+
+    @abstractmethod
+    def __call__(self, values: Floats) -> Floats:
+        """g of each value; NaN stays NaN."""
+
+    @property
+    def is_share(self) -> bool:
+        """Whether Θ lies between 0 and 1."""
+        return False
+
+    @abstractmethod
+    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
+        """The same target as a function of Z."""
+
+    def _tabulated(
+        self, weights: Floats, marginals: Marginals, step: float, may_jump: bool = False
+    ) -> LatentTarget:
+        alike = isinstance(marginals, Affine) and not (np.ptp(marginals.mean) or np.ptp(marginals.sd))
+        return SeriesTarget.tabulate(
+            weights,
+            lambda z, at: self(marginals.from_latent(z, at)),
+            alike=alike,
+            step=step,
+            may_jump=may_jump,
+        )
+
+
+@dataclass(frozen=True)
+class Mean(Target):
+    name: str = "mean"
+
+    def __call__(self, values: Floats) -> Floats:
+        return values
+
+    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
+        if isinstance(marginals, Affine):
+            return LinearTarget(weights, marginals.mean, marginals.sd)
+        return self._tabulated(weights, marginals, step=0.05)
+
+
+@dataclass(frozen=True)
+class State(Mean):
+    """The share of time in any of some states. Its signal is their indicator, so g is the identity."""
+
+    states: tuple[str, ...] = ()
+
+    @property
+    def is_share(self) -> bool:
+        return True
+
+
+@dataclass(frozen=True)
+class Step:
+    """height · 1{x > level}, or 1{x ≥ level} if inclusive."""
+
+    level: float
+    inclusive: bool
+    height: float
+
+
+@dataclass(frozen=True)
+class Thresholds(Target):
+    """The share of time above, below, between or outside levels: g = base + its steps."""
+
+    base: float
+    steps: tuple[Step, ...]
+
+    def __call__(self, values: Floats) -> Floats:
+        result = np.where(np.isnan(values), np.nan, self.base)
+        for step in self.steps:
+            result += step.height * (values >= step.level if step.inclusive else values > step.level)
+        return result
+
+    @property
+    def is_share(self) -> bool:
+        return True
+
+    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
+        cuts = np.column_stack([marginals.cut(step.level, step.inclusive) for step in self.steps])
+        heights = np.broadcast_to([step.height for step in self.steps], cuts.shape)
+        return StepTarget(weights, self.base, cuts, heights)
+
+
+@dataclass(frozen=True)
+class Logistic(Target):
+    """g(x) = 1/(1 + exp(−slope (x − centre)))."""
+
+    slope: float
+    centre: float
+
+    def __call__(self, values: Floats) -> Floats:
+        return expit(self.slope * (values - self.centre))
+
+    @property
+    def is_share(self) -> bool:
+        return True
+
+    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
+        steepness = max(abs(self.slope) * float(marginals.sd.max()), 2.0)
+        step = max(0.1 / steepness, FINE_STEP)
+        return self._tabulated(weights, marginals, step)
+
+
+@dataclass(frozen=True)
+class Function(Target):
+    """Any square-integrable g, written for arrays or for single numbers."""
+
+    function: Callable[[Any], Any]
+
+    def __call__(self, values: Floats) -> Floats:
+        result = np.full(np.shape(values), np.nan)
+        seen = ~np.isnan(values)
+        with np.errstate(all="ignore"):
+            try:
+                result[seen] = self._on_vector(values[seen])
+            except (TypeError, ValueError, ArithmeticError) as error:
+                raise InputError(
+                    f"The target function failed: {error}. It must turn any number into one number."
+                ) from error
+        return result
+
+    def _on_vector(self, values: Floats) -> Floats:
+        try:
+            result = np.asarray(self.function(values), dtype=float)
+        except (TypeError, ValueError):
+            result = None
+        if result is None or result.shape != values.shape:
+            result = np.array([self.function(value) for value in values.tolist()], dtype=float)
+        return result
+
+    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
+        return self._tabulated(weights, marginals, FINE_STEP, may_jump=True)

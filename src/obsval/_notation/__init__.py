@@ -1,0 +1,1 @@
+"""Times, targets, kernels and protocols as users write them."""

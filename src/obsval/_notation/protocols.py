@@ -1,0 +1,113 @@
+"""Protocols as users write them, placed on a grid."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from obsval._errors import InputError
+from obsval._model.actions import Action, Protocol
+from obsval._model.grid import Grid, block_indices, even_indices
+from obsval._notation.numbers import parse_count
+from obsval._notation.times import TimeAxis
+
+ProtocolLike = str | Sequence[Action | str | float]
+
+_FORMS = "even:4, block:4, at:08:00,12:30 (a window is 08:00..09:00), or the name of a saved file"
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """A grid with the meaning of its times: all that is needed to read and write protocols."""
+
+    grid: Grid
+    axis: TimeAxis
+
+    def parse_protocol(self, protocol: ProtocolLike, noise: float) -> tuple[Protocol, list[str]]:
+        """The protocol with the times really read and each noise filled in, and warnings of large moves."""
+        if isinstance(protocol, str):
+            name, wanted = protocol.strip(), self._parse_text(protocol)
+        else:
+            name, wanted = "", [self.parse_action(item) for item in protocol]
+        actions = tuple(self.place(action).with_default_noise(noise) for action in wanted)
+        warnings = [
+            f"There is no reading at {self.axis.label(asked.start)}; the nearest, "
+            f"{self.axis.label(read.start)}, is used."
+            for asked, read in zip(wanted, actions, strict=True)
+            if abs(asked.start - read.start) > self._large_move
+        ]
+        return Protocol(name or self.spell(actions), actions), warnings
+
+    def _parse_text(self, text: str) -> list[Action]:
+        kind, _, rest = (part.strip() for part in text.partition(":"))
+        kind = kind.lower()
+        if kind == "at" and rest:
+            return [self.parse_action(item) for item in rest.split(",")]
+        if kind not in ("even", "block"):
+            raise InputError(f'"{text}" is not a protocol. Use {_FORMS}.')
+        count = parse_count(rest, f'the protocol "{text}"')
+        if count > self.grid.size:
+            raise InputError(
+                f'"{text}" asks for {count} readings, but there are only {self.grid.size} times. '
+                "Ask for fewer, or use a finer --grid."
+            )
+        indices = (even_indices if kind == "even" else block_indices)(count, self.grid.size)
+        return [self.grid.point(index) for index in indices]
+
+    def parse_action(self, item: Action | str | float) -> Action:
+        """A point `08:00` or a window `08:00..09:00`; a suffix such as `x3` repeats the reading."""
+        if isinstance(item, Action):
+            return item
+        when, times, count = str(item).lower().partition("x")
+        repeats = parse_count(count, f'the reading "{item}"') if times else 1
+        start, end = self.axis.parse_span(when) if ".." in when else (self.axis.parse_time(when), None)
+        if start == end:
+            raise InputError(f'The window "{item}" is empty. Give an end after its start.')
+        return Action(start, end, repeats=repeats, cost=float(repeats))
+
+    def place(self, action: Action) -> Action:
+        """Move a point to the nearest time of the grid; check that a window holds one."""
+        grid, label = self.grid, self.axis.label
+        horizon = f"The times of this source run from {label(grid.times[0])} to {label(grid.times[-1])}."
+        if action.end is None or not action.is_window:
+            if not grid.start - self._step / 2 <= action.start <= grid.end + self._step / 2:
+                raise InputError(f"The time {label(action.start)} is outside the period. {horizon}")
+            return replace(action, start=float(grid.times[grid.nearest(action.start)]), end=None)
+        window = f"The window {self._span_label(action.start, action.end)}"
+        if action.end < action.start and not grid.cyclic:
+            raise InputError(f"{window} ends before it starts. Put the earlier time first.")
+        if max(action.start, action.end) < grid.start or min(action.start, action.end) > grid.end:
+            raise InputError(f"{window} is outside the period. {horizon}")
+        if not grid.support(action).size:
+            raise InputError(f"{window} holds no time of the grid. Widen it, or use a finer --grid.")
+        return action
+
+    @property
+    def _step(self) -> float:
+        return self.grid.length / self.grid.size
+
+    @property
+    def _large_move(self) -> float:
+        """More than half a usual step, or more than a fiftieth of the period."""
+        usual = float(np.median(np.diff(self.grid.edges)))
+        return min(usual / 2, self.grid.length / 50) + self.grid.tolerance
+
+    def label(self, action: Action) -> str:
+        """The action as a person reads it."""
+        if action.end is not None and action.is_window:
+            when = self._span_label(action.start, action.end)
+        elif self.grid.binned:
+            index = self.grid.nearest(action.start)
+            when = self._span_label(*self.grid.edges[index : index + 2])
+        else:
+            when = self.axis.label(action.start)
+        return when + (f"x{action.repeats}" if action.repeats > 1 else "")
+
+    def _span_label(self, start: float, end: float) -> str:
+        if self.grid.cyclic and self.grid.length == 24 and self.axis.kind == "clock":
+            start, end = start % 24, end % 24
+        return f"{self.axis.label(start)}..{self.axis.label(end)}"
+
+    def spell(self, actions: Iterable[Action]) -> str:
+        """The actions as a protocol that `parse_protocol` reads back."""
+        return "at:" + ",".join(map(self.label, actions))

@@ -1,0 +1,127 @@
+"""Times and durations, to and from the way users write them."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from obsval._errors import InputError
+from obsval._notation.numbers import NUMBER, parse_number
+
+_SECONDS = {
+    **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
+    **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
+    **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
+    **dict.fromkeys(("d", "day", "days"), 86400.0),
+    **dict.fromkeys(("w", "week", "weeks"), 604800.0),
+}
+_DURATION = re.compile(rf"({NUMBER})?\s*([a-z]+)")
+_CLOCK = re.compile(r"(?:([0-9]{1,5})d\s*\+\s*)?([0-9]{1,2})(?::([0-9]{2})(?::([0-9]{2}))?)?\s*([ap]m)?")
+
+
+@dataclass(frozen=True)
+class TimeAxis:
+    """What the numbers on a grid mean.
+
+    `number`: the data's own unit, which lasts `unit_seconds` where that is known.
+    `clock`: hours from the period's start, which is `origin` hours after midnight.
+    `relative`: from 0 to 1 over each unit's own span.
+    """
+
+    kind: Literal["number", "clock", "relative"] = "number"
+    origin: float = 0.0
+    unit_seconds: float | None = None
+
+    @classmethod
+    def clock(cls, origin: float = 0.0) -> "TimeAxis":
+        return cls("clock", origin, 3600.0)
+
+    def parse_time(self, text: str | float) -> float:
+        """A time on this axis, from `2.5`, `08:00`, `8pm`, `1d+08:00` or `90min`."""
+        written = str(text).strip()
+        clock = parse_clock(written)
+        if clock is None:
+            return self._parse_amount(written, "time", "2.5 or 08:00")
+        if self.kind != "clock":
+            raise InputError(
+                f'"{written}" is a clock time, but the times of this source are plain numbers. '
+                "Give a number, or read dated records with --period day."
+            )
+        day, hours = clock
+        # 24:00 is the end of a day that starts at midnight, not its start.
+        return 24 * day + (hours if self.origin == 0 else (hours - self.origin) % 24)
+
+    def parse_duration(self, text: str | float) -> float:
+        """A length on this axis, from `15min`, `2h` or a bare number in the axis's unit."""
+        length = self._parse_amount(str(text).strip(), "duration", "90s, 15min, 2h or 3d")
+        if length < 0:
+            raise InputError(f'The duration "{text}" is negative. Give a length of 0 or more.')
+        return length
+
+    def parse_span(self, text: str) -> tuple[float, float]:
+        """The two ends of `07:00..22:00`. The end comes first where the span crosses the period's end."""
+        ends = text.split("..")
+        if len(ends) != 2:
+            raise InputError(f'"{text}" is not a span of time. Write it like 07:00..22:00 or 2..5.')
+        return self.parse_time(ends[0]), self.parse_time(ends[1])
+
+    def _parse_amount(self, written: str, what: str, examples: str) -> float:
+        if re.fullmatch(NUMBER, written.replace("−", "-")):
+            return parse_number(written, f"a {what}")
+        seconds = duration_seconds(written)
+        if seconds is None:
+            raise InputError(f'"{written}" is not a {what}. Write it like {examples}.')
+        if self.unit_seconds is None:
+            raise InputError(
+                f'"{written}" needs times in a known unit, and those of this source are plain numbers. '
+                "Give a bare number in the data's own unit."
+            )
+        return seconds / self.unit_seconds
+
+    def label(self, time: float) -> str:
+        """The time as a person writes it; `parse_time` reads it back."""
+        if self.kind != "clock":
+            return (
+                f"{time:.3f}"
+                if self.kind == "relative"
+                else f"{time:.10g}"
+                if abs(time) >= 1e5
+                else f"{time:g}"
+            )
+        day, within = divmod(round(time * 3600), 86400)
+        minutes, seconds = divmod((within + round(self.origin * 3600)) % 86400, 60)
+        clock = f"{minutes // 60:02d}:{minutes % 60:02d}" + (f":{seconds:02d}" if seconds else "")
+        return f"{day}d+{clock}" if day else clock
+
+    def duration_label(self, length: float) -> str:
+        if self.unit_seconds is None:
+            return f"{length:.4g}"
+        seconds = length * self.unit_seconds
+        name = next((unit for unit in ("d", "h", "min") if seconds >= 2 * _SECONDS[unit]), "s")
+        name = {3600: "h", 86400: "d", 60: "min"}.get(round(seconds), name)
+        return f"{seconds / _SECONDS[name]:.4g}{name}"
+
+
+def parse_clock(text: str) -> tuple[int, float] | None:
+    """The day and the hours after midnight of a clock time, or None if the text is not written as one."""
+    match = _CLOCK.fullmatch(text.strip().lower())
+    if match is None or (match[3] is None and match[5] is None):
+        return None
+    day, hour, minute, second = (int(part or 0) for part in match.groups()[:4])
+    valid = (
+        minute < 60
+        and second < 60
+        and (1 <= hour <= 12 if match[5] else (hour, minute, second) <= (24, 0, 0))
+    )
+    if not valid:
+        raise InputError(f'"{text}" is not a time of day. Write it like 08:00, or 1d+08:00 for the next day.')
+    if match[5]:
+        hour = hour % 12 + (12 if match[5] == "pm" else 0)
+    return day, hour + minute / 60 + second / 3600
+
+
+def duration_seconds(text: str) -> float | None:
+    """The seconds in `15min`, `2h` or `day`, or None if the text is not written as a duration."""
+    match = _DURATION.fullmatch(text.strip().lower())
+    if match is None or match[2] not in _SECONDS:
+        return None
+    return parse_number(match[1] or "1", f'"{text}"') * _SECONDS[match[2]]

@@ -1,0 +1,1 @@
+"""The Pilot type and its readers."""

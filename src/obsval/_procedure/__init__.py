@@ -1,0 +1,1 @@
+"""Estimate, search, fit and recommend: what each fold reruns."""

@@ -1,0 +1,1 @@
+"""Folds, bootstraps, scores and parallel work."""

@@ -1,0 +1,1 @@
+"""The best protocol among candidates, under constraints."""
