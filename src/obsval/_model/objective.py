@@ -19,13 +19,14 @@ class Objective:
 
     The first p of the n coordinates are the grid's times, with standard deviations `sd` in the
     user's units; any others cannot be read. `known` (n, q) is a factor of the Q that covariates give
-    before any reading.
+    before any reading. `unreachable` is variance of the target that no time of the grid carries.
     """
 
     correlation: Floats
     target: LatentTarget
     sd: Floats
     known: Floats | None = None
+    unreachable: float = 0.0
 
     @classmethod
     def best_linear(cls, covariance: Floats, known: Floats | None = None) -> "Objective":
@@ -50,7 +51,7 @@ class Objective:
     @cached_property
     def variance(self) -> float:
         """V, the variance of the target."""
-        variance = self.target.total(self.correlation)
+        variance = self.target.total(self.correlation) + self.unreachable
         ceiling = (self.target.weights @ np.sqrt(np.maximum(self.target.variances, 0))) ** 2
         if not variance > 1e-12 * ceiling:
             raise InputError(
