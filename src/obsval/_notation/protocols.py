@@ -7,13 +7,17 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model.actions import Action, Protocol
-from obsval._model.grid import Grid, block_indices, even_indices
+from obsval._model.grid import Grid
 from obsval._notation.numbers import parse_count
+from obsval._notation.templates import TEMPLATES
 from obsval._notation.times import TimeAxis
 
 ProtocolLike = str | Sequence[Action | str | float]
 
-_FORMS = "even:4, block:4, at:08:00,12:30 (a window is 08:00..09:00), or the name of a saved file"
+_FORMS = (
+    "even:4, block:4, block:2h, windows:4x15min, every:6h, every:3d:1d, "
+    "at:08:00,12:30 (a window is 08:00..09:00), or the name of a saved file"
+)
 
 
 @dataclass(frozen=True)
@@ -43,16 +47,9 @@ class Timeline:
         kind = kind.lower()
         if kind == "at" and rest:
             return [self.parse_action(item) for item in rest.split(",")]
-        if kind not in ("even", "block"):
+        if kind not in TEMPLATES or not rest:
             raise InputError(f'"{text}" is not a protocol. Use {_FORMS}.')
-        count = parse_count(rest, f'the protocol "{text}"')
-        if count > self.grid.size:
-            raise InputError(
-                f'"{text}" asks for {count} readings, but there are only {self.grid.size} times. '
-                "Ask for fewer, or use a finer --grid."
-            )
-        indices = (even_indices if kind == "even" else block_indices)(count, self.grid.size)
-        return [self.grid.point(index) for index in indices]
+        return TEMPLATES[kind](rest, f'the protocol "{text}"', self.grid, self.axis)
 
     def parse_action(self, item: Action | str | float) -> Action:
         """A point `08:00` or a window `08:00..09:00`; a suffix such as `x3` repeats the reading."""

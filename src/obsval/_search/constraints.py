@@ -1,0 +1,123 @@
+"""The rules that a protocol must obey, on candidate indices."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from obsval._model.arrays import Floats, Indices, Mask
+
+Chosen = tuple[int, ...]
+
+# Decimal costs are not exact in binary: 3 × 0.1 must fit a budget of 0.3.
+_COST_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class Quota:
+    """From `low` to `high` of the chosen candidates are members. A required reading has low = 1."""
+
+    name: str
+    members: Mask
+    low: int = 0
+    high: float = math.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Spacing:
+    """Each candidate holds the stretch [start, end), and no two stretches may meet.
+
+    This one form serves a minimum gap, no overlap and one variant per time. With a period,
+    stretches lie on a circle of that length.
+    """
+
+    name: str
+    starts: Floats
+    ends: Floats
+    period: float | None = None
+
+    def clash(self, first: Indices, second: Indices) -> Mask:
+        """Whether the stretches meet; the two index arrays broadcast."""
+        lengths = self.ends - self.starts
+        ahead = self.starts[second] - self.starts[first]
+        if self.period is None:
+            return (ahead < lengths[first]) & (-ahead < lengths[second])
+        return (ahead % self.period < lengths[first]) | (-ahead % self.period < lengths[second])
+
+
+@dataclass(frozen=True, eq=False)
+class Constraints:
+    """Exactly `readings` of the usable candidates, or any number of them within `budget`."""
+
+    costs: Floats
+    usable: Mask
+    readings: int | None = None
+    budget: float | None = None
+    spacing: Spacing | None = None
+    quotas: tuple[Quota, ...] = ()
+
+    @property
+    def spending_limit(self) -> float:
+        return math.inf if self.budget is None else self.budget * (1 + _COST_ROUNDING)
+
+    @cached_property
+    def membership(self) -> Indices:
+        """1 where a candidate counts towards a quota, shape (c, quotas)."""
+        columns = np.array([quota.members for quota in self.quotas], dtype=int)
+        return columns.reshape(len(self.quotas), len(self.costs)).T
+
+    @cached_property
+    def lows(self) -> Indices:
+        return np.array([quota.low for quota in self.quotas], dtype=int)
+
+    @cached_property
+    def highs(self) -> Floats:
+        return np.array([quota.high for quota in self.quotas], dtype=float)
+
+    def additions(self, sets: Indices) -> Mask:
+        """Which candidates can join each of the sets (m, k) without breaking a rule, shape (m, c).
+
+        Whether the result can still be completed is not checked.
+        """
+        is_full = self.readings is not None and sets.shape[1] >= self.readings
+        allowed = np.repeat(self.usable[None] & (not is_full), len(sets), axis=0)
+        allowed[np.arange(len(sets))[:, None], sets] = False
+        if self.budget is not None:
+            allowed &= self.costs <= self.spending_limit - self.costs[sets].sum(axis=1)[:, None]
+        if self.spacing is not None:
+            held, place = np.unique(sets, return_inverse=True)
+            clashes = self.spacing.clash(held[:, None], np.arange(len(self.costs)))
+            allowed &= ~clashes[place.reshape(sets.shape)].any(axis=1)
+        if self.quotas:
+            allowed &= (self.membership[sets].sum(axis=1) >= self.highs) @ self.membership.T == 0
+        return allowed
+
+    def additions_to(self, chosen: Sequence[int]) -> Mask:
+        return self.additions(np.array([chosen], dtype=int))[0]
+
+    def replacements(self, chosen: Chosen) -> Mask:
+        """Which candidates can take each place of a feasible protocol, shape (d, c); its holder can."""
+        if self.budget is None and self.spacing is None and not self.quotas:
+            free = self.usable.copy()
+            free[list(chosen)] = False
+            allowed = np.repeat(free[None], len(chosen), axis=0)
+        else:
+            others = np.broadcast_to(chosen, (len(chosen),) * 2)[~np.eye(len(chosen), dtype=bool)]
+            rest = others.reshape(len(chosen), len(chosen) - 1)
+            unmet = self.membership[rest].sum(axis=1) < self.lows
+            allowed = self.additions(rest) & (unmet @ (1 - self.membership.T) == 0)
+        allowed[np.arange(len(chosen)), chosen] = True
+        return allowed
+
+    def are_met(self, chosen: Sequence[int]) -> bool:
+        index = np.array(chosen, dtype=int)
+        if not len(index) or len(set(chosen)) < len(index) or self.readings not in (None, len(index)):
+            return False
+        if not self.usable[index].all() or self.costs[index].sum() > self.spending_limit:
+            return False
+        if self.spacing is not None and self.spacing.clash(index[:, None], index).sum() > len(index):
+            return False
+        counts = self.membership[index].sum(axis=0)
+        return bool(((self.lows <= counts) & (counts <= self.highs)).all())

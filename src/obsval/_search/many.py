@@ -1,0 +1,51 @@
+"""The criterion of a name, and exact values of many protocols at once."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from obsval._errors import InputError
+from obsval._model.arrays import Floats
+from obsval._model.latent import LinearTarget
+from obsval._model.objective import Objective
+from obsval._search.criteria import Criterion, Linear, MutualInformation, PosteriorVariance
+from obsval._search.posterior import Moments
+from obsval._search.screening import Screened
+from obsval._search.space import Space
+
+CRITERIA = ("target", "mutual-information", "posterior-variance", "linear", "quadrature")
+
+
+def make_criterion(objective: Objective, space: Space, name: str = "target") -> Criterion:
+    moments = Moments(objective, space, space.noise)
+    if name == "target":
+        _ = objective.variance  # refuses a constant target
+        if isinstance(objective.target, LinearTarget):
+            return Linear(moments, objective.target.loading)
+        return Screened(moments)
+    # The comparators know the grid's weights, but not the target.
+    unread = (0, len(objective.correlation) - len(objective.sd))
+    weights = np.pad(space.grid.weights * (objective.sd > 0), unread)
+    match name:
+        case "mutual-information":
+            return MutualInformation(Moments(objective, space, MutualInformation.usable_noise(moments)))
+        case "posterior-variance":
+            return PosteriorVariance(moments, weights)
+        case "linear":
+            return Linear(moments, weights * np.pad(objective.sd, unread))
+        case "quadrature":
+            return Linear(Moments(objective, space, 0 * space.noise), weights)
+    raise InputError(f'"{name}" is not a criterion. Use one of {", ".join(CRITERIA)}.')
+
+
+def values(objective: Objective, space: Space, protocols: Sequence[Sequence[int]]) -> Floats:
+    """The value of each protocol, given as candidate indices. Their sizes may differ."""
+    return np.clip(scores(make_criterion(objective, space), protocols), 0, 1)
+
+
+def scores(criterion: Criterion, protocols: Sequence[Sequence[int]]) -> Floats:
+    sizes, result = np.array([len(chosen) for chosen in protocols]), np.empty(len(protocols))
+    for size in set(sizes.tolist()):
+        alike = np.flatnonzero(sizes == size)
+        result[alike] = criterion.scores(np.array([protocols[at] for at in alike.tolist()], dtype=int))
+    return result
