@@ -1,10 +1,15 @@
 """The paper's 25 design cases, and plain references for the search."""
 
+import contextlib
 import itertools
+from dataclasses import replace
 
 import numpy as np
 
 import obsval
+from obsval._model.grid import Grid
+from obsval._notation.protocols import Timeline
+from obsval._notation.times import TimeAxis
 from obsval._studies.space import build_space
 
 PAPER_TARGETS = ("mean", "above:0", "above:1.5", "outside:-1.2:1.2", "logistic:2")
@@ -44,3 +49,77 @@ def every_protocol(space):
     sizes = [space.readings] if space.readings else range(1, count + 1)
     sets = (chosen for size in sizes for chosen in itertools.combinations(range(count), size))
     return [chosen for chosen in sets if space.is_feasible(chosen)]
+
+
+def plain_forward(objective, space):
+    """Value every addition from which a feasible protocol can still be reached."""
+    protocols, chosen, value = list(map(set, every_protocol(space))), [], plain_value(objective, space, [])
+    while options := sorted(set().union(*(one for one in protocols if one >= set(chosen))) - set(chosen)):
+        grown = np.array([plain_value(objective, space, [*chosen, option]) for option in options])
+        rates = (grown - value) / (space.costs[options] if space.budget else 1)
+        best = int((rates >= rates.max() - 1e-9).argmax())
+        chosen, value = [*chosen, options[best]], grown[best]
+    return chosen
+
+
+def timeline_of(size, cyclic=False):
+    return Timeline(Grid.midpoints(size, 0, size, cyclic=cyclic), TimeAxis())
+
+
+TARGETS = ["above:0", "above:0.8", "between:-0.5:1", "logistic:3", abs, lambda x: x * (x > 0.3), "mean"]
+
+
+def random_objective(random, size, linear=True):
+    """Any kind of target, with zero weights, constant times, covariates and unequal marginals at times."""
+    kernel = random.choice(["ou:tau=3", "matern:tau=4", "periodic:tau=6,period=4", "ou:tau=1,trait=0.4"])
+    prior = obsval.Model.from_kernel(str(kernel), horizon=10, grid=size)
+    sample = prior.simulate(random.choice([8, 60]), seed=random)
+    is_alike = random.random() < 0.3
+    model = obsval.Model.from_correlation(
+        np.corrcoef(sample.T),
+        weights=random.random(size) * (random.random(size) > 0.1),
+        mean=0 if is_alike else random.normal(0, 0.6, size),
+        sd=1 if is_alike else random.uniform(0.5, 2, size) * (random.random(size) > 0.1),
+    )
+    target = TARGETS[random.integers(len(TARGETS) - (not linear))]
+    objective = model._objective(target)
+    if random.random() < 0.3:
+        objective = replace(objective, known=objective.correlation[:, [0]] * 0.6)
+    return objective.linearised() if linear and random.random() < 0.2 else objective
+
+
+def random_options(random, size):
+    """Options of `build_space` that may or may not be feasible."""
+    catalogue = [
+        obsval.Action(
+            start + 0.5 * (width == 0),
+            start + width if width else None,
+            noise=random.choice([0, 0.1, 0.7]),
+            cost=random.choice([1, 1.3, 2]),
+        )
+        for start, width in zip(
+            random.integers(size - 2, size=11), random.choice([0, 0, 2, 3], 11), strict=True
+        )
+    ]
+    ends = random.integers(size + 1, size=(3, 2))
+    counts = random.choice(["1", "2", "1..", "..1", "1..2"], 2)
+    optional = {
+        "catalogue": catalogue,
+        "forbid": "{}..{}".format(*ends[0]),
+        "include": float(random.integers(size)) + 0.5,
+        "min_gap": int(random.integers(1, 4)),
+        "count": [f"{start}..{end}={count}" for (start, end), count in zip(ends[1:], counts, strict=True)],
+        "no_overlap": True,
+        "one_per_time": True,
+    }
+    options = {name: value for name, value in optional.items() if random.random() < 0.4}
+    limit = (
+        {"budget": random.uniform(2, 4.5)} if random.random() < 0.4 else {"readings": random.integers(1, 5)}
+    )
+    return {"noise": random.choice([0, 0.3]), **limit, **options}
+
+
+def random_space(random, size):
+    while True:
+        with contextlib.suppress(obsval.InputError):
+            return build_space(timeline_of(size, random.random() < 0.5), **random_options(random, size))[0]

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri
 
 from obsval._errors import InputError
 from obsval._model.arrays import Floats, Indices
@@ -20,6 +20,7 @@ _REACH = 11.0
 # A kink costs the trapezoid rule about step²/30, and that must stay below 1e-6.
 FINE_STEP = 0.002
 _BLOCK = 32
+_PAIRS_AT_ONCE = 480
 _MAX_TERMS = 4096
 _NEGLIGIBLE = 1e-12
 _MAX_JUMPS = 8
@@ -48,7 +49,8 @@ class SeriesTarget(LatentTarget):
                 "The target function is not finite for some values that the model allows. "
                 "Define it for every number, for instance by clipping its argument."
             )
-        cuts = heights = np.zeros((len(rows), 0))
+        cuts: Floats = np.zeros((len(rows), 0))
+        heights = cuts
         if may_jump:
             cuts, heights = _find_jumps(function, nodes, table)
             for cut, height in zip(cuts.T, heights.T, strict=True):
@@ -69,7 +71,8 @@ class SeriesTarget(LatentTarget):
     def _continuous(self) -> Floats:
         """The continuous part's coefficients, until what is left of its variance is negligible."""
         variance = self._centred**2 @ self._mass
-        left, blocks = variance.copy(), []
+        left = variance.copy()
+        blocks: list[Floats] = []
         basis = _weighted_hermite(self.nodes, self._mass)
         # The nodes must resolve the last polynomial, whose wavelength is 2π/√n.
         limit = min(_MAX_TERMS, (1 / (self.nodes[1] - self.nodes[0])) ** 2)
@@ -114,18 +117,29 @@ class SeriesTarget(LatentTarget):
         )
         live, power = np.arange(len(r)), np.ones(len(r))
         for first in range(0, len(whole), _BLOCK):
-            part, left, right, ratio = np.zeros(len(live)), j[live], k[live], r[live]
-            for n in range(first, first + _BLOCK):
-                power *= ratio
-                part += power * whole[n][left] * whole[n][right]
+            block, ratio = slice(first, first + _BLOCK), r[live]
+            for start in range(0, len(live), _PAIRS_AT_ONCE):
+                some = slice(start, start + _PAIRS_AT_ONCE)
+                left, right = j[live[some]], k[live[some]]
+                products = whole[block].take(left, axis=1) * whole[block].take(right, axis=1)
                 if has_jumps:
-                    part -= power * jumps[n][left] * jumps[n][right]
-            total[live] += part
+                    products -= jumps[block].take(left, axis=1) * jumps[block].take(right, axis=1)
+                powers = np.cumprod(np.broadcast_to(ratio[some], products.shape), axis=0)
+                total[live[some]] += power[some] * np.einsum("nm,nm->m", powers, products)
+                power[some] *= powers[-1]
             matters = np.abs(power) > _NEGLIGIBLE
             live, power = live[matters], power[matters]
             if not live.size:
                 break
         return total
+
+    @property
+    def _entry_cost(self) -> int:
+        return 3 * min(len(self._series[0]), 512) + self.jumps._entry_cost
+
+    @property
+    def _is_alike(self) -> bool:
+        return not self.kinds.any()
 
     def expected(self, mean: Floats, variance: Floats) -> Floats:
         offsets, mass = _normal_rule()
@@ -138,7 +152,7 @@ class SeriesTarget(LatentTarget):
 
 def _normal_rule(size: int = 81) -> tuple[Floats, Floats]:
     """Evenly spaced nodes for a standard normal: unlike Gauss–Hermite ones, they cope with kinks."""
-    offsets = np.linspace(ndtri(1e-9), -ndtri(1e-9), size)
+    offsets = np.linspace(1, -1, size) * NormalDist().inv_cdf(1e-9)
     density = np.exp(-(offsets**2) / 2)
     return offsets, density / density.sum()
 

@@ -83,6 +83,15 @@ class LocalSearch:
                 posterior, allowed = self.criterion.moments.given(chosen), self.rules.replacements(chosen)
         return self._summits.get(chosen, chosen)
 
+    def climb_best(self, origins: list[Chosen]) -> Chosen:
+        return self.climb(self.best_of(origins))
+
+    def explore(self, origins: list[Chosen]) -> Chosen:
+        """Climb from each origin, then leave the best summit by moves of several readings at once."""
+        if self.rules.budget is not None:
+            origins = [*origins, self.forward(per_cost=not self.criterion.per_cost)]
+        return self.best_of([self.climb(origin) for origin in origins])
+
     def best_of(self, protocols: list[Chosen]) -> Chosen:
         """The first of the best."""
         if len(set(protocols)) == 1:

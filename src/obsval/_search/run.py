@@ -5,24 +5,35 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from obsval._errors import InputError
 from obsval._model.objective import Objective
+from obsval._search.bounds import SetBounds
 from obsval._search.constraints import Chosen
-from obsval._search.enumeration import feasible_sets
+from obsval._search.criteria import TIE, Criterion
+from obsval._search.enumeration import most_sets
+from obsval._search.exact import ExactSearch
 from obsval._search.local import LocalSearch
 from obsval._search.many import make_criterion, scores, values
 from obsval._search.space import Space
 
 METHODS = ("forward", "swap", "exact")
+EFFORTS = ("full", "quick")
+
+# Exact search of so few sets costs no more than swaps do.
+_FEW_SETS = 3000
+_MAX_EXACT_CANDIDATES = 4096
+_MAX_UNTIMED_SETS = 10**9
 
 
 @dataclass(frozen=True)
 class Found:
-    chosen: Chosen
-    value: float
+    chosen: Chosen  # in order of time
+    value: float  # the target's, whatever the criterion
     proven_optimal: bool
-    upper_bound: float | None
-    evaluated: int
+    upper_bound: float | None  # no protocol of the space has a higher value
+    evaluated: int  # the sets that were weighed, counted each time, but not those that exact search pruned
 
 
 def search(
@@ -36,22 +47,67 @@ def search(
     time_limit: float | None = None,
     effort: str = "full",
 ) -> Found:
-    if method not in METHODS:
-        raise InputError(f'"{method}" is not a search. Use one of {", ".join(METHODS)}.')
+    """The best protocol that `method` finds for `criterion`, the same on every run without a time limit.
+
+    Swaps start from the forward pick, the templates and `starts`; with `effort="quick"`, only from the
+    best of those. `max_swaps` gives the paper's search instead: at most so many best swaps from the
+    forward pick alone. `time_limit` is in seconds; the forward pick is always finished.
+    """
+    _check(space, method, effort, max_swaps, time_limit)
     scorer = make_criterion(objective, space, criterion)
     local = LocalSearch(scorer, space.rules, time.monotonic() + (time_limit or math.inf))
-    found = [space.listed[int(scores(scorer, space.listed).argmax())]] if space.listed else []
+    found, is_proven = [], True
+    if space.listed:
+        listed = scores(scorer, space.listed)
+        scorer.evaluated += len(listed)
+        found.append(space.listed[int((listed >= listed.max() - TIE).argmax())])
     if space.is_open:
-        found.append(local.forward())
-        if max_swaps is not None:
-            found.append(local.steepest(found[-1], max_swaps))
-        elif method != "forward":
-            origins = [found[-1], *space.templates().values(), *(tuple(sorted(s)) for s in starts)]
-            found += [local.climb(start) for start in origins if space.rules.are_met(start)]
-        if method == "exact":
-            batches = (sets for sets in feasible_sets(space.rules) if len(sets))
-            found += [tuple(sets[scorer.scores(sets).argmax()].tolist()) for sets in batches]
+        best, is_proven = local.forward(), False
+        is_free = method != "forward" and max_swaps is None
+        is_exact = method == "exact" or (is_free and effort == "full" and most_sets(space.rules) <= _FEW_SETS)
+        if is_free:
+            others = [tuple(sorted(start)) for start in (*space.templates().values(), *starts, *found)]
+            origins = [best, *filter(space.rules.are_met, others)]
+            best = local.explore(origins) if effort == "full" and not is_exact else local.climb_best(origins)
+        elif method != "forward" and max_swaps:
+            best = local.steepest(best, max_swaps)
+        if is_exact:
+            bounds = SetBounds(scorer.moments) if criterion == "target" else None
+            exact = ExactSearch(scorer, space.rules, best, bounds, local.deadline)
+            is_proven = exact.run()
+            best = exact.best
+        found.append(best)
     chosen = local.best_of(found)
-    value = float(values(objective, space, [chosen])[0])
-    proven = criterion == "target" and (method == "exact" or not space.is_open)
-    return Found(chosen, value, proven, value if proven else None, scorer.evaluated)
+    if criterion != "target":
+        return Found(chosen, float(values(objective, space, [chosen])[0]), False, None, scorer.evaluated)
+    value = min(max(scorer.score(chosen), 0.0), 1.0)
+    ceiling = value if is_proven else max(value, _ceiling(scorer, space)) if method == "exact" else None
+    return Found(chosen, value, ceiling is not None and ceiling <= value + TIE, ceiling, scorer.evaluated)
+
+
+def _ceiling(scorer: Criterion, space: Space) -> float:
+    everything = float(scorer.scores(np.flatnonzero(space.rules.usable)[None])[0])
+    return min(1.0, everything, SetBounds(scorer.moments).relaxed(space.rules, everything))
+
+
+def _check(space: Space, method: str, effort: str, max_swaps: int | None, time_limit: float | None) -> None:
+    if method not in METHODS:
+        raise InputError(f'"{method}" is not a search. Use one of {", ".join(METHODS)}.')
+    if effort not in EFFORTS:
+        raise InputError(f'"{effort}" is not an effort. Use one of {", ".join(EFFORTS)}.')
+    if max_swaps is not None and max_swaps < 0:
+        raise InputError(f"--max-swaps must be 0 or more, not {max_swaps}.")
+    if time_limit is not None and not time_limit > 0:
+        raise InputError(f"--time-limit must be a number of seconds above 0, not {time_limit}.")
+    if method != "exact":
+        return
+    if space.rules.usable.sum() > _MAX_EXACT_CANDIDATES:
+        raise InputError(
+            f"Exact search takes at most {_MAX_EXACT_CANDIDATES:,} candidates. "
+            "Offer fewer with --candidates, or use --search swap."
+        )
+    if time_limit is None and space.size_exceeds(_MAX_UNTIMED_SETS):
+        raise InputError(
+            f"Exact search would face more than {_MAX_UNTIMED_SETS:,} protocols. Give a --time-limit, to get "
+            "the best one found and a proven gap; or offer fewer --candidates; or use --search swap."
+        )

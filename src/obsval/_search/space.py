@@ -12,7 +12,7 @@ from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.grid import Grid
 from obsval._search.completion import build_up, complete, conflict
 from obsval._search.constraints import Chosen, Constraints
-from obsval._search.enumeration import feasible_sets, most_sets
+from obsval._search.enumeration import estimated_sets, feasible_sets, most_sets
 from obsval._search.layouts import Layouts
 
 _MAX_LISTING = 200_000
@@ -170,6 +170,10 @@ class Space:
             if len(known) > count or step > _MAX_LISTING // 100:
                 return list(known), False
         return list(known), True
+
+    def size_exceeds(self, count: int) -> bool:
+        """Whether there are, by estimate, more than `count` feasible protocols."""
+        return most_sets(self.rules) > count and estimated_sets(self.rules) > count
 
     def draw(self, random: np.random.Generator) -> Chosen:
         """One protocol that meets the rules, built from candidates in a random order."""

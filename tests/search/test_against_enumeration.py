@@ -1,0 +1,158 @@
+"""The tuned paths against scoring everything, on seeded random problems."""
+
+import itertools
+import pickle
+
+import numpy as np
+import pytest
+from search_cases import (
+    PAPER_TARGETS,
+    every_protocol,
+    paper_settings,
+    plain_forward,
+    plain_value,
+    random_objective,
+    random_space,
+    timeline_of,
+)
+
+import obsval
+from obsval._search import screening
+from obsval._search.bounds import SetBounds
+from obsval._search.criteria import Criterion
+from obsval._search.many import make_criterion, values
+from obsval._search.run import search
+from obsval._studies.space import build_space
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_exact_search_equals_enumeration_and_every_result_is_feasible(seed):
+    random = np.random.default_rng(seed)
+    objective, space = random_objective(random, 10), random_space(random, 10)
+    protocols = every_protocol(space)
+    table = values(objective, space, protocols)
+    for at in random.permutation(len(protocols))[:3]:
+        assert table[at] == pytest.approx(plain_value(objective, space, protocols[at]), abs=1e-7)
+
+    exact = search(objective, space, method="exact", max_swaps=0)
+    assert exact.value == pytest.approx(table.max(), abs=1e-9)
+    assert exact.proven_optimal and exact.upper_bound == exact.value
+    criterion = random.choice(["mutual-information", "posterior-variance", "linear", "quadrature"])
+    for options in ({"method": "forward"}, {"effort": "quick"}, {"max_swaps": 2}, {"criterion": criterion}):
+        found = search(objective, space, **options)
+        assert found.value == pytest.approx(table[protocols.index(found.chosen)], abs=1e-9)
+        assert not found.proven_optimal
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_set_bounds_are_never_too_low(seed):
+    random = np.random.default_rng(seed)
+    objective = random_objective(random, 12)
+    space = build_space(timeline_of(12), noise=random.choice([0, 0.05, 1]), readings=3)[0]
+    sets, criterion = np.array(every_protocol(space)), make_criterion(objective, space)
+    table, bounds = values(objective, space, sets), SetBounds(criterion.moments)
+    assert (bounds.rough(sets) >= table).all()
+    assert (bounds.fine(sets) >= table).all()
+    assert bounds.relaxed(space.rules, criterion.score(range(12))) >= table.max()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_brackets_hold_every_gain(seed):
+    random = np.random.default_rng(seed)
+    objective = random_objective(random, 30, linear=False)
+    space = build_space(timeline_of(30), noise=random.choice([0, 1e-6, 0.3]), readings=5, width=[0, 3])[0]
+    criterion, everyone = make_criterion(objective, space), np.arange(len(space.actions))
+    posterior = criterion.moments.given(random.permutation(everyone)[: seed % 5].tolist())
+    gains = criterion.gains(posterior, everyone)
+    state = screening.Expansion(objective.target, np.vstack([objective.known_factor.T, posterior.factor]))
+    for terms, columns in ((5, 30), (2, 4), (10, 12)):
+        low, high = state.brackets(posterior, everyone, terms, columns) / objective.variance
+        assert (low <= gains + 1e-9).all()
+        assert (gains <= high + 1e-9).all()
+
+
+@pytest.mark.parametrize("seed", range(24))
+def test_forward_selection_equals_scoring_every_candidate(seed):
+    random = np.random.default_rng(seed)
+    objective, space = random_objective(random, 10), random_space(random, 10)
+    plain = plain_value(objective, space, plain_forward(objective, space))
+    assert search(objective, space, method="forward").value == pytest.approx(plain, abs=1e-7)
+
+
+@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("whole", [160, 0])
+def test_screening_changes_no_result(seed, whole, monkeypatch):
+    random = np.random.default_rng(seed)
+    objective = random_objective(random, 36, linear=False)
+    space = build_space(timeline_of(36), noise=random.choice([0, 0.3]), readings=3 + seed % 2)[0]
+    monkeypatch.setattr(screening, "_WHOLE", whole)
+    tuned = search(objective, space)
+    monkeypatch.setattr(screening.Screened, "contenders", Criterion.contenders)
+    assert tuned.value == pytest.approx(search(objective, space).value, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_single_swap_improves_the_default(seed):
+    random = np.random.default_rng(seed)
+    objective = random_objective(random, 24)
+    space = build_space(timeline_of(24), noise=random.choice([0, 0.3]), readings=5, min_gap=seed % 3)[0]
+    found = search(objective, space)
+    swaps = [(*rest, new) for rest in itertools.combinations(found.chosen, 4) for new in range(24)]
+    assert values(objective, space, list(filter(space.is_feasible, swaps))).max() <= found.value + 1e-9
+    assert found == search(objective, pickle.loads(pickle.dumps(space)))
+
+
+def test_the_papers_design_cases():
+    searches = {
+        "default": {},
+        "swaps alone": {"effort": "quick"},
+        "forward": {"method": "forward"},
+        "paper": {"max_swaps": 3},
+        "variance": {"method": "forward", "criterion": "posterior-variance"},
+        "linear": {"method": "forward", "criterion": "linear"},
+        "information": {"method": "forward", "criterion": "mutual-information"},
+    }
+    efficiencies = {name: [] for name in searches}
+    for _, model, space in paper_settings():
+        protocols = space.sample(1000, np.random.default_rng(0))
+        assert len(protocols) == (802 if space.budget else 495)
+        for objective in map(model._objective, PAPER_TARGETS):
+            best = values(objective, space, protocols).max()
+            for name, options in searches.items():
+                efficiencies[name].append(search(objective, space, **options).value / best)
+    lowest = {name: min(found) for name, found in efficiencies.items()}
+    assert lowest["default"] >= 0.999
+    published = {"forward": 0.912, "paper": 0.987, "variance": 0.802, "linear": 0.767, "information": 0.601}
+    assert {name: lowest[name] for name in published} == pytest.approx(published, abs=5e-4)
+
+
+def test_a_time_limit_gives_a_feasible_protocol_and_a_true_bound():
+    model = obsval.Model.from_kernel("ou:tau=1", horizon=10, grid=40)
+    objective, space = model._objective("above:0"), build_space(model._timeline, noise=0.4, readings=4)[0]
+    stopped, best = (search(objective, space, method="exact", time_limit=limit) for limit in (1e-9, None))
+    assert not stopped.proven_optimal and space.is_feasible(stopped.chosen)
+    assert stopped.value <= best.value < stopped.upper_bound < values(objective, space, [range(40)])[0]
+
+
+def test_pruned_branches_hold_no_better_protocol():
+    weights = np.exp(-np.arange(22) / 4)
+    model = obsval.Model.from_kernel("periodic:tau=5,period=3", horizon=10, grid=22, weights=weights)
+    objective, space = model._objective("mean"), build_space(model._timeline, noise=0.1, readings=7)[0]
+    table = make_criterion(objective, space).scores(np.array(list(itertools.combinations(range(22), 7))))
+    assert search(objective, space, method="exact", max_swaps=0).value == pytest.approx(table.max(), abs=1e-9)
+
+
+def test_a_hopeless_exact_search_is_refused():
+    model = obsval.Model.from_kernel("ou:tau=1", horizon=10, grid=128)
+    with pytest.raises(obsval.InputError, match="--time-limit"):
+        search(model._objective("mean"), model_space(model, 16), method="exact")
+
+
+def test_more_readings_than_the_rank():
+    model = obsval.Model.from_correlation(np.kron(np.eye(3), np.ones((10, 10))))
+    for target in ("mean", "above:0.3"):
+        assert search(model._objective(target), model_space(model, 6)).value == pytest.approx(1, abs=1e-7)
+
+
+def model_space(model, readings):
+    return build_space(model._timeline, noise=0, readings=readings)[0]
