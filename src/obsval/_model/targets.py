@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
 
 from obsval._errors import InputError
 from obsval._model.arrays import Floats
@@ -110,6 +109,8 @@ class Logistic(Target):
     centre: float
 
     def __call__(self, values: Floats) -> Floats:
+        from scipy.special import expit  # slow to load, and other targets do not need it
+
         return expit(self.slope * (values - self.centre))
 
     @property
