@@ -9,6 +9,9 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from obsval._errors import InputError as InputError
     from obsval._model.actions import Action as Action
+    from obsval._pilot.pilot import Pilot as Pilot
+    from obsval._pilot.read import read as read
+    from obsval._studies.inspect import inspect as inspect
     from obsval._studies.model import Model as Model
 
 __version__ = "0.1.0"
@@ -17,6 +20,9 @@ _HOMES = {
     "Action": "_model.actions",
     "InputError": "_errors",
     "Model": "_studies.model",
+    "Pilot": "_pilot.pilot",
+    "inspect": "_studies.inspect",
+    "read": "_pilot.read",
 }
 
 __all__ = sorted(_HOMES)

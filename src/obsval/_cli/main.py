@@ -10,7 +10,7 @@ from obsval import __version__
 from obsval._errors import InputError
 
 # Each is the function of that name in the module of that name.
-_COMMANDS: tuple[str, ...] = ()
+_COMMANDS: tuple[str, ...] = ("inspect",)
 
 
 def build_app() -> App:

@@ -1,0 +1,86 @@
+"""What a user is told about how a source was read."""
+
+from collections import Counter
+
+import numpy as np
+
+from obsval._notation.times import TimeAxis
+from obsval._pilot.layout import Layout
+from obsval._pilot.pilot import LeftOut, Summary
+from obsval._pilot.records import Source
+from obsval._pilot.steps import Schedule, Steps
+from obsval._pilot.units import Units
+
+
+def _duration(source: Source, length: float) -> str:
+    return TimeAxis(unit_seconds=source.unit_seconds if source.kind == "number" else 1.0).duration_label(
+        length
+    )
+
+
+def describe(source: Source, steps: Steps | None) -> Summary:
+    records = source.records
+    ends = np.array([records.time.min(), (records.end if source.episodes else records.time).max()])
+    if source.kind == "dated":
+        ends += (
+            0 if records.offset is None else records.offset[[records.time.argmin(), records.time.argmax()]]
+        )
+        labels = [
+            text.replace("T", " ") for text in np.datetime_as_string(ends.astype("datetime64[s]"), unit="m")
+        ]
+    elif source.kind == "clock":
+        labels = [TimeAxis.clock().label(end / 3600) for end in ends]
+    else:
+        labels = [TimeAxis().label(end) for end in ends]
+    step = None if steps is None else _duration(source, steps.usual)
+    entries = int(np.count_nonzero(~np.isnan(records.value)))
+    return Summary(source.layout, entries, source.episodes, " to ".join(labels), step)
+
+
+def sampling_warnings(
+    source: Source,
+    units: Units,
+    steps: Steps | None,
+    schedule: Schedule | None,
+    length: float,
+    layout: Layout,
+) -> list[str]:
+    if steps is None or layout.outcome is not None:
+        return []
+    notes = []
+    if schedule is not None and schedule.trapezoid and layout.step is None:
+        notes.append("The sample times are uneven, so each stands for the time halfway to its neighbours.")
+    elif steps.slowest:
+        notes.append(
+            f"The sampling rate varies, so each sample stands for the time to the next, up to "
+            f"{_duration(source, steps.slowest)}. If the long steps are gaps, pass --step with the true step."
+        )
+    elif schedule is None and steps.longest:
+        notes.append(
+            f"The samples are irregular, so each stands for the time to the next, up to "
+            f"{_duration(source, steps.longest)}. --step sets that limit."
+        )
+    if schedule is not None and (schedule.gaps or schedule.lengths.sum() < 0.95 * length):
+        label = units.axis.label
+        notes.append(
+            f"The sample times, from {label(schedule.times[0])} to {label(schedule.times[-1])}, cover "
+            f"{schedule.lengths.sum() / length:.0%} of the period. Targets and coverage are over that part."
+        )
+    return notes
+
+
+def left_out_warning(left_out: tuple[LeftOut, ...], total: int, layout: Layout) -> str:
+    counts = Counter(
+        "low coverage" if item.reason.startswith("coverage") else item.reason for item in left_out
+    )
+    causes = ", ".join(f"{count:,} with {cause}" for cause, count in counts.items())
+    unit, reason = left_out[0]
+    text = f'Left out {len(left_out):,} of {total:,} units: {causes}. The first is "{unit}" ({reason}).'
+    if counts["low coverage"] <= total / 4:
+        return text
+    fixes = ["lower --min-coverage"]
+    if layout.start is not None and layout.otherwise is None:
+        fixes.append("pass --records and --otherwise if only some states are listed")
+    if layout.period is None and not layout.relative:
+        fixes.append("pass --relative or --period if the records differ in length")
+    return f"{text} To keep them, {', or '.join(fixes)}."

@@ -1,0 +1,148 @@
+"""Series into units on one axis of time: periods, relative time, or time since a start."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from obsval._errors import InputError
+from obsval._model.arrays import Floats, Indices
+from obsval._notation.protocols import Timeline
+from obsval._notation.times import TimeAxis
+from obsval._pilot.layout import Layout
+from obsval._pilot.periods import cut_periods, local_clock, period_origin
+from obsval._pilot.records import DAY, HOUR, Records, Source, run_starts
+
+
+@dataclass(frozen=True, kw_only=True)
+class Units:
+    """Records whose times and lengths are on the axis."""
+
+    names: tuple[str, ...]
+    series: Indices
+    records: Records
+    axis: TimeAxis
+    scale: Floats | float = 1.0  # the source's time in one unit of the axis
+    horizon: tuple[float, float] | None = None
+    dates: Floats | None = None
+    lost: Floats | float = 0.0  # the time that a change of the clocks takes from each unit
+    self_anchored: bool = (
+        False  # time counts from the unit's first entry, so only whole records can be placed
+    )
+
+
+def make_units(source: Source, layout: Layout, step: float, onto: Timeline | None, notes: list[str]) -> Units:
+    count = len(source.names)
+    if layout.period is not None:
+        periods = cut_periods(source, layout)
+        return Units(
+            names=periods.names,
+            series=periods.series,
+            records=_rescaled(periods.records, 0.0, periods.scale),
+            axis=periods.axis,
+            scale=periods.scale,
+            horizon=(0.0, periods.length / periods.scale),
+            dates=periods.dates,
+            lost=periods.lost / periods.scale,
+        )
+    whole = Units(
+        names=source.names,
+        series=np.arange(count),
+        records=source.records,
+        axis=TimeAxis(unit_seconds=source.unit_seconds),
+    )
+    if layout.period_start is not None and (layout.relative or layout.since or source.kind == "number"):
+        raise InputError("--period-start needs --period. Pass both.")
+    if layout.relative:
+        return _relative(whole, source, layout.close_gaps)
+    if source.kind == "number":
+        return (
+            whole
+            if source.events is None
+            else replace(whole, records=_rescaled(source.records, source.events, 1.0))
+        )
+    zero = source.events
+    if zero is None and (onto is None or onto.axis.kind == "clock"):
+        on_clock = _on_clock(whole, source, layout, 0.0 if source.episodes else step, onto)
+        if on_clock is not None:
+            return on_clock
+        notes.append(
+            "The units start at different times of day, so time is in hours from each one's start. "
+            "For clock times pass --period day; for time from an event, --since."
+        )
+    if zero is None:
+        zero = (source.records.spans(count) if source.spans is None else source.spans)[:, 0]
+    return replace(
+        whole,
+        records=_rescaled(source.records, zero, HOUR),
+        axis=TimeAxis(unit_seconds=HOUR),
+        scale=HOUR,
+        self_anchored=source.events is None and source.spans is None,
+    )
+
+
+def _rescaled(records: Records, zero: Floats | float, scale: Floats | float) -> Records:
+    """(time − zero)/scale, where either may have a value per unit."""
+    zero, scale = (x[records.unit] if isinstance(x, np.ndarray) else x for x in (zero, scale))
+    moved = replace(records, time=(records.time - zero) / scale, length=records.length / scale, offset=None)
+    return moved.take(~np.isnan(moved.time))
+
+
+def _relative(whole: Units, source: Source, close_gaps: bool) -> Units:
+    records, count, spans = source.records, len(source.names), source.spans
+    seen = records.take(~np.isnan(records.value))
+    if close_gaps:
+        end, firsts = np.cumsum(seen.length), run_starts(seen.unit)
+        end -= np.repeat((end - seen.length)[firsts], np.diff(firsts, append=len(end)))
+        records = replace(seen, time=end - seen.length * (1.0 if source.episodes else 0.5))
+        spans = np.column_stack([np.zeros(count), seen.total(seen.length, count)])
+    elif spans is None:
+        # A sample lies in the middle of its step, so that p even samples are at (j + ½)/p.
+        spans = (seen if source.episodes else replace(seen, time=seen.time - seen.length / 2)).spans(count)
+    scale = np.where(spans[:, 1] > spans[:, 0], spans[:, 1] - spans[:, 0], np.nan)
+    records = _rescaled(records, spans[:, 0], scale)
+    return replace(
+        whole,
+        records=records.take(~np.isnan(records.value) | ((records.time >= 0) & (records.time <= 1))),
+        axis=TimeAxis("relative"),
+        scale=scale,
+        horizon=(0.0, 1.0),
+        self_anchored=source.spans is None,
+    )
+
+
+def _on_clock(
+    whole: Units, source: Source, layout: Layout, step: float, onto: Timeline | None
+) -> Units | None:
+    """Hours from the start of each unit's first day, if the units begin at about the same time of day."""
+    records = local_clock(source, layout)
+    spans = records.spans(len(source.names))
+    firsts = spans[:, 0][~np.isnan(spans[:, 0])]
+    origin = period_origin(layout) if onto is None else onto.axis.origin * HOUR
+    if onto is not None:
+        begin, length = onto.grid.start * HOUR, onto.grid.length * HOUR
+    elif layout.period_start is not None:
+        begin, length = 0.0, DAY
+    else:
+        length = float(np.nanmedian(spans[:, 1] - spans[:, 0]))
+        hours = (firsts % DAY // HOUR).astype(int)
+        usual = float(np.median(firsts[hours == np.bincount(hours).argmax()] % DAY))
+        away = (firsts - usual + DAY / 2) % DAY - DAY / 2
+        near = np.abs(away) <= max(HOUR, min(step, 3 * HOUR))
+        if source.kind == "dated" and near.mean() < 0.7:
+            return None
+        begin = (usual + away[near].min()) % DAY
+    # A unit's day is the one on which its first entry comes soonest after the usual beginning.
+    zero = (spans[:, 0] - origin - begin + max(DAY - length, 0) / 2 + 1e-3) // DAY * DAY + origin
+    long = source.kind == "dated" and length > 1.01 * DAY
+    if long and onto is None:
+        days, counts = np.unique(zero, return_counts=True)
+        if counts.max() > len(firsts) / 2:
+            late = zero - days[counts.argmax()]
+            zero = np.where((late > 0) & (late < length / 2), days[counts.argmax()], zero)
+    return replace(
+        whole,
+        records=_rescaled(records, zero, HOUR),
+        axis=TimeAxis.clock(origin / HOUR),
+        scale=HOUR,
+        self_anchored=long,
+    )
