@@ -14,7 +14,7 @@ from obsval._model.curve import Curve, Spline
 _TILE = 15_000
 # A threshold's C has infinite slope at |r| = 1, so a 1 that rounding has lowered is restored.
 _RESTORE = 1 + 1e-14
-_SERIES_LENGTHS = (16, 32, 64, 128)
+_SERIES_LENGTHS = (2, 16, 32, 64, 128)
 _SERIES_ERROR = 1e-13
 
 
@@ -94,14 +94,12 @@ class LatentTarget(ABC):
             for terms, limit in limits.items()
         ]
         terms = _SERIES_LENGTHS[costs.index(min(costs))]
-        large = np.flatnonzero(size > limits[terms])
-        matrix, row, column = np.unravel_index(large, r.shape)
-        upper = column >= row
-        matrix, j, k = matrix[upper], rows[row[upper]], columns[column[upper]]
-        exact = (
-            self.covariance(j, k, r.take(large[upper])) * self.weights[j] * self.weights[k] * (2 - (j == k))
-        )
-        r.put(large, 0.0)
+        is_large = size > limits[terms]
+        large = np.flatnonzero(is_large & (columns >= rows[:, None]))
+        line = large // len(columns)
+        j, k = np.tile(rows, len(r))[line], columns[large - line * len(columns)]
+        exact = self.covariance(j, k, r.take(large)) * self.weights[j] * self.weights[k] * (2 - (j == k))
+        r *= ~is_large
         right, power = coefficients[:terms].take(columns, axis=1) * shares, r.reshape(-1, len(columns)).copy()
         products, flat = np.empty((terms, len(power))), r.reshape(power.shape)
         for term in range(terms):
@@ -109,7 +107,7 @@ class LatentTarget(ABC):
             power *= flat
         left = coefficients[:terms].take(rows, axis=1) * self.weights[rows]
         series = np.einsum("tmj,tj->m", products.reshape(terms, len(r), -1), left)
-        return series + np.bincount(matrix, exact, len(r))
+        return series + np.bincount(line // len(rows), exact, len(r))
 
     @property
     def _entry_cost(self) -> int:

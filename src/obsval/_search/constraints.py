@@ -97,18 +97,20 @@ class Constraints:
     def additions_to(self, chosen: Sequence[int]) -> Mask:
         return self.additions(np.array([chosen], dtype=int))[0]
 
-    def replacements(self, chosen: Chosen) -> Mask:
-        """Which candidates can take each place of a feasible protocol, shape (d, c); its holder can."""
+    def replacements(self, sets: Indices) -> Mask:
+        """Which candidates can take each place of feasible sets (m, d), shape (m, d, c); its holder can."""
+        (count, size), each = sets.shape, np.arange(len(sets))[:, None]
         if self.budget is None and self.spacing is None and not self.quotas:
-            free = self.usable.copy()
-            free[list(chosen)] = False
-            allowed = np.repeat(free[None], len(chosen), axis=0)
+            allowed = np.tile(self.usable, (count, size, 1))
+            allowed[each, :, sets] = False
         else:
-            others = np.broadcast_to(chosen, (len(chosen),) * 2)[~np.eye(len(chosen), dtype=bool)]
-            rest = others.reshape(len(chosen), len(chosen) - 1)
-            unmet = self.membership[rest].sum(axis=1) < self.lows
-            allowed = self.additions(rest) & (unmet @ (1 - self.membership.T) == 0)
-        allowed[np.arange(len(chosen)), chosen] = True
+            others = np.nonzero(~np.eye(size, dtype=bool))[1]
+            rests = sets[:, others].reshape(count * size, size - 1)
+            allowed = self.additions(rests)
+            if self.quotas:
+                allowed &= (self.membership[rests].sum(axis=1) < self.lows) @ (1 - self.membership.T) == 0
+            allowed = allowed.reshape(count, size, -1)
+        allowed[each, np.arange(size), sets] = True
         return allowed
 
     def are_met(self, chosen: Sequence[int]) -> bool:

@@ -9,7 +9,7 @@ import numpy as np
 from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.objective import REDUNDANT
 from obsval._search.constraints import Chosen
-from obsval._search.posterior import Moments, Posterior
+from obsval._search.posterior import Moments, Posterior, own_scores
 
 # Scores closer than this are tied, and the earlier candidate wins.
 TIE = 1e-11
@@ -34,6 +34,16 @@ class Criterion(ABC):
     @abstractmethod
     def gains(self, posterior: Posterior, candidates: Indices) -> Floats:
         """What each candidate would add."""
+
+    @property
+    def scout(self) -> "Criterion":
+        """A cheaper criterion with nearly the same gains, which finds good places to start from."""
+        return self
+
+    @property
+    def linear_guides(self) -> list["Linear"]:
+        """Linear criteria that favour similar protocols, and so suggest starts at almost no cost."""
+        return []
 
     def scores(self, sets: Indices) -> Floats:
         at_once = max(1, _ENTRIES_AT_ONCE // (max(1, sets.shape[1]) * self.moments.cross.shape[1]))
@@ -62,15 +72,18 @@ class Criterion(ABC):
             candidates = self.contenders(posterior, candidates, costs / costs.min())
         return holder if holder is not None and holder in candidates else int(candidates[0])
 
-    def best_swap(self, chosen: Chosen, allowed: Mask) -> Chosen:
-        """The best protocol one exchange away, given who may take each place (d, c)."""
-        posterior, best = self.moments.given(chosen), chosen
-        for place, holder in enumerate(chosen):
-            rival = self.best(posterior.without(place), allowed[place], holder=holder)
-            swapped = exchange(chosen, place, rival)
-            if self.score(swapped) > self.score(best) + TIE:
-                best = swapped
-        return best
+    def best_swaps(self, sets: Indices, allowed: Mask) -> list[Chosen]:
+        """The best protocol one exchange from each set (m, d), given who may take each place (m, d, c)."""
+        found = []
+        for chosen, takers in zip(map(tuple, sets.tolist()), allowed, strict=True):
+            posterior, best = self.moments.given(chosen), chosen
+            for place, holder in enumerate(chosen):
+                rival = self.best(posterior.without(place), takers[place], holder=holder)
+                swapped = exchange(chosen, place, rival)
+                if self.score(swapped) > self.score(best) + TIE:
+                    best = swapped
+            found.append(best)
+        return found
 
 
 def exchange(chosen: Chosen, place: int, candidate: int) -> Chosen:
@@ -78,12 +91,13 @@ def exchange(chosen: Chosen, place: int, candidate: int) -> Chosen:
 
 
 class Linear(Criterion):
-    """The explained share of the variance of loadingᵀZ: a candidate gains (loadingᵀv)²."""
+    """The explained share of the variance of loadingᵀZ, or of `variance`: a candidate gains (loadingᵀv)²."""
 
-    def __init__(self, moments: Moments, loading: Floats) -> None:
+    def __init__(self, moments: Moments, loading: Floats, variance: float | None = None) -> None:
         super().__init__(moments)
         objective = moments.objective
-        loading = loading / np.sqrt(max(float(loading @ objective.correlation @ loading), 1e-300))
+        variance = variance or float(loading @ objective.correlation @ loading)
+        loading = loading / np.sqrt(max(variance, 1e-300))
         self._known = float(np.sum((loading @ objective.known_factor) ** 2))
         self._cross = moments.cross @ loading
 
@@ -91,29 +105,36 @@ class Linear(Criterion):
         whitening = self.moments.whiteners(self.moments.covariances(sets), sets)
         return self._known + ((whitening @ self._cross[sets][:, :, None]) ** 2).sum(axis=(1, 2))
 
-    def _explained(self, posterior: Posterior) -> tuple[Floats, Floats]:
-        """The target's covariance with each score, and what is left of that with each candidate."""
-        scores = posterior.whitening @ self._cross[list(posterior.chosen)]
-        return scores, self._cross - scores @ posterior.loadings
-
     def gains(self, posterior: Posterior, candidates: Indices) -> Floats:
-        return (self._explained(posterior)[1] * posterior.scale)[candidates] ** 2
+        scores = posterior.whitening @ self._cross[list(posterior.chosen)]
+        return ((self._cross - scores @ posterior.loadings) * posterior.scale)[candidates] ** 2
 
-    def best_swap(self, chosen: Chosen, allowed: Mask) -> Chosen:
-        """Every downdate and update at once, as (d, c) arrays."""
-        posterior = self.moments.given(chosen)
-        scores, left = self._explained(posterior)
-        self._scores[chosen] = self._known + float(scores @ scores)
-        lost, freed = scores @ posterior.own_scores, posterior.own_scores.T @ posterior.loadings
-        variances = posterior.left + freed**2
-        usable = allowed & (variances > self.moments.floor)
-        changes = (left + lost[:, None] * freed) ** 2 / np.where(usable, variances, np.inf)
-        changes -= lost[:, None] ** 2
-        self.evaluated += int(allowed.sum()) - len(chosen)
-        if changes.max() <= TIE:
-            return chosen
-        place, rival = divmod(int((changes >= changes.max() - TIE / 2).argmax()), changes.shape[1])
-        return exchange(chosen, place, rival)
+    def best_swaps(self, sets: Indices, allowed: Mask) -> list[Chosen]:
+        """Every downdate and update of every set at once, as (m, d, c) arrays."""
+        moments = self.moments
+        rows = moments.gram_rows(sets.ravel()).reshape(allowed.shape)
+        whitening = moments.whiteners(np.take_along_axis(rows, sets[:, None], axis=2), sets)
+        loadings, scores = whitening @ rows, whitening @ self._cross[sets][:, :, None]
+        own = own_scores(whitening).transpose(0, 2, 1)
+        # Without reading i, the target loses one score, and each candidate gets back a part of it.
+        lost, freed = own @ scores, own @ loadings
+        variances = (
+            freed * freed + (moments.variances - np.einsum("mkc,mkc->mc", loadings, loadings))[:, None]
+        )
+        changes = lost * freed + (self._cross - scores.transpose(0, 2, 1) @ loadings)
+        changes *= changes
+        changes /= np.where(variances > moments.floor, variances, np.inf)
+        changes = ((changes - lost**2) * allowed).reshape(len(sets), -1)
+        self.evaluated += int(np.count_nonzero(allowed)) - sets.size
+        protocols, highest = list(map(tuple, sets.tolist())), changes.max(axis=1)
+        self._scores.update(
+            zip(protocols, (self._known + (scores**2).sum(axis=(1, 2))).tolist(), strict=True)
+        )
+        moves = (changes >= highest[:, None] - TIE / 2).argmax(axis=1).tolist()
+        return [
+            exchange(chosen, *divmod(move, allowed.shape[2])) if change > TIE else chosen
+            for chosen, move, change in zip(protocols, moves, highest, strict=True)
+        ]
 
 
 class PosteriorVariance(Criterion):

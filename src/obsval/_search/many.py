@@ -19,9 +19,8 @@ CRITERIA = ("target", "mutual-information", "posterior-variance", "linear", "qua
 def make_criterion(objective: Objective, space: Space, name: str = "target") -> Criterion:
     moments = Moments(objective, space, space.noise)
     if name == "target":
-        _ = objective.variance  # refuses a constant target
         if isinstance(objective.target, LinearTarget):
-            return Linear(moments, objective.target.loading)
+            return Linear(moments, objective.target.loading, objective.variance)
         return Screened(moments)
     # The comparators know the grid's weights, but not the target.
     unread = (0, len(objective.correlation) - len(objective.sd))

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from obsval._model.arrays import Floats, Indices
-from obsval._model.objective import REDUNDANT, Objective, reciprocal, whitener
+from obsval._model.objective import REDUNDANT, Objective, whitener
 from obsval._search.space import Space
 
 # Below this pivot a plain Cholesky factor is not trusted to reveal the rank.
@@ -75,9 +75,12 @@ class Moments:
         # A reading that never varies is set apart, so that it does not spoil the plain factorisation.
         is_void = np.diagonal(covariances, axis1=1, axis2=2) <= REDUNDANT * scale
         try:
-            lower = np.linalg.cholesky(covariances + is_void[:, :, None] * np.eye(sets.shape[1]))
+            apart = is_void[:, :, None] * np.eye(sets.shape[1]) if is_void.any() else None
+            lower = np.linalg.cholesky(covariances if apart is None else covariances + apart)
             is_unsafe = (np.diagonal(lower, axis1=1, axis2=2) ** 2 < _SAFE_PIVOT * scale).any(axis=1)
-            result = np.linalg.inv(lower) * ~is_void[:, :, None] * ~is_void[:, None, :]
+            result = np.linalg.inv(lower)
+            if apart is not None:
+                result *= ~is_void[:, :, None] & ~is_void[:, None, :]
         except np.linalg.LinAlgError:
             result, is_unsafe = np.zeros(covariances.shape), np.ones(len(sets), dtype=bool)
         for at in np.flatnonzero(is_unsafe):
@@ -87,12 +90,19 @@ class Moments:
 
     def covariances(self, sets: Indices) -> Floats:
         """Σ of each of the sets (m, d), shape (m, d, d)."""
+        if "gram" in self.__dict__:
+            return self.gram[sets[:, :, None], sets[:, None, :]]
         held, place = np.unique(sets, return_inverse=True)
         return self.gram_rows(held)[place.reshape(*sets.shape, 1), sets[:, None, :]]
 
     def factors(self, sets: Indices) -> Floats:
         """Uᵀ of each set, without the covariates' part, shape (m, d, n)."""
         return self.whiteners(self.covariances(sets), sets) @ self.cross[sets]
+
+
+def own_scores(whitening: Floats) -> Floats:
+    """Column i is the unit mix of scores that only reading i provides; 0 if it provides none."""
+    return whitening / np.sqrt(np.maximum((whitening**2).sum(axis=-2, keepdims=True), 1e-300))
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,11 +147,6 @@ class Posterior:
         return Posterior(self.moments, (*self.chosen, candidate), whitening, loadings)
 
     @cached_property
-    def own_scores(self) -> Floats:
-        """Column i is the unit mix of scores that only reading i provides, shape (k, d)."""
-        return self.whitening * reciprocal(np.sqrt(np.einsum("kd,kd->d", self.whitening, self.whitening)))
-
-    @cached_property
     def has_full_rank(self) -> bool:
         """Whether no reading that varies is a mix of the others. Downdates hold only then."""
         index = list(self.chosen)
@@ -153,6 +158,6 @@ class Posterior:
         rest = self.chosen[:place] + self.chosen[place + 1 :]
         if not self.has_full_rank:
             return self.moments.given(rest)
-        own = self.own_scores[:, place]
+        own = own_scores(self.whitening[:, [place]])[:, 0]
         whitening = np.delete(self.whitening - np.outer(own, own @ self.whitening), place, axis=1)
         return Posterior(self.moments, rest, whitening, self.loadings - np.outer(own, own @ self.loadings))

@@ -23,6 +23,7 @@ EFFORTS = ("full", "quick")
 
 # Exact search of so few sets costs no more than swaps do.
 _FEW_SETS = 3000
+_FEW_ENTRIES = 20_000_000
 _MAX_EXACT_CANDIDATES = 4096
 _MAX_UNTIMED_SETS = 10**9
 
@@ -64,13 +65,14 @@ def search(
     if space.is_open:
         best, is_proven = local.forward(), False
         is_free = method != "forward" and max_swaps is None
-        is_exact = method == "exact" or (is_free and effort == "full" and most_sets(space.rules) <= _FEW_SETS)
+        is_exact = method == "exact" or (is_free and effort == "full" and _is_small(objective, space))
         if is_free:
             others = [tuple(sorted(start)) for start in (*space.templates().values(), *starts, *found)]
             origins = [best, *filter(space.rules.are_met, others)]
-            best = local.explore(origins) if effort == "full" and not is_exact else local.climb_best(origins)
+            is_brief = effort == "quick" or (is_exact and method != "exact")
+            best = local.improve(origins) if is_brief else local.explore(origins, space.scattered)
         elif method != "forward" and max_swaps:
-            best = local.steepest(best, max_swaps)
+            best = local.steepest([best], max_swaps)[0]
         if is_exact:
             bounds = SetBounds(scorer.moments) if criterion == "target" else None
             exact = ExactSearch(scorer, space.rules, best, bounds, local.deadline)
@@ -83,6 +85,10 @@ def search(
     value = min(max(scorer.score(chosen), 0.0), 1.0)
     ceiling = value if is_proven else max(value, _ceiling(scorer, space)) if method == "exact" else None
     return Found(chosen, value, ceiling is not None and ceiling <= value + TIE, ceiling, scorer.evaluated)
+
+
+def _is_small(objective: Objective, space: Space) -> bool:
+    return most_sets(space.rules) <= min(_FEW_SETS, _FEW_ENTRIES // len(objective.target.active) ** 2)
 
 
 def _ceiling(scorer: Criterion, space: Space) -> float:

@@ -13,7 +13,7 @@ import numpy as np
 from obsval._model.arrays import Floats, Indices
 from obsval._model.latent import LatentTarget
 from obsval._model.objective import reciprocal
-from obsval._search.criteria import TIE, Criterion
+from obsval._search.criteria import TIE, Criterion, Linear
 from obsval._search.posterior import Moments, Posterior
 
 # Up to this many times, the whole of each G_n is cheaper than a sketch of it.
@@ -21,6 +21,7 @@ _WHOLE = 160
 _WHOLE_TERMS = 5
 # The (terms, columns) of each sketch: a rough one for all candidates, a finer one for those that remain.
 _SKETCHES = ((3, 32), (10, 64))
+_FEW = 2
 _ENTRIES_AT_ONCE = 1 << 15
 # A time with less variance left than this is known, and no reading moves it.
 _KNOWN = 1e-13
@@ -34,6 +35,20 @@ class Screened(Criterion):
         self._target, self._variance = moments.objective.target, moments.objective.variance
         self._known = moments.objective.known_factor.T
 
+    @cached_property
+    def scout(self) -> Criterion:
+        scout = Truncated(self.moments)
+        scout._scores = self._scores
+        return scout
+
+    @property
+    def linear_guides(self) -> list[Linear]:
+        """The target's linear part; and, where that misses most of it, the mean weighted by its spread."""
+        target = self._target
+        slopes, spreads = target.leading_coefficients[0], np.sqrt(np.maximum(target.variances, 0))
+        is_weak = target.weights @ slopes**2 < 0.5 * (target.weights @ spreads**2)
+        return [Linear(self.moments, target.weights * part) for part in (slopes, spreads)[: 1 + int(is_weak)]]
+
     def _with_known(self, factors: Floats) -> Floats:
         if not self._known.size:
             return factors
@@ -45,22 +60,25 @@ class Screened(Criterion):
     def gains(self, posterior: Posterior, candidates: Indices) -> Floats:
         return np.array([self._gain(posterior, int(candidate)) for candidate in candidates])
 
-    def _gain(self, posterior: Posterior, candidate: int) -> float:
-        direction, active = posterior.directions(np.array([candidate])), self._target.active
-        factor = self._with_known(np.concatenate([posterior.factor, direction])[None])
-        moved = active[np.abs(direction[0, active]) > _KNOWN]
-        if 2 * len(moved) < len(active):
-            before, after = (self._target.totals(part, moved)[0] for part in (factor[:, :-1], factor))
-            return float(after - before) / self._variance
-        return self._remembered((*posterior.chosen, candidate), factor) - self._remembered(
-            posterior.chosen, factor[:, :-1]
-        )
+    def _factor_with(self, posterior: Posterior, candidate: int) -> Floats:
+        direction = posterior.directions(np.array([candidate]))
+        return self._with_known(np.concatenate([posterior.factor, direction])[None])
 
-    def _remembered(self, chosen: tuple[int, ...], factor: Floats) -> float:
-        key = tuple(sorted(chosen))
+    def _grown(self, posterior: Posterior, candidate: int) -> float:
+        """The exact score with the candidate added."""
+        key = tuple(sorted((*posterior.chosen, candidate)))
         if key not in self._scores:
-            self._scores[key] = float(self._target.totals(factor)[0]) / self._variance
+            total = self._target.totals(self._factor_with(posterior, candidate))[0]
+            self._scores[key] = float(total) / self._variance
         return self._scores[key]
+
+    def _gain(self, posterior: Posterior, candidate: int) -> float:
+        factor, active = self._factor_with(posterior, candidate), self._target.active
+        moved = active[np.abs(factor[0, -1, active]) > _KNOWN]
+        if 2 * len(moved) >= len(active):
+            return self._grown(posterior, candidate) - self.score(posterior.chosen)
+        before, after = (self._target.totals(part, moved)[0] for part in (factor[:, :-1], factor))
+        return float(after - before) / self._variance
 
     def contenders(self, posterior: Posterior, candidates: Indices, costs: Floats) -> Indices:
         state = Expansion(self._target, self._with_known(posterior.factor[None])[0])
@@ -71,11 +89,26 @@ class Screened(Criterion):
             candidates, costs, low, high = candidates[alive], costs[alive], low[alive], high[alive]
             if len(candidates) == 1 or high.max() - low.min() <= TIE:
                 return candidates
+        if len(candidates) <= _FEW and not np.ptp(costs):
+            # With equal costs the totals decide, which spares the sum before the addition.
+            rates = np.array([self._grown(posterior, candidate) for candidate in candidates.tolist()])
+            return candidates[rates >= rates.max() - TIE * costs[0]]
         rates = np.full(len(candidates), -np.inf)
         for at in np.argsort(-high, kind="stable").tolist():
             if high[at] < rates.max() - TIE:
                 break
             rates[at] = self._gain(posterior, int(candidates[at])) / costs[at]
+        return candidates[rates >= rates.max() - TIE]
+
+
+class Truncated(Screened):
+    """Ranks candidates by the middle of a rough bracket. Its scores are still exact."""
+
+    def contenders(self, posterior: Posterior, candidates: Indices, costs: Floats) -> Indices:
+        state = Expansion(self._target, self._with_known(posterior.factor[None])[0])
+        terms, columns = _SKETCHES[0]
+        rates = state.brackets(posterior, candidates, terms, columns if len(state.times) > _WHOLE else _WHOLE)
+        rates = rates.mean(axis=0) / (costs * self._variance)
         return candidates[rates >= rates.max() - TIE]
 
 

@@ -16,6 +16,8 @@ from obsval._search.enumeration import estimated_sets, feasible_sets, most_sets
 from obsval._search.layouts import Layouts
 
 _MAX_LISTING = 200_000
+_MAX_RESTARTS = 16
+_RESTART_WORK = 100_000
 _TRIES_PER_SAMPLE = 5
 
 
@@ -174,6 +176,14 @@ class Space:
     def size_exceeds(self, count: int) -> bool:
         """Whether there are, by estimate, more than `count` feasible protocols."""
         return most_sets(self.rules) > count and estimated_sets(self.rules) > count
+
+    @cached_property
+    def scattered(self) -> tuple[Chosen, ...]:
+        """Random starts for swaps, the same on every run: fewer where each climb costs more."""
+        size = len(next(iter(self._templates.values())))
+        count = min(_MAX_RESTARTS, _RESTART_WORK // (size**2 * len(self.actions)))
+        random = np.random.default_rng(0)
+        return tuple(self.draw(random) for _ in range(count))
 
     def draw(self, random: np.random.Generator) -> Chosen:
         """One protocol that meets the rules, built from candidates in a random order."""

@@ -101,7 +101,7 @@ def offers_from_flags(
     offers = []
     for variant in variants or [Variant()]:
         for time in grid.times.tolist():
-            action = Action(time)
+            action = Action(time, noise=None if variants else noise)
             if variant.width:
                 start = time - variant.width / 2
                 if start < grid.start - grid.length / grid.size / 2 - grid.tolerance and grid.cyclic:
