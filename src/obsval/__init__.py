@@ -11,12 +11,30 @@ if TYPE_CHECKING:
     from obsval._model.actions import Action as Action
     from obsval._pilot.pilot import Pilot as Pilot
     from obsval._pilot.read import read as read
+    from obsval._studies.calibrate import calibrate as calibrate
+    from obsval._studies.compare import compare as compare
+    from obsval._studies.comparison import Comparison as Comparison
+    from obsval._studies.comparison import Design as Design
+    from obsval._studies.design import design as design
     from obsval._studies.inspect import inspect as inspect
     from obsval._studies.model import Model as Model
+    from obsval._studies.pilot_size import PilotSize as PilotSize
+    from obsval._studies.pilot_size import pilot_size as pilot_size
+    from obsval._studies.predict import Predictions as Predictions
+    from obsval._studies.predict import predict as predict
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Comparison": "_studies.comparison",
+    "Design": "_studies.comparison",
+    "PilotSize": "_studies.pilot_size",
+    "Predictions": "_studies.predict",
+    "calibrate": "_studies.calibrate",
+    "compare": "_studies.compare",
+    "design": "_studies.design",
+    "pilot_size": "_studies.pilot_size",
+    "predict": "_studies.predict",
     "Action": "_model.actions",
     "InputError": "_errors",
     "Model": "_studies.model",

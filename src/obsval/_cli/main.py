@@ -10,7 +10,14 @@ from obsval import __version__
 from obsval._errors import InputError
 
 # Each is the function of that name in the module of that name.
-_COMMANDS: tuple[str, ...] = ("inspect",)
+_COMMANDS: tuple[str, ...] = (
+    "demo",
+    "compare",
+    "design",
+    "predict",
+    "pilot_size",
+    "inspect",
+)
 
 
 def build_app() -> App:

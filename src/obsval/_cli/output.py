@@ -2,12 +2,14 @@
 
 import shlex
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from cyclopts import Parameter
 
+from obsval._errors import InputError
 from obsval._files import check_output
 
 if TYPE_CHECKING:
@@ -30,9 +32,22 @@ class Output:
         if self.report is not None:
             check_output(self.report)
 
-    def show(self, result: "Result") -> None:
+    def check_beside(self, path: Path | None) -> None:
+        """Refuse a second output that cannot be written, before any long work."""
+        if path is not None and check_output(path).resolve() == (self.report and self.report.resolve()):
+            raise InputError(f"{path} is named for two outputs. Give each its own file.")
+
+    def show(self, result: "Result", also: tuple[Path, Callable[[Path], None]] | None = None) -> None:
+        """Print the result; `also` is another file, and how to write it."""
+        if self.report is not None:
+            check_output(self.report, result._inputs)
+        if also is not None:
+            path, write = also
+            write(path)
         if self.report is not None:
             result.report(self.report, command=shlex.join(["obsval", *sys.argv[1:]]))
+        for path in filter(None, [also and also[0], self.report]):
+            print(f"Wrote {path}.", file=sys.stderr)
         for warning in result.warnings:
             print(f"Warning: {warning}", file=sys.stderr)
-        print(result.to_json() if self.json else result._text())
+        print(result.to_json() if self.json else result._text(), flush=True)

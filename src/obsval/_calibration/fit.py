@@ -1,0 +1,178 @@
+"""From a sample to the model that values protocols and predicts the target."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any, Literal
+
+import numpy as np
+
+from obsval._calibration.link import Link, Regression, fit_link, fit_regression
+from obsval._calibration.sample import Sample, observed_mean, regress, scatter
+from obsval._calibration.signal import Estimator, Signal
+from obsval._calibration.warp import Warp, WarpedMarginals, fit_warp
+from obsval._model.arrays import Floats
+from obsval._model.marginals import Affine, Marginals
+from obsval._model.objective import Objective, reciprocal, split_covariance
+from obsval._model.targets import Function, Mean, State, Target
+
+# The signal as it was read, made nearly Gaussian, or turned into the target's own g(X).
+Scale = Literal["raw", "target"] | Warp
+
+
+@dataclass(frozen=True, eq=False)
+class Settings:
+    target: Target
+    weights: Floats  # ω
+    estimator: Estimator = Estimator()  # noqa: RUF009  (it is frozen)
+    predictor: str = "auto"
+    pilot_noise: float = 0.0
+    has_outcome: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration:
+    """`signals` holds the raw scale first; `regression` is set where the target is linear in it."""
+
+    settings: Settings
+    sample: Sample
+    objective: Objective
+    signals: dict[Scale, Signal]
+    link: Link
+    regression: Regression | None
+
+
+def on_scale(scale: Scale, target: Target, values: Floats) -> Floats:
+    return scale(values) if isinstance(scale, Warp) else target(values) if scale == "target" else values
+
+
+def calibrate(sample: Sample, settings: Settings) -> Calibration:
+    settings = replace(settings, target=_within_range(settings.target, sample.readings))
+    target, estimator = settings.target, settings.estimator
+    transformed = target(sample.readings)
+    link = fit_link(observed_mean(transformed.T, settings.weights) + _nan_if_unread(sample, settings), sample)
+    loading = settings.weights * _slopes(sample, transformed)
+    raw = estimator.fit(sample.readings, sample, settings.pilot_noise, loading)
+    signals: dict[Scale, Signal] = {"raw": raw}
+
+    regression = _regression(sample, settings, raw, link)
+    if regression is not None:
+        return Calibration(
+            settings, sample, _linear_objective(sample, raw, regression), signals, link, regression
+        )
+
+    smooths = estimator.name == "auto"
+    warp = fit_warp(sample.readings) if smooths and settings.predictor != "linear" else None
+    if warp is not None:
+        warped = warp(sample.readings)
+        noise = settings.pilot_noise * np.nanvar(warped) / np.nanvar(sample.readings)
+        signals[warp] = estimator.fit(warped, sample, float(noise), loading)
+    if smooths and settings.predictor == "auto":
+        signals["target"] = estimator.fit(transformed, sample, 0.0, settings.weights)
+    objective = _bayes_objective(sample, settings, signals, warp, link)
+    if settings.predictor == "linear":
+        regression = _best_linear(objective, raw, settings, link)
+        objective = objective.linearised()
+    return Calibration(settings, sample, objective, signals, link, regression)
+
+
+def known_calibration(sample: Sample, settings: Settings, objective: Objective, mean: Floats) -> Calibration:
+    """An assumed Gaussian model in the place of a fitted one; the sample is drawn from it."""
+    covariance = objective.correlation * np.outer(objective.sd, objective.sd)
+    raw = Signal(mean[None], covariance, 0.0, sample.readings - mean, 0.0)
+    is_linear = isinstance(settings.target, Mean) or settings.predictor == "linear"
+    regression = _best_linear(objective, raw, settings, Link()) if is_linear else None
+    return Calibration(settings, sample, objective, {"raw": raw}, Link(), regression)
+
+
+def _within_range(target: Target, readings: Floats) -> Target:
+    """A user's function, such as a logarithm, need not be defined where the signal never goes."""
+    if not isinstance(target, Function):
+        return target
+    return replace(target, function=partial(_clipped, target, np.nanmin(readings), np.nanmax(readings)))
+
+
+def _clipped(target: Target, low: Any, high: Any, values: Any) -> Floats:
+    return target(np.clip(values, low, high))
+
+
+def _nan_if_unread(sample: Sample, settings: Settings) -> Floats:
+    return np.where(~np.isnan(sample.readings) @ settings.weights > 0, 0.0, np.nan)
+
+
+def _slopes(sample: Sample, transformed: Floats) -> Floats:
+    """The slope of g(X_j) on X_j at each time."""
+    centred = sample.readings - observed_mean(sample.readings, sample.weights)
+    cross, variance = (observed_mean(centred * other, sample.weights) for other in (transformed, centred))
+    return cross * reciprocal(variance)
+
+
+def _regression(sample: Sample, settings: Settings, raw: Signal, link: Link) -> Regression | None:
+    """The target as a linear function of the signal, where that describes it best."""
+    variance = float(np.cov(sample.targets, aweights=sample.weights))
+    is_plug_in = settings.estimator.name == "plug-in"
+    if is_plug_in and isinstance(settings.target, State):
+        return _sample_regression(sample, raw)
+    if settings.has_outcome:
+        free = fit_regression(raw.residuals, settings.weights, sample)
+        if free.error < 0.9 * link.unexplained * variance:
+            return free
+    if not isinstance(settings.target, Mean):
+        return None
+    slopes = link.slope * raw.slopes @ settings.weights
+    slopes[0] += link.offset
+    # An outcome with no slope at all would give a search nothing to rank.
+    return Regression(slopes, (link.slope or 1e-9) * settings.weights, link.unexplained * variance)
+
+
+def _sample_regression(sample: Sample, raw: Signal) -> Regression:
+    """The paper's choice for states: the sample covariance of each time with the exact target."""
+    slopes = regress(sample.design, sample.targets, sample.weights)
+    joint = scatter(np.column_stack([raw.residuals, sample.targets - sample.design @ slopes]), sample.weights)
+    loading = np.linalg.lstsq(raw.covariance, joint[-1, :-1], rcond=1e-12)[0]
+    return Regression(slopes, loading, max(float(joint[-1, -1] - loading @ joint[-1, :-1]), 0.0))
+
+
+def _known(sample: Sample, slopes: Floats) -> Floats:
+    """A factor (n, q) of the covariance that the covariates explain, from their slopes (1 + q, n)."""
+    spectrum, vectors = np.linalg.eigh(scatter(sample.design[:, 1:], sample.weights))
+    return slopes[1:].T @ (vectors * np.sqrt(np.maximum(spectrum, 0)))
+
+
+def _linear_objective(sample: Sample, raw: Signal, regression: Regression) -> Objective:
+    cross = raw.covariance @ regression.loading
+    joint = np.block(
+        [[raw.covariance, cross[:, None]], [cross, cross @ regression.loading + regression.error]]
+    )
+    known = _known(sample, np.column_stack([raw.slopes, regression.slopes]))
+    return Objective.best_linear(joint + known @ known.T, known if known.size else None)
+
+
+def _bayes_objective(
+    sample: Sample, settings: Settings, signals: dict[Scale, Signal], warp: Warp | None, link: Link
+) -> Objective:
+    signal = signals[warp or "raw"]
+    known = _known(sample, signal.slopes)
+    correlation, sd = split_covariance(signal.covariance + known @ known.T)
+    marginals: Marginals = Affine(signal.slopes[0], sd)
+    if warp is not None:
+        raw = signals["raw"]
+        raw_sd = np.sqrt(np.diag(raw.covariance) + (_known(sample, raw.slopes) ** 2).sum(axis=1))
+        marginals = WarpedMarginals(warp, Affine(signal.slopes[0], sd), raw_sd)
+    latent = settings.target.latent(settings.weights, marginals)
+    objective = Objective(
+        correlation, latent, marginals.sd, known * reciprocal(sd)[:, None] if known.size else None
+    )
+    if not link.unexplained:
+        return objective
+    return replace(
+        objective, unreachable=objective.variance * link.unexplained / max(1 - link.unexplained, 1e-6)
+    )
+
+
+def _best_linear(objective: Objective, raw: Signal, settings: Settings, link: Link) -> Regression:
+    """The projection of a nonlinear target on the signal, under the model."""
+    latent, p = objective.target, len(settings.weights)
+    loading = link.slope * settings.weights * latent.coefficients(1)[:, 0] * reciprocal(objective.sd)
+    slopes = raw.slopes @ loading
+    slopes[0] = link.offset + link.slope * latent.expected(np.zeros((1, p)), np.ones(p))[0]
+    return Regression(slopes, loading, 0.0)

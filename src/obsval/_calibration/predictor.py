@@ -1,0 +1,127 @@
+"""Turn a protocol's readings into an estimate of the target, whichever of them were taken."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from obsval._calibration.fit import Scale, on_scale
+from obsval._calibration.sample import design_matrix
+from obsval._calibration.warp import Warp, WarpedMarginals
+from obsval._model.arrays import Floats, Indices, Mask
+from obsval._model.marginals import Affine, Marginals
+from obsval._model.objective import whitener
+from obsval._model.targets import Target
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """A Gaussian model, on one scale, of d readings and k hidden values.
+
+    With `weights` the hidden values are the signal at each time, and the estimate is the Bayes
+    predictor Σ ω_j E[g(X_j) | readings]. Without, the one hidden value is the estimate.
+    """
+
+    scale: Scale
+    reading_slopes: Floats  # (1 + q, d)
+    reading_covariance: Floats  # (d, d)
+    cross: Floats  # (d, k)
+    slopes: Floats  # (1 + q, k)
+    variances: Floats  # (k,)
+    weights: Floats | None = None
+
+    def predict(self, target: Target, readings: Floats, design: Floats) -> Floats:
+        surprises = on_scale(self.scale, target, readings) - design @ self.reading_slopes
+        estimates = np.empty(len(readings))
+        expected = self._expectation(target)
+        for units, taken in _patterns(readings):
+            white = self._whitener(taken)
+            factor = white.T @ self.cross[taken]
+            means = design[units] @ self.slopes + surprises[np.ix_(units, taken)] @ white @ factor
+            estimates[units] = expected(means, np.maximum(self.variances - (factor**2).sum(axis=0), 0))
+        return estimates
+
+    def _whitener(self, taken: Mask) -> Floats:
+        return whitener(self.reading_covariance[np.ix_(taken, taken)])
+
+    def _expectation(self, target: Target) -> Callable[[Floats, Floats], Floats]:
+        if self.weights is None:
+            return lambda means, _: means[:, 0]
+        # One common scale for all times, so that g is expanded once.
+        profile, ones = self.slopes[0], np.ones(len(self.weights))
+        centre, spread = profile.mean(), float(np.sqrt(self.variances.max()) + np.ptp(profile) / 4) or 1.0
+        marginals: Marginals = Affine(centre * ones, spread * ones)
+        if isinstance(self.scale, Warp):
+            reach = np.ptp(self.scale.inverse(centre + spread * np.array([-1.0, 1.0]))) / 2
+            marginals = WarpedMarginals(self.scale, Affine(centre * ones, spread * ones), reach * ones)
+        latent = target.latent(self.weights, marginals)
+        return lambda means, variances: latent.expected((means - centre) / spread, variances / spread**2)
+
+    def explained(self, taken: Mask) -> float:
+        """The variance that these readings explain of the hidden values' weighted mean."""
+        cross = self.cross[:, 0] if self.weights is None else self.cross @ self.weights
+        return float(np.sum((cross[taken] @ self._whitener(taken)) ** 2))
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    """offset + Σ shares · the members' estimates, kept within 0 to 1 where the target is a share."""
+
+    target: Target
+    members: tuple[Member, ...]
+    shares: Floats
+    offset: float
+    is_share: bool
+    usual_covariates: Floats
+    explained: float  # the variance of the estimates that the readings bring
+
+    def member_estimates(self, readings: Floats, covariates: Floats) -> Floats:
+        design = design_matrix(covariates, self.usual_covariates)
+        return np.array(
+            [self._bounded(member.predict(self.target, readings, design)) for member in self.members]
+        )
+
+    def predict(self, readings: Floats, covariates: Floats) -> Floats:
+        """Estimates (m,) from readings (m, d) and covariates (m, q), either with NaN where missing."""
+        return self.combine(self.member_estimates(readings, covariates))
+
+    def combine(self, member_estimates: Floats) -> Floats:
+        return self._bounded(self.offset + self.shares @ member_estimates)
+
+    def _bounded(self, estimates: Floats) -> Floats:
+        return np.clip(estimates, 0, 1) if self.is_share else estimates
+
+    def lost_variance(self, readings: Floats) -> Floats:
+        """What each unit's missed readings add to the variance of its error, shape (m,)."""
+        first, lost = self.members[0], np.zeros(len(readings))
+        whole = first.explained(np.ones(readings.shape[1], dtype=bool))
+        for units, taken in _patterns(readings):
+            if whole > 0 and not taken.all():
+                lost[units] = self.explained * max(1 - first.explained(taken) / whole, 0.0)
+        return lost
+
+    def equation(self) -> tuple[float, Floats, Floats] | None:
+        """The intercept and the slopes on the readings and on the covariates, if the estimate is linear."""
+        member = self.members[0]
+        if len(self.members) > 1 or member.weights is not None or member.scale != "raw":
+            return None
+        white = whitener(member.reading_covariance)
+        on_readings = self.shares[0] * white @ (member.cross[:, 0] @ white)
+        intercept, *rest = self.shares[0] * member.slopes[:, 0] - member.reading_slopes @ on_readings
+        on_covariates = np.array(rest)
+        return (
+            float(self.offset + intercept - on_covariates @ self.usual_covariates),
+            on_readings,
+            on_covariates,
+        )
+
+
+def _patterns(readings: Floats) -> Iterator[tuple[Indices, Mask]]:
+    """The units that have the same readings, and which those are."""
+    taken = ~np.isnan(readings)
+    if taken.all():
+        yield np.arange(len(readings)), np.ones(readings.shape[1], dtype=bool)
+        return
+    patterns, which = np.unique(taken, axis=0, return_inverse=True)
+    for number, pattern in enumerate(patterns):
+        yield np.flatnonzero(which.ravel() == number), pattern

@@ -1,0 +1,69 @@
+"""A pilot as arrays: all that a fold may learn from."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from obsval._model.arrays import Floats, Indices
+
+
+@dataclass(frozen=True, eq=False)
+class Sample:
+    readings: Floats  # (m, p), NaN where missing
+    targets: Floats  # (m,)
+    covariates: Floats  # (m, q), NaN where missing
+    weights: Floats  # (m,), the same total for each subject
+    groups: Indices  # (m,), units of different groups are independent
+    ids: Indices  # (m,), each unit's place in the whole pilot
+
+    def take(self, units: Indices) -> "Sample":
+        return Sample(*(getattr(self, field.name)[units] for field in fields(self)))
+
+    def resample(self, counts: Indices) -> "Sample":
+        """Each group `counts[group]` times over, as weights: copies must not pass for new evidence."""
+        times = counts[self.groups]
+        return replace(self, weights=self.weights * times).take(np.flatnonzero(times))
+
+    @property
+    def shares(self) -> Floats:
+        return self.weights / self.weights.sum()
+
+    @property
+    def design(self) -> Floats:
+        """An intercept and the covariates, shape (m, 1 + q)."""
+        return design_matrix(self.covariates, self.usual_covariates)
+
+    @property
+    def usual_covariates(self) -> Floats:
+        return observed_mean(self.covariates, self.weights)
+
+
+def design_matrix(covariates: Floats, usual: Floats) -> Floats:
+    """Ones, then each covariate less its usual value, which also stands in for a missing one."""
+    return np.column_stack([np.ones(len(covariates)), np.nan_to_num(covariates - usual)])
+
+
+def observed_mean(values: Floats, weights: Floats) -> Floats:
+    """The weighted mean of each column's observed entries; 0 where it has none."""
+    total = weights @ ~np.isnan(values)
+    return weights @ np.nan_to_num(values) / np.where(total > 0, total, 1.0)
+
+
+def effective_size(weights: Floats | Indices) -> float:
+    return float(weights.sum() ** 2 / (weights @ weights))
+
+
+def regress(design: Floats, values: Floats, weights: Floats) -> Floats:
+    """Weighted least-squares coefficients; a column that repeats others gets no weight of its own."""
+    root = np.sqrt(weights)[:, None]
+    size = np.linalg.norm(root * design, axis=0)
+    # A covariate that is constant in this fold is left as rounding error by its centring.
+    size[np.ptp(design, axis=0) == 0] = np.inf
+    size[0] = np.linalg.norm(root)
+    return (np.linalg.pinv(root * design / size, rcond=1e-8) * root.T / size[:, None]) @ values
+
+
+def scatter(residuals: Floats, weights: Floats) -> Floats:
+    """The weighted covariance of centred rows, corrected for their estimated mean."""
+    shares = weights / weights.sum()
+    return (residuals.T * shares) @ residuals / (1 - shares @ shares)

@@ -1,0 +1,59 @@
+"""Give back to a smooth covariance what the sample shows beyond chance, slow patterns first of all."""
+
+import numpy as np
+
+from obsval._calibration.sample import effective_size
+from obsval._model.arrays import Floats, Indices
+
+_COARSEST = 6
+
+
+def restore_modes(smooth: Floats, residuals: Floats, weights: Floats, groups: Indices) -> Floats:
+    """Move the covariance of the slowest 6, 12, 24, … cosines toward the sample's.
+
+    Each move is the Ledoit–Wolf share: the part of the distance that sampling error does not explain.
+    The finest patterns come first, so that the slow ones, which matter most to a target, have the last word.
+    """
+    p, size = len(smooth), effective_size(weights)
+    counts = {
+        min(_COARSEST << step, p) for step in range(10) if _COARSEST << step <= max(size / 2, _COARSEST)
+    }
+    shares = weights / weights.sum() / (1 - 1 / size)
+    for count in sorted(counts, reverse=True):
+        cosines = np.cos(np.pi * np.outer(np.arange(p) + 0.5, np.arange(count)) / p)
+        spectrum, vectors = np.linalg.eigh(cosines.T @ smooth @ cosines)
+        carried = spectrum > 1e-9 * spectrum[-1]
+        modes = cosines @ (vectors[:, carried] / np.sqrt(spectrum[carried]))
+        scores = residuals @ modes
+        observed = (scores.T * shares) @ scores
+        excess = observed - np.eye(len(observed))
+        chance = _sampling_error(scores, shares, groups, observed)
+        loadings = smooth @ modes
+        smooth = smooth + max(0.0, 1 - chance / max(np.sum(excess**2), 1e-300)) * (
+            loadings @ excess @ loadings.T
+        )
+    return smooth
+
+
+def _sampling_error(scores: Floats, shares: Floats, groups: Indices, observed: Floats) -> float:
+    """The expected squared distance of `observed` from its mean, with each group's units summed first."""
+    total = 0.0
+    labels, sizes = np.unique(groups, return_counts=True)
+    alone = np.isin(groups, labels[sizes == 1])
+    lengths, overlaps = (scores**2).sum(axis=1), ((scores @ observed) * scores).sum(axis=1)
+    total += shares[alone] ** 2 @ (lengths**2 - 2 * overlaps + np.sum(observed**2))[alone]
+    for label in labels[sizes > 1]:
+        members = groups == label
+        own = (scores[members].T * shares[members]) @ scores[members]
+        total += np.sum((own - shares[members].sum() * observed) ** 2)
+    return float(total * len(labels) / max(len(labels) - 1, 1))
+
+
+def shrink_profile(mean: Floats, covariance: Floats, size: float) -> Floats:
+    """The James–Stein estimate of a mean profile: flat, but for what exceeds its sampling error."""
+    departure = mean - mean.mean()
+    jitter = 1e-9 * np.trace(covariance) / len(mean) * np.eye(len(mean))
+    against = np.linalg.solve(covariance + jitter, np.column_stack([departure, np.ones(len(mean))]))
+    level = against[:, 0].sum() / against[:, 1].sum()
+    distance = size * (departure - level) @ (against[:, 0] - level * against[:, 1])
+    return mean.mean() + max(0.0, 1 - max(len(mean) - 3, 0) / max(distance, 1e-300)) * departure

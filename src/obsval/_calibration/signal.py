@@ -1,0 +1,71 @@
+"""The mean and covariance of one signal over the grid."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from obsval._calibration.autoregression import autoregression
+from obsval._calibration.blend import sample_share
+from obsval._calibration.gaps import complete, observed_size
+from obsval._calibration.plug_in import floor_eigenvalues, plug_in
+from obsval._calibration.sample import Sample, regress, scatter
+from obsval._calibration.scale import steadiness
+from obsval._calibration.shrinkage import restore_modes, shrink_profile
+from obsval._model.arrays import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Signal:
+    """X = design · slopes + a residual with this covariance, read by the pilot with an error of `noise`."""
+
+    slopes: Floats  # (1 + q, p); the first row is the mean profile
+    covariance: Floats  # (p, p)
+    noise: float
+    residuals: Floats  # (m, p), gaps filled
+    sample_share: float  # 0 for a wholly smoothed covariance, 1 for the plug-in
+
+
+@dataclass(frozen=True)
+class Estimator:
+    """`auto` smooths; `plug-in` is the paper's, with its eigenvalue floor scaled by `floor`."""
+
+    name: str = "auto"
+    floor: float = 1.0
+
+    def fit(self, values: Floats, sample: Sample, noise: float, loading: Floats) -> Signal:
+        """Fit values (m, p) of the sample's units, for a target that is about loadingᵀX."""
+        design, weights = sample.design, sample.weights
+        filled, hidden = complete(values, design, weights)
+        slopes = regress(design, filled, weights)
+        residuals = filled - design @ slopes
+        # What rounding leaves of a time that never varies must not pass for variance.
+        residuals[:, np.abs(residuals).max(axis=0) <= 1e-12 * np.abs(filled).max(axis=0)] = 0
+        covariance = scatter(residuals, weights) + hidden
+        if self.name == "plug-in" or not covariance.any():
+            subjects = len(np.unique(sample.groups))
+            return Signal(slopes, plug_in(covariance, noise, subjects, self.floor), noise, residuals, 1.0)
+
+        missing = np.isnan(values)
+        size = observed_size(missing, weights)
+        ties = np.mean(filled == np.median(filled, axis=0), axis=0)
+        # A time at which nearly all units tie may vary more than the pilot shows; without this, one
+        # new unit that differs there would count as a departure of many standard deviations.
+        unseen = np.diag(ties**4 * np.trace(covariance) / len(covariance) / size)
+        # Units of a 0/1 signal that never change are typical, not precise.
+        steady = weights if ties.mean() > 0.5 else weights * steadiness(np.where(missing, np.nan, residuals))
+        centred = residuals - np.average(residuals, axis=0, weights=steady)
+        centred *= np.sqrt(weights @ (residuals**2).sum(axis=1) / weights.sum() / _spread(centred, steady))
+        smooth = autoregression(scatter(centred, steady) + hidden + unseen, size)
+        if missing.mean() < 0.1:  # filled gaps would pass for evidence of too little variance
+            smooth = restore_modes(smooth, centred, steady, sample.groups)
+        share = sample_share(smooth, residuals, weights, sample.groups, loading)
+        blended = (1 - share) * smooth + share * (covariance + unseen)
+        slopes[0] = shrink_profile(slopes[0], blended, size)
+        if noise:
+            typical = np.trace(blended) / len(blended)
+            blended = floor_eigenvalues(blended - noise * np.eye(len(blended)), 1e-6 * typical)
+        return Signal(slopes, blended, noise, residuals, share)
+
+
+def _spread(centred: Floats, weights: Floats) -> float:
+    return max(float(np.average((centred**2).sum(axis=1), weights=weights)), 1e-300)

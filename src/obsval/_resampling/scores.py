@@ -1,0 +1,94 @@
+"""Held-out R² and its differences, with intervals for the procedure's expected value on new groups."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from obsval._model.arrays import Floats, Indices
+
+_UPPER = 0.975
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    error: float  # standard error
+    freedom: float
+
+    @property
+    def margin(self) -> float:
+        return float(stdtrit(self.freedom, _UPPER) * self.error)
+
+    @property
+    def p_value(self) -> float:
+        if not self.error > 0:
+            return 1.0
+        return float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
+
+
+@dataclass(frozen=True, eq=False)
+class Scorer:
+    """Scores held-out predictions of shape (repeats, m), one row per split of the same units."""
+
+    targets: Floats
+    weights: Floats
+    groups: Indices
+
+    def _by_group(self, errors: Floats) -> Floats:
+        return np.array([np.bincount(self.groups, self.weights * row**2) for row in np.atleast_2d(errors)])
+
+    @cached_property
+    def _spread(self) -> Floats:
+        return self._by_group(self.targets - np.average(self.targets, weights=self.weights))[0]
+
+    def _losses(self, predictions: Floats) -> Floats:
+        """Each group's part of 1 − R², shape (repeats, groups)."""
+        return self._by_group(predictions - self.targets) / self._spread.sum()
+
+    def r2(self, predictions: Floats) -> tuple[float, float, float]:
+        """The pooled R² and its 95% interval, which is symmetric in log(1 − R²)."""
+        unexplained = self._ratio(self._losses(predictions))
+        if not unexplained.value > 0:
+            return 1.0, 1.0, 1.0
+        factor = np.exp(min(unexplained.margin / unexplained.value, 20))
+        return (
+            1 - unexplained.value,
+            float(1 - unexplained.value * factor),
+            float(1 - unexplained.value / factor),
+        )
+
+    def difference(self, first: Floats, second: Floats) -> Estimate:
+        """The R² of the first predictions less that of the second, paired by group."""
+        return self._ratio(self._losses(second) - self._losses(first))
+
+    def _ratio(self, losses: Floats) -> Estimate:
+        """The mean over repeats of the summed losses, which are already divided by the total spread.
+
+        The error has two parts: the groups that were drawn (a jackknife of the ratio), and the
+        refitting, which shows in how a group's loss changes from one split to the next.
+        """
+        repeats, count = losses.shape
+        share = self._spread / self._spread.sum()
+        totals = losses.sum(axis=1, keepdims=True)
+        influence = (losses - totals * share) / np.maximum(1 - share, 1 / count)
+        squares = ((influence - influence.mean(axis=1, keepdims=True)) ** 2).mean(axis=0)
+        refitting = REFIT * np.var(totals, ddof=1) if repeats > 1 else 0.0
+        variance = squares.sum() * (count - 1) / count * (1 + SMALL / count) + refitting
+        # Satterthwaite: a variance that rests on a few extreme groups is itself uncertain.
+        freedom = 2 * squares.sum() ** 2 / max(count * squares.var(), 1e-300)
+        return Estimate(float(totals.mean()), float(np.sqrt(variance)), float(np.clip(freedom, 3, count - 1)))
+
+
+REFIT, SMALL = 0.0, 0.0
+
+
+def holm(p_values: list[float], level: float = 0.05) -> list[bool]:
+    """Which differences are real, with the chance of any false one held to `level`."""
+    real = [False] * len(p_values)
+    for rank, index in enumerate(np.argsort(p_values)):
+        if p_values[index] > level / (len(p_values) - rank):
+            break
+        real[index] = True
+    return real

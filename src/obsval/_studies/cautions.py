@@ -1,0 +1,95 @@
+"""Warnings about how far a pilot's figures can be trusted."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from obsval._calibration.sample import effective_size
+from obsval._resampling.folds import FOLDS
+from obsval._studies.comparison import ProtocolScore
+from obsval._studies.study import Study
+
+_DISAGREEMENT = 0.05
+_MANY_MISSED = 0.05
+_FEW_CARRIERS = 6
+_FEW_GROUPS = 20
+
+
+def cautions(study: Study, protocols: Sequence[ProtocolScore], choice: int) -> Iterator[str]:
+    yield from _about_units(study)
+    yield from _about_gaps(study, protocols)
+    if any(study.device.is_quieter_than_pilot(protocol.actions) for protocol in protocols):
+        yield (
+            "Future readings are less noisy than the pilot's. The model values allow for that, but the "
+            "held-out scores and the predictor describe the pilot's device."
+        )
+    apart = [
+        f"{protocol.name} ({protocol.model_value:.2f} against {scores.r2:.2f})"
+        for protocol in protocols
+        if (scores := protocol.held_out) is not None
+        and abs(protocol.model_value - scores.r2) > _DISAGREEMENT
+        and not scores.low <= protocol.model_value <= scores.high
+    ]
+    if apart:
+        yield f"The model value and the held-out R² disagree for {', '.join(apart)}. Plan on the held-out figure."
+    scores = protocols[choice].held_out
+    if (
+        scores is not None
+        and scores.within_subject_r2 is not None
+        and scores.within_subject_r2 < scores.r2 - 0.15
+    ):
+        yield (
+            f"Much of the R² of {scores.r2:.2f} comes from telling subjects apart. For changes within one "
+            f"subject it is {scores.within_subject_r2:.2f}."
+        )
+
+
+def _about_units(study: Study) -> Iterator[str]:
+    sample, pilot, subjects = study.sample, study.pilot, int(study.subjects.max()) + 1
+    spread = np.bincount(
+        sample.groups, sample.weights * (sample.targets - sample.shares @ sample.targets) ** 2
+    )
+    if not study.by_date and study.groups < _FEW_GROUPS:
+        yield f"With only {study.groups} subjects, the scores and even their intervals are rough."
+    elif not study.by_date and effective_size(spread) < _FEW_CARRIERS:
+        yield (
+            f"About {effective_size(spread):.0f} subjects carry most of the target's variation, so the scores "
+            "and their intervals hang on those few."
+        )
+    dates = len(np.unique(pilot._dates)) if pilot._dated and pilot._dates is not None else 0
+    if study.by_date and subjects > 1:
+        yield f"Folds are runs of dates, so the scores are for new dates of these {subjects} series, not for new series."
+    elif dates >= FOLDS and len(pilot.units) > 0.8 * subjects * dates and subjects > 1:
+        yield (
+            "The series share their dates. If the date links them, as it does one city's stations, "
+            "pass --folds-by date."
+        )
+    incomplete = np.isnan(sample.covariates).any(axis=1).sum()
+    if incomplete:
+        yield f"{incomplete} of the units lack a covariate; the training units' average stands in for it."
+
+
+def _about_gaps(study: Study, protocols: Sequence[ProtocolScore]) -> Iterator[str]:
+    sample, grid = study.sample, study.pilot._timeline.grid
+    seen = (~np.isnan(sample.readings)).astype(np.float32)
+    if seen.all():
+        return
+    counted = grid.weights > 0
+    never = (seen.T @ seen == 0)[np.ix_(counted, counted)]
+    if never.any():
+        yield (
+            f"{never.mean():.1%} of the pairs of times were never observed in the same unit. Their correlation, "
+            "and so each model value, comes from an assumption: that they behave like other pairs as far apart."
+        )
+    missed = max(np.isnan(study.device.read(sample, one.actions)).mean() for one in protocols if one.actions)
+    if missed > _MANY_MISSED:
+        yield (
+            f"The pilot lacks up to {missed:.0%} of a protocol's readings. Held-out scores use the readings "
+            "that are there, so they understate a protocol that is followed in full."
+        )
+    coverage = float(study.pilot._coverage.mean())
+    if coverage < 0.85 and not study.settings.has_outcome:
+        yield (
+            f"Units are observed for {coverage:.0%} of the time on average. Each target comes from the observed "
+            "part alone, so the held-out scores are for that part; --outcome gives an exact target."
+        )

@@ -1,0 +1,116 @@
+"""A comparison or a design as text, JSON and a table."""
+
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING, Any
+
+from obsval._studies.comparison import Comparison, Design, HeldOut, ProtocolScore
+from obsval._views import wording
+from obsval._views.layout import paragraph, sections, table
+from obsval._views.tables import tables
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def text(result: Comparison) -> str:
+    blocks = [
+        "\n".join(
+            filter(None, [one.title, table(one.header, one.rows) if one.rows else "", paragraph(one.note)])
+        )
+        for one in tables(result)
+    ]
+    notes = (
+        [wording.search_sentence(result), wording.reach_sentence(result)]
+        if isinstance(result, Design)
+        else []
+    )
+    return sections(
+        paragraph(wording.source_sentence(result)),
+        blocks[0] + "\n" + paragraph(wording.method_sentence(result)),
+        *blocks[1:],
+        *(_timing_text(one, result) for one in result.protocols),
+        paragraph(" ".join(filter(None, [*notes, wording.advice(result)]))),
+    )
+
+
+def _timing_text(protocol: ProtocolScore, result: Comparison) -> str:
+    if protocol._timing is None:
+        return ""
+    from obsval._views import timing
+
+    return f"Timing of {protocol.name}\n" + timing.text(protocol._timing, result._timeline)
+
+
+def as_dict(result: Comparison) -> dict[str, Any]:
+    left_out = () if result._study is None else result._study.pilot.left_out
+    recommendation = result.recommendation
+    content = {
+        "units": result.units,
+        "subjects": result.subjects,
+        "left_out": [one._asdict() for one in left_out],
+        "target": result.target,
+        "target_mean": result.target_mean,
+        "protocols": [_protocol(one) for one in result.protocols],
+        "differences": [asdict(one) for one in result.differences],
+        "recommended": result.recommended,
+        "recommendation": {
+            "reason": recommendation.reason,
+            "resolved": recommendation.resolved,
+            "held_out": _held_out(recommendation.held_out),
+        },
+        "resolution": None if result.resolution is None else asdict(result.resolution),
+    }
+    return content | (_design(result) if isinstance(result, Design) else {})
+
+
+def _design(result: Design) -> dict[str, Any]:
+    curve = [] if result.reach is None else result.curve
+    return {
+        "proven_optimal": result.proven_optimal,
+        "upper_bound": result.upper_bound,
+        "evaluated": result.evaluated,
+        "stability": [asdict(one) for one in result.stability],
+        "reach": None if result.reach is None else asdict(result.reach),
+        "curve": [vars(point) | {"held_out": _held_out(point.held_out)} for point in curve],
+    }
+
+
+def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
+    content = {
+        "name": protocol.name,
+        "times": protocol.times,
+        "cost": protocol.cost,
+        "model_value": protocol.model_value,
+        "held_out": _held_out(protocol.held_out),
+        "actions": [
+            asdict(action) | {"end": action.start if action.end is None else action.end, "label": label}
+            for action, label in zip(protocol.actions, protocol.labels, strict=True)
+        ],
+    }
+    if protocol._timing is None:
+        return content
+    from obsval._views import timing
+
+    return content | {"timing": timing.as_dict(protocol._timing)}
+
+
+def _held_out(scores: HeldOut | None) -> dict[str, Any] | None:
+    if scores is None:
+        return None
+    return {field.name: getattr(scores, field.name) for field in fields(scores) if field.name != "estimates"}
+
+
+def frame(result: Comparison) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(
+        {
+            "protocol": one.name,
+            "readings": ", ".join(one.labels),
+            "cost": one.cost,
+            "model_value": one.model_value,
+            **(_held_out(one.held_out) or {}),
+            "recommended": one.name == result.recommended,
+        }
+        for one in result.protocols
+    ).dropna(axis=1, how="all")

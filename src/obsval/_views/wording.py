@@ -1,0 +1,128 @@
+"""The sentences and number formats that the text and the report of a comparison share."""
+
+import math
+
+from obsval._notation.targets import describe_target
+from obsval._studies.comparison import Comparison, Design, HeldOut
+from obsval._views.layout import plural
+
+_LISTED = 8
+
+
+def r2(value: float) -> str:
+    """Three decimals, unless they would round a high value up to 1."""
+    return f"{value:.4f}" if 0.9995 <= value < 0.99995 else f"{value:z.3f}"
+
+
+def r2_interval(scores: HeldOut) -> str:
+    return f"{r2(scores.r2)} ({r2(scores.low)} to {r2(scores.high)})"
+
+
+def amount(value: float, is_share: bool, scale: float | None = None) -> str:
+    """A target or an error: a share in per cent, anything else to three digits of `scale`."""
+    if is_share:
+        return f"{100 * value:z.{1 if abs(scale or value) >= 0.005 else 2}f}%"
+    size = abs(scale or value) or 1.0
+    return f"{value:z,.{max(0, 2 - math.floor(math.log10(size)))}f}" if 1e-5 < size < 1e12 else f"{value:.3g}"
+
+
+def listing(items: tuple[str, ...] | list[str]) -> str:
+    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
+
+
+def short_listing(labels: tuple[str, ...], most: int = _LISTED) -> str:
+    return ", ".join(labels if len(labels) <= most else (*labels[: most - 2], "…", labels[-1]))
+
+
+def target_words(result: Comparison) -> str:
+    study = result._study
+    if study is not None and study.settings.has_outcome:
+        return f"the outcome {study.pilot._layout.outcome or ''}".strip()
+    return describe_target(result.target)
+
+
+def source_sentence(result: Comparison) -> str:
+    study, times = result._study, plural(result._timeline.grid.size, "time")
+    if study is None:
+        return f"Model: {result._source_name}, on {times}. Target: {target_words(result)}."
+    pilot = study.pilot
+    subjects = "" if result.subjects == result.units else f" of {plural(len(set(pilot.subjects)), 'subject')}"
+    reasons = sorted({one.reason for one in pilot.left_out})
+    why = "; ".join(reasons) if len(reasons) < 3 else f"such as {': '.join(pilot.left_out[0])}"
+    left_out = f"{len(pilot.left_out):,} left out ({why})" if reasons else "none left out"
+    noise = study.settings.pilot_noise
+    return (
+        f"Pilot: {plural(len(pilot.units), 'unit')}{subjects}, on {times}; {left_out}. "
+        + (f"Its readings have an error variance of {noise:.4g}. " if noise else "")
+        + f"Target: {target_words(result)}, on average {amount(result.target_mean, result._is_share)}."
+    )
+
+
+def method_sentence(result: Comparison) -> str:
+    meaning = "R² is the share of the target's variation between units that the readings predict."
+    study = result._study
+    if study is None:
+        return f"{meaning} These values hold only as far as the model does."
+    folds = "runs of dates" if study.by_date else "whole subjects"
+    return (
+        f"{meaning} Held-out figures come from {folds} that were left out of all fitting and searching; the "
+        "model value is a ceiling under the fitted model. The error is the RMSE"
+        + (", in percentage points." if result._is_share else ", in the data's units.")
+    )
+
+
+def advice(result: Comparison) -> str:
+    """What to do, and how sure that is."""
+    chosen = result[result.recommended]
+    when = f"{plural(len(chosen.labels), 'reading')}, at {listing(chosen.labels)}"
+    sentences = [f"Use {chosen.name}: take {when}."]
+    if len(result.protocols) > 1:
+        sentences.append(f"It is recommended because {result.recommendation.reason}.")
+        sentences.append(_resolved(result))
+    scores = result.recommendation.held_out
+    if scores is None:
+        return " ".join(filter(None, [*sentences, f"Under the model its R² is {r2(chosen.model_value)}."]))
+    error = amount(scores.rmse, result._is_share).replace("%", " percentage points")
+    choosing = ", counting the cost of choosing from this pilot" if len(result.protocols) > 1 else ""
+    sentences.append(
+        f"On new units, expect an R² of {r2_interval(scores)} and an error of about {error}{choosing}."
+    )
+    if scores.low <= 0:
+        sentences.insert(
+            0, "Do not rely on these readings yet: this pilot does not show that they predict the target."
+        )
+        sentences[1] = f"If you must choose, use {chosen.name}: {when}."
+    return " ".join(filter(None, sentences))
+
+
+def _resolved(result: Comparison) -> str:
+    if result._study is None:
+        return ""
+    chosen = result[result.recommended]
+    beaten = {d.b for d in result.differences if d.a == chosen.name and d.distinguishable}
+    rivals = [one.name for one in result.protocols if set(one.actions) != set(chosen.actions)]
+    if undecided := [name for name in rivals if name not in beaten]:
+        return f"This pilot cannot tell it from {listing(undecided)}; pilot-size says what that would take."
+    return f"Its lead over {listing(rivals)} is beyond chance." if rivals else ""
+
+
+def search_sentence(result: Design) -> str:
+    model = "the model" if result._study is None else "the fitted model"
+    if result.proven_optimal:
+        return f"The searched protocol is proven to be the best under {model}."
+    if result.upper_bound is not None:
+        return (
+            f"The search is not proven optimal; under {model}, no protocol exceeds {r2(result.upper_bound)}."
+        )
+    return ""
+
+
+def reach_sentence(result: Design) -> str:
+    reach = result.reach
+    if reach is None:
+        return ""
+    sentence = f"An R² of {reach.goal:g} takes {plural(reach.readings, 'reading')}."
+    if reach.surely == reach.readings:
+        return sentence
+    surely = f"more than {result.curve[-1].readings}" if reach.surely is None else str(reach.surely)
+    return f"{sentence} For its whole 95% interval to reach {reach.goal:g}, it takes {surely}."
