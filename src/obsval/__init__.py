@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from obsval._studies.comparison import Comparison as Comparison
     from obsval._studies.comparison import Design as Design
     from obsval._studies.design import design as design
+    from obsval._studies.identify.result import Identification as Identification
+    from obsval._studies.identify.study import identify as identify
     from obsval._studies.inspect import inspect as inspect
     from obsval._studies.model import Model as Model
     from obsval._studies.pilot_size import PilotSize as PilotSize
@@ -36,9 +38,11 @@ _HOMES = {
     "pilot_size": "_studies.pilot_size",
     "predict": "_studies.predict",
     "Action": "_model.actions",
+    "Identification": "_studies.identify.result",
     "InputError": "_errors",
     "Model": "_studies.model",
     "Pilot": "_pilot.pilot",
+    "identify": "_studies.identify.study",
     "inspect": "_studies.inspect",
     "read": "_pilot.read",
 }

@@ -1,5 +1,6 @@
 """From a sample to the model that values protocols and predicts the target."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -9,7 +10,9 @@ import numpy as np
 from obsval._calibration.link import Link, Regression, fit_link, fit_regression
 from obsval._calibration.sample import Sample, observed_mean, regress, scatter
 from obsval._calibration.signal import Estimator, Signal
+from obsval._calibration.subgroups import subgroups
 from obsval._calibration.warp import Warp, WarpedMarginals, fit_warp
+from obsval._errors import InputError
 from obsval._model.arrays import Floats
 from obsval._model.marginals import Affine, Marginals
 from obsval._model.objective import Objective, reciprocal, split_covariance
@@ -39,6 +42,17 @@ class Calibration:
     signals: dict[Scale, Signal]
     link: Link
     regression: Regression | None
+    subgroups: tuple["Subgroup", ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Subgroup:
+    """The units whose covariate in `column` has this value, with a model of their own."""
+
+    column: int
+    value: float
+    share: float
+    calibration: Calibration
 
 
 def on_scale(scale: Scale, target: Target, values: Floats) -> Floats:
@@ -47,6 +61,16 @@ def on_scale(scale: Scale, target: Target, values: Floats) -> Floats:
 
 def calibrate(sample: Sample, settings: Settings) -> Calibration:
     settings = replace(settings, target=_within_range(settings.target, sample.readings))
+    pooled, parts = _calibrate(sample, settings), []
+    if settings.estimator.name == settings.predictor == "auto":
+        for column, value, share in subgroups(pooled.signals["raw"].residuals, sample):
+            side = sample.take(np.flatnonzero(sample.covariates[:, column] == value))
+            with suppress(InputError):  # a side whose target never varies is left to the pooled model
+                parts.append(Subgroup(column, value, share, _calibrate(side, settings)))
+    return replace(pooled, subgroups=tuple(parts))
+
+
+def _calibrate(sample: Sample, settings: Settings) -> Calibration:
     target, estimator = settings.target, settings.estimator
     transformed = target(sample.readings)
     link = fit_link(observed_mean(transformed.T, settings.weights) + _nan_if_unread(sample, settings), sample)

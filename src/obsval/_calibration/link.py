@@ -66,7 +66,7 @@ def fit_regression(residuals: Floats, time_weights: Floats, sample: Sample) -> R
         values - basis @ (basis.T @ values) for values in (root[:, None] * residuals, root * sample.targets)
     )
     left, singular, right = np.linalg.svd(signal, full_matrices=False)
-    penalties = _PENALTIES[:, None] * max(float(singular @ singular), 1e-300)
+    penalties = _PENALTIES[:, None] * (float(singular @ singular) or 1.0)
     kept = singular**2 / (singular**2 + penalties)
     leverage = (basis**2).sum(axis=1) + kept @ (left**2).T
     errors = (((target - (kept * (target @ left)) @ left.T) / np.maximum(1 - leverage, 1e-6)) ** 2).sum(

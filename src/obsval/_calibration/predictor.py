@@ -74,6 +74,7 @@ class Predictor:
     is_share: bool
     usual_covariates: Floats
     explained: float  # the variance of the estimates that the readings bring
+    specialists: tuple["Specialist", ...] = ()
 
     def member_estimates(self, readings: Floats, covariates: Floats) -> Floats:
         design = design_matrix(covariates, self.usual_covariates)
@@ -83,10 +84,16 @@ class Predictor:
 
     def predict(self, readings: Floats, covariates: Floats) -> Floats:
         """Estimates (m,) from readings (m, d) and covariates (m, q), either with NaN where missing."""
-        return self.combine(self.member_estimates(readings, covariates))
+        return self.combine(self.member_estimates(readings, covariates), readings, covariates)
 
-    def combine(self, member_estimates: Floats) -> Floats:
-        return self._bounded(self.offset + self.shares @ member_estimates)
+    def combine(self, member_estimates: Floats, readings: Floats, covariates: Floats) -> Floats:
+        estimates = self._bounded(self.offset + self.shares @ member_estimates)
+        for one in self.specialists:
+            side = covariates[:, one.column] == one.value
+            estimates[side] += one.share * (
+                one.predictor.predict(readings[side], covariates[side]) - estimates[side]
+            )
+        return estimates
 
     def _bounded(self, estimates: Floats) -> Floats:
         return np.clip(estimates, 0, 1) if self.is_share else estimates
@@ -103,7 +110,7 @@ class Predictor:
     def equation(self) -> tuple[float, Floats, Floats] | None:
         """The intercept and the slopes on the readings and on the covariates, if the estimate is linear."""
         member = self.members[0]
-        if len(self.members) > 1 or member.weights is not None or member.scale != "raw":
+        if len(self.members) > 1 or self.specialists or member.weights is not None or member.scale != "raw":
             return None
         white = whitener(member.reading_covariance)
         on_readings = self.shares[0] * white @ (member.cross[:, 0] @ white)
@@ -114,6 +121,16 @@ class Predictor:
             on_readings,
             on_covariates,
         )
+
+
+@dataclass(frozen=True, eq=False)
+class Specialist:
+    """A predictor that gives `share` of the estimate for units whose covariate in `column` has this value."""
+
+    column: int
+    value: float
+    share: float
+    predictor: Predictor
 
 
 def _patterns(readings: Floats) -> Iterator[tuple[Indices, Mask]]:

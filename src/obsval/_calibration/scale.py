@@ -1,4 +1,4 @@
-"""Units that swing far more than others would dominate a covariance; weigh them down."""
+"""Heavy tails: a few units or moments would dominate a covariance, and it shows less than it seems to."""
 
 import numpy as np
 
@@ -7,6 +7,7 @@ from obsval._model.objective import reciprocal
 
 _MOST = 0.8  # keeps the weight of a flat unit within five times the usual
 _STEPS = 64
+_FEWEST = 10.0
 
 
 def steadiness(residuals: Floats) -> Floats:
@@ -32,3 +33,11 @@ def steadiness(residuals: Floats) -> Floats:
     chance = 2 * max((np.sum(shape**2) - moving) / max(moving * (moving - 1), 1), np.mean(1 / counts))
     real = _MOST * max(0.0, 1 - 1.5 * chance / max(roughness.var(), 1e-12))
     return 1 / (1 - real + real * roughness)
+
+
+def gaussian_size(centred: Floats, weights: Floats, size: float) -> float:
+    """How many Gaussian units would pin a variance down as well: size · 2/(kurtosis − 1)."""
+    shares, squares = weights / weights.sum(), centred**2
+    variances = shares @ squares
+    kurtosis = (shares @ squares**2).sum() / max(float(variances @ variances), 1e-300)
+    return max(size / max(float(kurtosis - 1) / 2, 1.0), min(size, _FEWEST))

@@ -37,16 +37,20 @@ def restore_modes(smooth: Floats, residuals: Floats, weights: Floats, groups: In
 
 def _sampling_error(scores: Floats, shares: Floats, groups: Indices, observed: Floats) -> float:
     """The expected squared distance of `observed` from its mean, with each group's units summed first."""
-    total = 0.0
-    labels, sizes = np.unique(groups, return_counts=True)
-    alone = np.isin(groups, labels[sizes == 1])
-    lengths, overlaps = (scores**2).sum(axis=1), ((scores @ observed) * scores).sum(axis=1)
-    total += shares[alone] ** 2 @ (lengths**2 - 2 * overlaps + np.sum(observed**2))[alone]
-    for label in labels[sizes > 1]:
-        members = groups == label
-        own = (scores[members].T * shares[members]) @ scores[members]
-        total += np.sum((own - shares[members].sum() * observed) ** 2)
-    return float(total * len(labels) / max(len(labels) - 1, 1))
+    order, sizes = np.argsort(groups, kind="stable"), np.unique(groups, return_counts=True)[1]
+    firsts, total = np.cumsum(sizes) - sizes, 0.0
+    overlaps = ((scores @ observed) * scores).sum(axis=1) * shares
+    for size in np.unique(sizes):
+        members = order[firsts[sizes == size, None] + np.arange(size)]
+        rows, weight = (np.sqrt(shares)[:, None] * scores)[members], shares[members].sum(axis=1)
+        # Either product has the norm of the group's own scatter; take the smaller.
+        own = rows @ rows.mT if size < len(observed) else rows.mT @ rows
+        total += (
+            np.sum(own**2)
+            - 2 * weight @ overlaps[members].sum(axis=1)
+            + weight @ weight * np.sum(observed**2)
+        )
+    return float(total * len(sizes) / max(len(sizes) - 1, 1))
 
 
 def shrink_profile(mean: Floats, covariance: Floats, size: float) -> Floats:

@@ -9,7 +9,7 @@ from obsval._calibration.blend import sample_share
 from obsval._calibration.gaps import complete, observed_size
 from obsval._calibration.plug_in import floor_eigenvalues, plug_in
 from obsval._calibration.sample import Sample, regress, scatter
-from obsval._calibration.scale import steadiness
+from obsval._calibration.scale import gaussian_size, steadiness
 from obsval._calibration.shrinkage import restore_modes, shrink_profile
 from obsval._model.arrays import Floats
 
@@ -52,10 +52,13 @@ class Estimator:
         # new unit that differs there would count as a departure of many standard deviations.
         unseen = np.diag(ties**4 * np.trace(covariance) / len(covariance) / size)
         # Units of a 0/1 signal that never change are typical, not precise.
-        steady = weights if ties.mean() > 0.5 else weights * steadiness(np.where(missing, np.nan, residuals))
+        is_mostly_flat = np.mean(np.diff(values, axis=1) == 0) > 0.5 if values.shape[1] > 1 else True
+        steady = weights if is_mostly_flat else weights * steadiness(np.where(missing, np.nan, residuals))
         centred = residuals - np.average(residuals, axis=0, weights=steady)
         centred *= np.sqrt(weights @ (residuals**2).sum(axis=1) / weights.sum() / _spread(centred, steady))
-        smooth = autoregression(scatter(centred, steady) + hidden + unseen, size)
+        smooth = autoregression(
+            scatter(centred, steady) + hidden + unseen, gaussian_size(centred, steady, size)
+        )
         if missing.mean() < 0.1:  # filled gaps would pass for evidence of too little variance
             smooth = restore_modes(smooth, centred, steady, sample.groups)
         share = sample_share(smooth, residuals, weights, sample.groups, loading)

@@ -7,7 +7,7 @@ import numpy as np
 
 from obsval._calibration.fit import Calibration, Scale
 from obsval._calibration.link import Regression
-from obsval._calibration.predictor import Member, Predictor
+from obsval._calibration.predictor import Member, Predictor, Specialist
 from obsval._calibration.ridge import ridge
 from obsval._calibration.sample import effective_size
 from obsval._calibration.warp import Warp
@@ -24,7 +24,7 @@ _PRIOR_STRENGTH = 8.0
 def fit_predictor(
     calibration: Calibration, rows: Floats, noise: Floats, readings: Floats
 ) -> tuple[Predictor, Floats]:
-    """The predictor for rows (d, p) with error variances (d,), and its estimates from the training `readings`."""
+    """The predictor for rows (d, p) with error variances (d,), and its estimates for the training units."""
     settings, sample, link = calibration.settings, calibration.sample, calibration.link
     is_share = stays_a_share(settings.target, sample.targets)
     offset = 0.0
@@ -45,8 +45,16 @@ def fit_predictor(
         mix = _stack(errors, sample.weights, _prior(members))
         offset, shares = offset - _sure_bias(mix @ errors, sample.weights), link.slope * mix
     explained = float(np.cov(shares @ estimates, aweights=sample.weights))
-    predictor = replace(predictor, offset=offset, shares=shares, explained=explained)
-    return predictor, predictor.combine(estimates)
+    specialists = []
+    for part in calibration.subgroups:
+        own = fit_predictor(
+            part.calibration, rows, noise, readings[sample.covariates[:, part.column] == part.value]
+        )[0]
+        specialists.append(Specialist(part.column, part.value, part.share, own))
+    predictor = replace(
+        predictor, offset=offset, shares=shares, explained=explained, specialists=tuple(specialists)
+    )
+    return predictor, predictor.combine(estimates, readings, sample.covariates)
 
 
 def stays_a_share(target: Target, targets: Floats) -> bool:

@@ -1,5 +1,6 @@
 """The `obsval` command. Command modules import the studies inside their functions, to keep --help fast."""
 
+import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -16,6 +17,7 @@ _COMMANDS: tuple[str, ...] = (
     "design",
     "predict",
     "pilot_size",
+    "identify",
     "inspect",
 )
 
@@ -44,6 +46,9 @@ def run(arguments: Sequence[str]) -> int:
     except InputError as error:
         print(f"obsval: {error}", file=sys.stderr)
         return 2
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough; keep Python from complaining as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     return 0
 
 

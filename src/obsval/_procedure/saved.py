@@ -1,6 +1,7 @@
 """The saved form of a fitted protocol: JSON with a format version. Every later release must open format 1."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -11,13 +12,13 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 
 from obsval import __version__
 from obsval._calibration.intervals import Margins
-from obsval._calibration.predictor import Member, Predictor
+from obsval._calibration.predictor import Member, Predictor, Specialist
 from obsval._calibration.warp import Warp
 from obsval._errors import InputError
 from obsval._files import PathLike
 from obsval._model.actions import Action, Protocol
 from obsval._model.grid import Grid
-from obsval._model.targets import Function
+from obsval._model.targets import Function, Target
 from obsval._notation.protocols import Timeline
 from obsval._notation.targets import parse_target
 from obsval._notation.times import TimeAxis
@@ -71,6 +72,33 @@ class _Predictor(_Strict):
     is_share: bool
     usual_covariates: Vector
     explained: float
+    specialists: list["_Specialist"]
+
+    def shapes(self, d: int, q: int) -> Iterator[tuple[Any, tuple[int, ...]]]:
+        """Each array with the shape that d readings and q covariate columns call for."""
+        yield from ((self.shares, (len(self.members),)), (self.usual_covariates, (q,)))
+        for member in self.members:
+            k = 1 if member.weights is None else len(member.weights)
+            yield from ((member.reading_slopes, (1 + q, d)), (member.reading_covariance, (d, d)))
+            yield from ((member.cross, (d, k)), (member.slopes, (1 + q, k)), (member.variances, (k,)))
+        for specialist in self.specialists:
+            yield self.usual_covariates[specialist.column : specialist.column + 1], (1,)
+            yield from specialist.predictor.shapes(d, q)
+
+    def build(self, target: Target) -> Predictor:
+        members = tuple(Member(**_arrays(member)) for member in self.members)
+        specialists = tuple(
+            Specialist(one.column, one.value, one.share, one.predictor.build(target))
+            for one in self.specialists
+        )
+        return Predictor(target, members, **_arrays(self, "members", "specialists"), specialists=specialists)
+
+
+class _Specialist(_Strict):
+    column: int = Field(ge=0)
+    value: float
+    share: float
+    predictor: _Predictor
 
 
 class _Margins(_Strict):
@@ -99,13 +127,8 @@ class _File(_Strict):
         expected: list[tuple[Any, tuple[int, ...]]] = [
             (self.grid.weights, (len(self.grid.times),)),
             (self.margins.widths, (len(self.margins.estimates),)),
-            (self.predictor.shares, (len(self.predictor.members),)),
-            (self.predictor.usual_covariates, (q,)),
+            *self.predictor.shapes(d, q),
         ]
-        for member in self.predictor.members:
-            k = 1 if member.weights is None else len(member.weights)
-            expected += [(member.reading_slopes, (1 + q, d)), (member.reading_covariance, (d, d))]
-            expected += [(member.cross, (d, k)), (member.slopes, (1 + q, k)), (member.variances, (k,))]
         if any(np.shape(values) != shape for values, shape in expected):
             raise ValueError("its predictor does not match its readings")
         return self
@@ -126,15 +149,22 @@ def dumps(fitted: FittedProtocol) -> str:
         "signal_range": fitted.signal_range,
         "function": target(steps) if isinstance(target, Function) else None,
         "grid": asdict(fitted.timeline.grid),
-        "predictor": {
-            **vars(fitted.predictor),
-            "target": None,
-            "members": list(map(asdict, fitted.predictor.members)),
-        },
+        "predictor": _predictor_fields(fitted.predictor),
         "margins": asdict(fitted.margins),
     }
     plain = json.dumps(fields, default=lambda array: array.tolist())
     return _File.model_validate_json(plain).model_dump_json(indent=1) + "\n"
+
+
+def _predictor_fields(predictor: Predictor) -> dict[str, Any]:
+    specialists = [
+        vars(one) | {"predictor": _predictor_fields(one.predictor)} for one in predictor.specialists
+    ]
+    return vars(predictor) | {
+        "target": None,
+        "members": list(map(asdict, predictor.members)),
+        "specialists": specialists,
+    }
 
 
 def load(path: PathLike) -> FittedProtocol:
@@ -144,11 +174,10 @@ def load(path: PathLike) -> FittedProtocol:
     else:
         steps = np.linspace(*saved.signal_range, len(saved.function))
         target = Function(saved.target, partial(np.interp, xp=steps, fp=saved.function))
-    members = tuple(Member(**_arrays(member)) for member in saved.predictor.members)
     return FittedProtocol(
         Protocol(saved.name, tuple(Action(**one.model_dump(exclude={"label"})) for one in saved.actions)),
         Timeline(Grid(**_arrays(saved.grid)), saved.axis),
-        Predictor(target, members, **_arrays(saved.predictor, "members")),
+        saved.predictor.build(target),
         Margins(**_arrays(saved.margins)),
         tuple(saved.covariates),
         saved.layout,

@@ -1,8 +1,11 @@
 """An assumed model: a source that needs no data."""
 
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -99,6 +102,32 @@ class Model:
         return self._objective(target, linear).value(
             self._timeline.grid.rows(actions), error_variances(actions)
         )
+
+    def values(
+        self,
+        target: TargetLike,
+        protocols: Iterable[ProtocolLike],
+        *,
+        noise: float = 0.0,
+        linear: bool = False,
+    ) -> Floats:
+        """`value` of each protocol. Far faster for many protocols that draw on the same readings."""
+        from obsval._search.constraints import Constraints
+        from obsval._search.many import values
+        from obsval._search.space import Space
+
+        check_noise(noise, "--noise")
+        timeline, numbers = self._timeline, defaultdict[Any, int](count().__next__)
+        members = [
+            [numbers[item] for item in timeline.parse_protocol(one, noise)[0].actions]
+            if isinstance(one, str)
+            else [numbers[item] for item in one]
+            for one in protocols
+        ]
+        actions = timeline.parse_protocol(list(numbers), noise)[0].actions
+        rules = Constraints(costs=np.ones(len(actions)), usable=np.ones(len(actions), dtype=bool))
+        space = Space(timeline.grid, actions, np.array([action.start for action in actions]), rules)
+        return values(self._objective(target, linear), space, members)
 
     def simulate(self, units: int, *, noise: float = 0.0, seed: int | np.random.Generator = 0) -> Floats:
         """Trajectories, shape (units, p), each reading with an error of variance `noise`."""
