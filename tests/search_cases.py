@@ -84,7 +84,7 @@ def random_objective(random, size, linear=True):
     target = TARGETS[random.integers(len(TARGETS) - (not linear))]
     objective = model._objective(target)
     if random.random() < 0.3:
-        objective = replace(objective, known=objective.correlation[:, [0]] * 0.6)
+        objective = replace(objective, known=objective.correlation[:, [0]] * 0.6, unreachable=0.01)
     return objective.linearised() if linear and random.random() < 0.2 else objective
 
 

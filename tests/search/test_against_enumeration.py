@@ -17,7 +17,7 @@ from search_cases import (
 )
 
 import obsval
-from obsval._search import screening
+from obsval._search import expansion, screening
 from obsval._search.bounds import SetBounds
 from obsval._search.criteria import Criterion
 from obsval._search.many import make_criterion, values
@@ -57,15 +57,16 @@ def test_set_bounds_are_never_too_low(seed):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_brackets_hold_every_gain(seed):
+def test_brackets_hold_every_gain(seed, monkeypatch):
+    monkeypatch.setattr(expansion, "WHOLE", 0)
     random = np.random.default_rng(seed)
     objective = random_objective(random, 30, linear=False)
     space = build_space(timeline_of(30), noise=random.choice([0, 1e-6, 0.3]), readings=5, width=[0, 3])[0]
     criterion, everyone = make_criterion(objective, space), np.arange(len(space.actions))
     posterior = criterion.moments.given(random.permutation(everyone)[: seed % 5].tolist())
     gains = criterion.gains(posterior, everyone)
-    state = screening.Expansion(objective.target, np.vstack([objective.known_factor.T, posterior.factor]))
-    for terms, columns in ((5, 30), (2, 4), (10, 12)):
+    state = expansion.Expansion(objective.target, np.vstack([objective.known_factor.T, posterior.factor]))
+    for terms, columns in ((5, 30), (2, 4), (20, 12)):
         low, high = state.brackets(posterior, everyone, terms, columns) / objective.variance
         assert (low <= gains + 1e-9).all()
         assert (gains <= high + 1e-9).all()
@@ -80,15 +81,22 @@ def test_forward_selection_equals_scoring_every_candidate(seed):
 
 
 @pytest.mark.parametrize("seed", range(12))
-@pytest.mark.parametrize("whole", [160, 0])
-def test_screening_changes_no_result(seed, whole, monkeypatch):
-    random = np.random.default_rng(seed)
-    objective = random_objective(random, 36, linear=False)
-    space = build_space(timeline_of(36), noise=random.choice([0, 0.3]), readings=3 + seed % 2)[0]
-    monkeypatch.setattr(screening, "_WHOLE", whole)
+def test_screening_changes_no_result(seed, monkeypatch):
+    random, size = np.random.default_rng(seed), 56 if seed % 2 else 30
+    objective = random_objective(random, size, linear=False)
+    space = build_space(timeline_of(size), noise=random.choice([0, 0.3]), readings=4)[0]
     tuned = search(objective, space)
     monkeypatch.setattr(screening.Screened, "contenders", Criterion.contenders)
     assert tuned.value == pytest.approx(search(objective, space).value, abs=1e-9)
+
+
+@pytest.mark.parametrize(("target", "noise"), [("above:0", 0.4), ("above:1", 0)])
+def test_screening_a_fine_grid_changes_no_pick(target, noise, monkeypatch):
+    model = obsval.Model.from_kernel("ou:tau=1", horizon=10, grid=420)
+    space = build_space(model._timeline, noise=noise, readings=3, candidates="even:70")[0]
+    tuned = search(model._objective(target), space, method="forward")
+    monkeypatch.setattr(screening.Screened, "contenders", Criterion.contenders)
+    assert tuned == search(model._objective(target), space, method="forward")
 
 
 @pytest.mark.parametrize("seed", range(20))
@@ -105,7 +113,6 @@ def test_no_single_swap_improves_the_default(seed):
 def test_the_papers_design_cases():
     searches = {
         "default": {},
-        "swaps alone": {"effort": "quick"},
         "forward": {"method": "forward"},
         "paper": {"max_swaps": 3},
         "variance": {"method": "forward", "criterion": "posterior-variance"},

@@ -15,19 +15,18 @@ from obsval._notation.times import TimeAxis
 def window_from(grid: Grid, start: float, width: float) -> Action:
     """The window of that width which begins with the first time of the grid from `start` on.
 
-    It begins at the edge of that time's bin, or at the time itself on a grid of samples from 0 on.
+    It begins at the edge of that time's bin, or at the time itself where the period starts with a sample.
     """
     first = min(int(np.searchsorted(grid.times, start - grid.tolerance)), grid.size - 1)
-    begin = float(grid.times[first] if grid.start < 0 <= grid.times[0] else grid.edges[first])
-    if width < grid.times[first] - begin + 2 * grid.tolerance:
-        begin = float(grid.times[first]) - width / 2
+    lead = min(grid.times[0] - grid.start, grid.times[first] - grid.edges[first])
+    begin = float(grid.times[first] - (lead if width > lead + 2 * grid.tolerance else width / 2))
     return Action(begin, begin + width)
 
 
 def fits(grid: Grid, window: Action) -> bool:
-    """Whether the whole window lies in the period."""
-    end = grid.end - grid.start if grid.start < 0 <= grid.times[0] else grid.end
-    return window.start >= grid.start - grid.tolerance and (window.end or 0.0) <= end + grid.tolerance
+    """Whether the whole window lies in the period. The last sample stands for one step."""
+    end = grid.start + (grid.times[-1] - grid.times[0]) * grid.size / max(grid.size - 1, 1)
+    return (window.end or 0.0) <= max(end, grid.end) + grid.tolerance
 
 
 def _count(text: str, where: str, grid: Grid) -> int:

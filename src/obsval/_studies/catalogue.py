@@ -64,7 +64,7 @@ class Variant:
         start, end = time - self.width / 2, time + self.width / 2
         if not grid.cyclic:
             start, end = max(start, grid.start), min(end, grid.end)
-        elif start < min(0.0, grid.start) or (start < 0 and timeline.axis.kind == "clock"):
+        elif start < grid.start:
             start, end = start + grid.length, end + grid.length
         return self.applied(timeline.place(Action(start, end))), time
 
@@ -104,10 +104,9 @@ def offers_from_flags(
             action = Action(time, noise=None if variants else noise)
             if variant.width:
                 start = time - variant.width / 2
-                if start < grid.start - grid.length / grid.size / 2 - grid.tolerance and grid.cyclic:
-                    start += grid.length
-                action = window_from(grid, start, variant.width)
-                if start < grid.times[0] - grid.length / grid.size or not (grid.cyclic or fits(grid, action)):
+                is_early = start <= grid.times[0] - grid.length / grid.size + grid.tolerance
+                action = window_from(grid, start + is_early * grid.length, variant.width)
+                if not grid.cyclic and (is_early or not fits(grid, action)):
                     continue
             offers.append((variant.applied(action) if variants else action, time))
     return offers, []
