@@ -1,5 +1,6 @@
 """Targets made of thresholds, in closed form."""
 
+import math
 import operator
 from dataclasses import dataclass
 from functools import cache, cached_property, reduce
@@ -20,6 +21,7 @@ _RULES = ((0.8, 12), (0.95, 20))
 _NEAR = 6.0
 # Owen's formula is slower for each entry, but has less overhead.
 _FEW = 250
+_FEW_PROBABILITIES = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,11 +82,18 @@ class StepTarget(LatentTarget):
         return reduce(operator.iadd, parts)
 
     def expected(self, mean: Floats, variance: Floats) -> Floats:
-        from scipy.special import ndtr  # slow to load, and a search may never need it
-
         sd = np.sqrt(np.maximum(variance, _TINY))
-        passed = ndtr((mean[:, :, None] - self.cuts) / sd[:, None])
+        passed = _normal_cdf((mean[:, :, None] - self.cuts) / sd[:, None])
         return self.base + (passed * self.heights).sum(axis=2) @ self.weights
+
+
+def _normal_cdf(x: Floats) -> Floats:
+    """Φ(x). Loading SciPy takes longer than a whole search, so a few values do without it."""
+    if x.size <= _FEW_PROBABILITIES:
+        return np.array([math.erfc(one) for one in (-x / math.sqrt(2)).ravel().tolist()]).reshape(x.shape) / 2
+    from scipy.special import ndtr
+
+    return ndtr(x)
 
 
 def threshold_covariance(a: Floats, b: Floats, r: Floats) -> Floats:

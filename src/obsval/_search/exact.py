@@ -51,7 +51,7 @@ class ExactSearch:
         keep = np.ones(len(prefixes), dtype=bool)
         counts = additions.sum(axis=1)
         places = None if self.rules.readings is None else self.rules.readings - prefixes.shape[1]
-        for count in np.unique(counts).tolist():
+        for count in set(counts.tolist()):
             if (2**count if places is None else math.comb(count, places)) < max(_LARGE_BRANCH, count**3 // 8):
                 continue
             for at in np.flatnonzero(counts == count):

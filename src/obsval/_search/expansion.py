@@ -94,7 +94,7 @@ class Expansion:
         # Columns lie densest where Q changes fastest from one time to the next.
         pace = np.sqrt((np.diff(self._factor, prepend=self._factor[:, :1]) ** 2).sum(axis=0) / self._unknown)
         way = np.cumsum(pace + pace.mean() + 1e-9)
-        picked = np.unique(np.searchsorted(way, (np.arange(columns) + 0.5) / columns * way[-1]))
+        picked = sorted(set(np.searchsorted(way, (np.arange(columns) + 0.5) / columns * way[-1]).tolist()))
         # Each row's own entry goes along as a last column.
         others = np.column_stack([np.tile(times[picked], (len(times), 1)), times])
         block = np.column_stack([self._factor.T @ self._factor[:, picked], self._explained])
