@@ -1,0 +1,94 @@
+"""The look that all figures share, and a figure as SVG that can stand inside a page."""
+
+import hashlib
+import io
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from matplotlib import style
+from matplotlib.figure import Figure
+
+# Blue against orange stays distinct under every common colour blindness, and in grey.
+BLUE, ORANGE, GREY, PALE, INK = "#1f5fa8", "#c8580a", "#6b7480", "#d9dde3", "#1d2530"
+WIDTH = 7.0  # inches: the text of an A4 page
+
+_STYLE = {
+    "font.size": 9,
+    "text.color": INK,
+    "text.parse_math": False,
+    "axes.titlesize": 9.5,
+    "axes.labelcolor": INK,
+    "axes.edgecolor": GREY,
+    "axes.linewidth": 0.6,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.axisbelow": True,
+    "axes.formatter.useoffset": False,
+    "grid.color": "#eceef1",
+    "legend.frameon": False,
+    "xtick.color": GREY,
+    "ytick.color": GREY,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+    "svg.fonttype": "none",
+}
+_DPI = 150
+_TAG = re.compile(r"<[^>]+>")
+_REFERENCE = re.compile(r'(?:(?<=url\(#)|(?<=href="#))[^)"]+')
+_ID = re.compile(r' id="([^"]+)"')
+
+
+@contextmanager
+def styled() -> Iterator[None]:
+    """Draw in this look, whatever the user's own settings, and put those back. Also a decorator."""
+    with style.context(["default", _STYLE]), warnings.catch_warnings():
+        # The browser sets the text, in fonts that Matplotlib need not have.
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        yield
+
+
+class Canvas(Figure):
+    """A figure that a notebook shows without pyplot."""
+
+    def __init__(self, height: float, width: float = WIDTH, **options: Any) -> None:
+        super().__init__(figsize=(width, height), layout="constrained", **options)
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        with styled():
+            self.savefig(picture, format="png", dpi=110)
+        return picture.getvalue()
+
+
+def shorten(text: str, most: int = 32) -> str:
+    """A user's name for something, on one line that fits a figure."""
+    line = "".join(letter if letter.isprintable() else " " for letter in text)
+    return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def inline_svg(figure: Figure) -> str:
+    """The same figure gives the same text, with ids that no other figure has and no style sheet."""
+    written = io.StringIO()
+    figure.savefig(
+        written, format="svg", dpi=_DPI, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type"))
+    )
+    svg = written.getvalue()
+    # Matplotlib's one rule, for `*`, would apply to the whole page; report.css has it for figures alone.
+    svg = re.sub(r"<style.*?</style>", "", svg[svg.index("<svg") :], count=1, flags=re.DOTALL)
+    svg = re.sub(r"\s*\n\s*", " ", svg).replace("'DejaVu Sans'", "system-ui, 'DejaVu Sans'")
+    return _renamed(svg, "f" + hashlib.sha256(_renamed(svg, "").encode()).hexdigest()[:8])
+
+
+def _renamed(svg: str, prefix: str) -> str:
+    """Number the ids that are referred to, and drop the others. Users' text lies outside the tags."""
+    used = dict.fromkeys(_REFERENCE.findall("".join(_TAG.findall(svg))))
+    names = {old: f"{prefix}-{number}" for number, old in enumerate(used)}
+
+    def rename(tag: re.Match[str]) -> str:
+        named = _ID.sub(lambda found: f' id="{names[found[1]]}"' if found[1] in names else "", tag[0])
+        return _REFERENCE.sub(lambda found: names[found[0]], named)
+
+    return _TAG.sub(rename, svg)

@@ -1,0 +1,58 @@
+"""What a report holds. `pages/<view>.py` builds a `Page`, and `report.py` writes it as HTML.
+
+Every string is plain text: nothing here is ever read as markup.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from obsval._views.tables import Table
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Plot(NamedTuple):
+    """`draw` is called only if the figure is shown. `title` also names it for a screen reader."""
+
+    title: str
+    draw: Callable[[], "Figure"]
+    caption: str = ""
+
+
+class Facts(NamedTuple):
+    """Labelled lines."""
+
+    lines: Sequence[tuple[str, str]]
+
+
+class Formula(NamedTuple):
+    """Terms that are set apart from the text, each kept on one line."""
+
+    terms: Sequence[str]
+
+
+# A string is a paragraph. An empty one is skipped, as is None.
+Block = str | Table | Plot | Facts | Formula | None
+
+
+class Section(NamedTuple):
+    """A section with nothing in it is skipped."""
+
+    title: str
+    blocks: Sequence[Block]
+
+
+class Page(NamedTuple):
+    """A notebook shows the answer, the warnings and `sections`; a report adds `details` and `methods`.
+
+    `answer` is in plain words, the main point first. The report completes `methods` with the version,
+    the seed, the command and the citation.
+    """
+
+    title: str
+    answer: Sequence[str]
+    sections: Sequence[Section]
+    details: Sequence[Section] = ()
+    methods: str = ""
+    subtitle: str = ""

@@ -1,0 +1,47 @@
+"""A result as HTML: a whole page that needs nothing else, or a piece of a notebook."""
+
+from functools import cache
+from importlib import import_module
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from obsval import __version__
+from obsval._studies.result import Result
+from obsval._views.drawing import inline_svg, styled
+from obsval._views.page import Plot
+
+
+def document(result: Result, command: str | None) -> str:
+    """`command` is quoted under the methods; None where the result came from Python."""
+    return _render("document.html", result, command=command, version=__version__, seed=result.seed)
+
+
+def fragment(result: Result) -> str:
+    """The answer and the main sections, with styles that reach nothing else in the notebook."""
+    return _render("fragment.html", result)
+
+
+def _render(template: str, result: Result, **values: object) -> str:
+    with styled():
+        page = import_module(f"obsval._views.pages.{result._view}").page(result)
+        html = _templates().get_template(template).render(page=page, warnings=result.warnings, **values)
+    # A file's name that is not UTF-8 arrives with surrogates, which cannot be written.
+    return html.encode(errors="replace").decode()
+
+
+def _svg(plot: Plot) -> Markup:
+    return Markup(inline_svg(plot.draw()))
+
+
+@cache
+def _templates() -> Environment:
+    templates = Environment(
+        loader=PackageLoader("obsval._views"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(svg=_svg, kind=lambda block: type(block).__name__)
+    return templates
