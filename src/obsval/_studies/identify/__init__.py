@@ -1,0 +1,1 @@
+"""Whether the data at hand determine the value of a protocol that was never run."""
