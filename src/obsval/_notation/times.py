@@ -84,7 +84,7 @@ class TimeAxis:
                 f"{time:.3f}"
                 if self.kind == "relative"
                 else f"{time:.10g}"
-                if abs(time) >= 1e5
+                if abs(time) >= 1e3
                 else f"{time:g}"
             )
         day, within = divmod(round(time * 3600), 86400)

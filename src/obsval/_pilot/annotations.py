@@ -40,6 +40,9 @@ class _Record:
 def read_annotations(path: Path, layout: Layout) -> Source:
     layout.refuse(["unit", "value", "sheet", "decimal", "date_order", "timezone", "time_unit"], "annotations")
     files = files_in(path, SUFFIXES) if path.is_dir() else [path]
+    if not files:
+        # As PhysioNet lays out Sleep-EDF: a folder for each study.
+        files = [file for folder in sorted(path.glob("[!.]*/")) for file in files_in(folder, SUFFIXES)]
     kinds = {file.suffix.lower() for file in files}
     if len(kinds) != 1:
         raise InputError(

@@ -9,14 +9,14 @@ from obsval._errors import InputError
 from obsval._model.arrays import Floats, Mask
 from obsval._notation.protocols import Timeline
 from obsval._pilot.facts import Facts
-from obsval._pilot.gridding import choose_grid, find_horizon, read_grid, within
+from obsval._pilot.gridding import read_grid
+from obsval._pilot.horizon import fit_onto, observed_time, survey
 from obsval._pilot.layout import Layout
 from obsval._pilot.limits import MAX_READINGS, check_limit
 from obsval._pilot.load import load, settle_steps, settle_time_unit
 from obsval._pilot.pilot import LeftOut, Pilot, Tally
 from obsval._pilot.records import HOUR, Records, Source
-from obsval._pilot.remarks import describe, left_out_warning, sampling_warnings
-from obsval._pilot.steps import Schedule, Steps, find_schedule
+from obsval._pilot.remarks import describe, left_out_warning, unknown_covariates
 from obsval._pilot.units import Units, make_units
 from obsval._pilot.weights import Weights, read_weights
 
@@ -33,10 +33,10 @@ def build(given: Any, layout: Layout, extras: dict[str, Any], onto: Timeline | N
     summary = describe(source, steps)
     source = replace(source, records=source.records.take(np.zeros(0, dtype=int)))
     if onto is None:
-        units, timeline, bins, coverage = _survey(source, units, steps, layout, notes)
+        units, timeline, bins, coverage = survey(source, units, steps, layout, notes)
     else:
-        units, timeline, bins = _fit(source, units, layout, onto, notes), onto, False
-        coverage = _observed(units) / onto.grid.length
+        units, timeline, bins = fit_onto(source, units, layout, onto, notes), onto, False
+        coverage = observed_time(units) / onto.grid.length
     weights = _weights(extras.get("weights"), timeline, onto is not None)
     if weights is not None and onto is None:
         timeline = replace(timeline, grid=weights.on_grid(timeline.grid, bins))
@@ -59,13 +59,18 @@ def build(given: Any, layout: Layout, extras: dict[str, Any], onto: Timeline | N
         records = replace(records, unit=place[records.unit])
         whole = _whole(records, weights, source.episodes)
     count = int(keep.sum())
+    notes += unknown_covariates({name: values[keep] for name, values in known["covariates"].items()})
     check_limit(count * timeline.grid.size, MAX_READINGS, "units × times", "Pass a smaller --grid.")
-    reach = (
-        np.inf if onto is None or (layout.relative and extras.get("records") is None) else layout.reach or 0.0
-    )
+    whole_records = onto is None or (layout.relative and extras.get("records") is None)
+    reach = np.inf if whole_records and not (steps and steps.longest) else layout.reach or 0.0
     gridded, reach, far = read_grid(records, timeline.grid, count, source.episodes, reach)
     if onto is None:
-        layout = replace(layout, reach=reach or None, samples=int(np.median(np.bincount(records.unit))))
+        layout = replace(
+            layout,
+            reach=reach or None,
+            usual_step=steps.usual if steps else None,
+            samples=int(np.median(np.bincount(records.unit))),
+        )
         timeline = _without_unread(timeline, gridded, layout, notes)
         if far > len(gridded.group) / 100:
             notes.append(f"{far:,} readings fall in a gap, and take the nearest value in their bin.")
@@ -97,86 +102,6 @@ def build(given: Any, layout: Layout, extras: dict[str, Any], onto: Timeline | N
     )
 
 
-def _observed(units: Units) -> Floats:
-    records = units.records
-    return records.total(np.where(np.isnan(records.value), 0, records.length), len(units.names))
-
-
-def _inside(units: Units, start: float, end: float, episodes: bool, notes: list[str]) -> Units:
-    records, outside = within(units.records, start, end, episodes)
-    if outside:
-        label = units.axis.label
-        notes.append(
-            f"Values outside the times from {label(start)} to {label(end)} are not used ({outside:,})."
-        )
-    return replace(units, records=records)
-
-
-def _survey(
-    source: Source, units: Units, steps: Steps | None, layout: Layout, notes: list[str]
-) -> tuple[Units, Timeline, bool, Floats]:
-    """A pilot's units inside their horizon, its timeline, whether that is of equal bins, and the coverage."""
-    start, end = find_horizon(units, source.episodes, source.annotated)
-    units = _inside(units, start, end, source.episodes, notes)
-    expected: Any = end - start
-    schedule: Schedule | None = None
-    if steps is not None:
-        cycle = None if layout.period is None else end
-        schedule = find_schedule(units.records, len(units.names), units.axis.kind == "clock", cycle)
-    if schedule is not None and steps is not None:
-        if layout.step is None and (not steps.regular or (schedule.fill >= 0.7 and not schedule.is_even)):
-            lengths = schedule.lengths[schedule.place(units.records.time)]
-            units = replace(units, records=replace(units.records, length=lengths))
-            if units.horizon is None and (start, end) != (0, 24):
-                start, end = schedule.horizon(centred=units.axis.kind != "clock")
-        expected = min(schedule.lengths.sum(), end - start)
-        if layout.step is not None:
-            expected = min(expected, np.minimum(schedule.lengths, units.records.length.max()).sum())
-    if source.annotated and units.horizon is None:
-        expected = np.diff(units.records.spans(len(units.names)))[:, 0]
-        if np.nanmin(expected) < 0.9 * (end - start):
-            notes.append(
-                "The records differ in length, so late times are missing in some. --relative aligns them."
-            )
-    notes += sampling_warnings(source, units, steps, schedule, end - start, layout)
-    grid, bins = choose_grid(units, (start, end), schedule, source.episodes, layout, notes)
-    coverage = np.nan_to_num(_observed(units) / np.maximum(expected - units.lost, 1e-9 * grid.length))
-    return units, Timeline(grid, units.axis), bins, coverage
-
-
-def _fit(source: Source, units: Units, layout: Layout, onto: Timeline, notes: list[str]) -> Units:
-    """New units inside the saved horizon."""
-    grid, records = onto.grid, units.records
-    if units.axis.kind != onto.axis.kind:
-        raise InputError(
-            f"The protocol has {onto.axis.kind} times, but these flags give {units.axis.kind} times. "
-            "Read the new data with the pilot's --period or --relative."
-        )
-    if units.self_anchored:
-        seen = records.take(~np.isnan(records.value))
-        counts = np.bincount(seen.unit, minlength=len(units.names))
-        sparse = (
-            _observed(units) < grid.length / 2
-            if source.episodes
-            else counts < min(grid.size, layout.samples or np.inf) / 2
-        )
-        if sparse[counts > 0].mean() > 0.5:
-            raise InputError(
-                "The protocol's times count from each record's start, and these look like a few "
-                "readings rather than "
-                "whole records. Pass --records FILE with each unit's start and end."
-            )
-    # A reading taken a little before the first time or after the last still belongs to it.
-    slack = 0.0 if source.episodes or grid.cyclic else grid.length / grid.size / 2
-    return _inside(
-        units,
-        min(grid.start, grid.times[0] - slack),
-        max(grid.end, grid.times[-1] + slack),
-        source.episodes,
-        notes,
-    )
-
-
 def _weights(given: Any, timeline: Timeline, saved: bool) -> Weights | None:
     grid = timeline.grid
     if saved and grid.size > 1:
@@ -195,7 +120,7 @@ def _whole(records: Records, weights: Weights | None, episodes: bool) -> Tally:
 
 def _known(source: Source, units: Units, layout: Layout) -> dict[str, Any]:
     seconds = source.unit_seconds if source.kind == "number" else 1.0
-    duration = _observed(units) * units.scale * (1.0 if seconds is None else seconds / HOUR)
+    duration = observed_time(units) * units.scale * (1.0 if seconds is None else seconds / HOUR)
     facts = Facts(source, layout, units.names, units.series, units.records, duration)
     if layout.subject is not None:
         subjects = facts.labels(layout.subject, "--subject")

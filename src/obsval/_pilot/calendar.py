@@ -81,7 +81,7 @@ def _parse_date(text: str, order: str) -> float:
     try:
         # Two defaults give the same date only if the text holds all three parts.
         one, other = (
-            parser.parse(text, datetime(2000 + i, i, i), ignoretz=True, yearfirst=order == "ymd")
+            parser.parse(text, default=datetime(2000 + i, i, i), ignoretz=True, yearfirst=order == "ymd")
             for i in (1, 3)
         )
     except (ValueError, ArithmeticError):
@@ -117,7 +117,8 @@ def offsets_at(utc: Floats, name: str) -> Floats:
 def offsets_of_clock(local: Floats, name: str, series: Indices) -> Floats:
     """The zone's offset at each local time; NaN in the hour that the clocks skip.
 
-    In the hour that comes twice, a series passes to the second offset when its times stop advancing.
+    In the hour that comes twice, a series' repeat of a time has the second offset, and so has a time that
+    follows a step back.
     """
     moments = _moments(local)
     early, late = (
@@ -134,5 +135,7 @@ def offsets_of_clock(local: Floats, name: str, series: Indices) -> Floats:
         times = pd.Series(local[twice])
         night = [series[twice], local[twice] // DAY]
         again = (times.groupby(night).diff() <= 0).groupby(night).cummax().to_numpy()
+        same = times.groupby([series[twice], local[twice]])
+        again = np.where(same.transform("size") > 1, same.cumcount() % 2 == 1, again)
         early[twice] = np.where(again, np.minimum(early, late)[twice], np.maximum(early, late)[twice])
     return early

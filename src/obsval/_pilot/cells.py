@@ -1,6 +1,7 @@
 """Columns as numbers, states and names."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
@@ -19,6 +20,7 @@ from obsval._pilot.limits import MAX_STATES
 FILE_STRIDE = 1 << 32
 
 _NO_VALUE = ("", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "null", ".", "-", "--", "–", "—", "?")
+_STAGE = "(?i)w|wake|r|rem|n[1-4]|m|mt|movement"
 _LARGEST = 1e100
 _PLAIN = Layout()
 
@@ -46,7 +48,10 @@ def as_text(cells: pd.Series) -> pa.ChunkedArray:
     if cells.dtype == pd.ArrowDtype(pa.string()):
         text = pa.chunked_array(pa.array(cells))
         return text.fill_null("") if text.null_count else text
-    codes, distinct = pd.factorize(cells)
+    try:
+        codes, distinct = pd.factorize(cells)
+    except (TypeError, NotImplementedError) as error:
+        raise InputError(f'The column "{cells.name}" holds lists. Give one value per cell.') from error
     labels = [str(int(x)) if isinstance(x, float) and x.is_integer() else str(x).strip() for x in distinct]
     return pa.chunked_array([pa.array([*labels, ""]).take(np.where(codes < 0, len(labels), codes))])
 
@@ -55,6 +60,16 @@ def encode(text: pa.ChunkedArray) -> tuple[Indices, pa.Array]:
     """Each cell's index into the distinct texts, and those texts."""
     coded = text.dictionary_encode().combine_chunks()
     return coded.indices.to_numpy(), coded.dictionary
+
+
+def plain_forms(text: pa.Array) -> pa.Array:
+    """With wide digits and special spaces as plain ones."""
+    return text if pc.all(pc.string_is_ascii(text)).as_py() else pc.utf8_normalize(text, "NFKC")
+
+
+def composed(text: pa.Array) -> list[str]:
+    """With each accent spelled one way."""
+    return [unicodedata.normalize("NFC", label) for label in text.to_pylist()]
 
 
 def matches(text: pa.Array, pattern: str) -> Mask:
@@ -80,8 +95,8 @@ def natural(name: str) -> tuple[list[Any], str]:
 def to_names(cells: pd.Series) -> tuple[Indices, tuple[str, ...]]:
     """Each cell's index (-1 if empty) into the sorted names. They are text: 007 is not 7."""
     codes, distinct = encode(as_text(cells))
-    labels = distinct.to_pylist()
-    names = sorted(filter(None, labels), key=natural)
+    labels = composed(distinct)
+    names = sorted(set(labels) - {""}, key=natural)
     place = {name: index for index, name in enumerate(names)}
     return np.array([place.get(label, -1) for label in labels], dtype=np.int32)[codes], tuple(names)
 
@@ -89,8 +104,8 @@ def to_names(cells: pd.Series) -> tuple[Indices, tuple[str, ...]]:
 def parse_numbers(text: pa.Array, decimal: str) -> Floats:
     """NaN where a text is no number with that decimal mark."""
     mark, group = (",", ".") if decimal == "comma" else (".", ",")
-    text = pc.replace_substring(text, "−", "-")
-    groups = f"[{group} '’\u00a0\u202f]"
+    text = pc.replace_substring(plain_forms(text), "−", "-")
+    groups = f"[{group} '’]"
     grouped = matches(text, rf"[+-]?[1-9]\d{{0,2}}({groups}\d{{3}})+([{mark}]\d*)?")
     if grouped.any():
         text = pc.if_else(grouped, pc.replace_substring_regex(text, groups, ""), text)
@@ -165,6 +180,9 @@ def _typed_numbers(cells: pd.Series, locate: Locate) -> Floats | None:
     if not pd.api.types.is_numeric_dtype(cells.dtype) or pd.api.types.is_complex_dtype(cells.dtype):
         return None
     values = cells.to_numpy(dtype=float, na_value=np.nan)
+    if cells.dtype == np.float32:
+        # By way of its shortest decimal, so that a stored 3.9 is on the threshold 3.9 and not beside it.
+        values = pa.array(cells.to_numpy()).cast(pa.string()).cast(pa.float64()).to_numpy()
     for position in np.flatnonzero(np.abs(values) > _LARGEST)[:1]:
         raise InputError(f"{locate(position)} is not a finite number. Correct it, or leave it empty.")
     return values
@@ -192,10 +210,9 @@ def to_signal(
     codes, text, values, words = parse_cells(cells, layout, separator, locate)
     if not words.any():
         return (_recoded(values, layout) if numeric else values)[codes], None
-    numbers = values[~np.isnan(values)]
     # Sleep stages mix digits with letters (W, 1, 2, 3, R); other words among numbers are marks.
-    digits = np.isin(numbers, np.arange(10)).all() and not matches(text, "[<>≤≥].*").any()
-    if not digits or words.sum() > most_states:
+    stages = np.isin(values[~np.isnan(values)], np.arange(6)).all() and matches(text, _STAGE)[words].all()
+    if not (np.isnan(values).all() or stages) or words.sum() > most_states:
         position = first(codes, words)
         mark = text[codes[position]].as_py()[:60]
         quoted = mark if mark.isalnum() else f'"{mark}"'
@@ -205,7 +222,7 @@ def to_signal(
         )
     labels = [
         label if known else None
-        for label, known in zip(text.to_pylist(), words | ~np.isnan(values), strict=True)
+        for label, known in zip(composed(text), words | ~np.isnan(values), strict=True)
     ]
     spelling = {label.casefold(): label for label in sorted(filter(None, labels), reverse=True)}
     place = {name: index for index, name in enumerate(sorted(spelling, key=natural))}

@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -30,7 +31,7 @@ _SEPARATORS = "\t;,| "
 
 def key(name: object) -> str:
     """A column's name without case, spaces or underscores."""
-    return re.sub(r"[\s_\ufeff]+", "", str(name)).casefold()
+    return re.sub(r"[\s_\ufeff]+", "", unicodedata.normalize("NFKC", str(name))).casefold()
 
 
 def filled(row: Sequence[str]) -> int:
@@ -73,7 +74,10 @@ def sniff(data: bytes, expected: Sequence[str]) -> tuple[str, list[list[str]]]:
     head = "".join(islice(io.StringIO(head, newline=""), 2 * HEAD_ROWS))
     options = []
     for separator in (mark for mark in _SEPARATORS if mark in head or mark == ","):
-        rows = split_rows(head, separator, HEAD_ROWS)
+        try:
+            rows = split_rows(head, separator, HEAD_ROWS)
+        except csv.Error:
+            continue  # A long row is one huge cell to the wrong separator.
         hits, header = find_header(rows, expected)
         if hits >= max(len(expected), 2):
             return separator, rows
@@ -81,6 +85,8 @@ def sniff(data: bytes, expected: Sequence[str]) -> tuple[str, list[list[str]]]:
         alike = widths.count(widths[0]) / len(widths)
         split = widths[0] > 1 and (separator != " " or _is_spaced(rows[header:]))
         options.append(((hits, split, alike > 0.8, len(widths) > len(rows) / 2), separator, rows))
+    if not options:
+        raise csv.Error("a cell is too long, or a quote is not closed")
     return max(options, key=lambda option: option[0])[1:]
 
 
@@ -110,6 +116,11 @@ def read_delimited(
         columns, numbers = [pa.chunked_array([], pa.string()) for _ in wanted], np.zeros(0, dtype=np.int64)
     else:
         columns, numbers, odd = _read_regular(data, separator, top, width, wanted)
+    last = max([int(numbers[-1]) if len(numbers) else 0, *odd])
+    if data.count(b'"') % 2 and data.count(b"\n") > last:
+        raise InputError(
+            f"{path.name}, row {last} or one above it opens a quote that is not closed. Remove it."
+        )
     for column in columns[len(chosen) :]:
         for position in np.flatnonzero(pc.utf8_trim_whitespace(column).to_numpy() != "")[:1]:
             raise _too_long(path, int(numbers[position]), len(header))

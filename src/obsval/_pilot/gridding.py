@@ -16,19 +16,22 @@ from obsval._pilot.units import Units
 DEFAULT_BINS = 96
 
 
-def find_horizon(units: Units, episodes: bool, whole: bool) -> tuple[float, float]:
-    """From the earliest start to the latest end; but for `whole`, not as far as a stray time."""
+def find_horizon(units: Units, episodes: bool, keep_all: bool, irregular: bool) -> tuple[float, float]:
+    """From the earliest start to the latest end; without `keep_all`, not as far as a stray time."""
     if units.horizon is not None:
         return units.horizon
     records = units.records
+    if irregular:
+        # Their steps are long and mean little at the ends.
+        records = replace(records, length=np.full(len(records.time), records.length.min()))
     if not episodes and units.axis.kind != "clock":
         records = replace(records, time=records.time - records.length / 2)
     spans = records.spans(len(units.names))
     start, end = np.nanmedian(spans, axis=0)
-    reach = np.inf if whole else 2 * (end - start)
+    reach = np.inf if keep_all else 2 * (end - start)
     inside = (records.time >= start - reach) & (records.end <= end + reach)
-    if not inside.any():
-        return float(start), float(end)
+    if not (inside & ~np.isnan(records.value)).any():
+        inside[:] = True
     start, end = float(records.time[inside].min()), float(records.end[inside].max())
     if units.axis.kind == "clock" and 0 <= start < 1 and abs(end - 24) < 1 and units.records.time.max() < 24:
         return 0.0, 24.0

@@ -15,7 +15,7 @@ _CHOICES = {
     "date_order": ("dmy", "mdy", "ymd"),
     "decimal": ("point", "comma"),
 }
-LEARNED = ("reach", "samples")
+LEARNED = ("reach", "samples", "usual_step")
 _SWITCHES = ("relative", "close_gaps", "replicates")
 _LISTS = ("covariate", "missing", "replace")
 
@@ -52,10 +52,10 @@ class Layout:
     time_unit: str | None = None
     stamp: str | None = None
     step: str | None = None
-    # Not flags, but what new units need of the pilot: the longest step that a sample filled bins for,
-    # and the samples in its usual unit, which tell a whole record from a few readings.
-    reach: float | None = None
-    samples: int | None = None
+    # Not flags, but what the reading of new units needs to know of the pilot.
+    reach: float | None = None  # the longest step that one sample filled several bins for, on the axis
+    samples: int | None = None  # in a usual unit, to tell a whole record from a few readings
+    usual_step: float | None = None  # in the source's time, to find where a lone sample's step began
 
     def __post_init__(self) -> None:
         for field in fields(self):

@@ -115,7 +115,7 @@ def settle_steps(source: Source, layout: Layout) -> tuple[Source, Steps | None]:
     """Samples with the length that each stands for, and with times that mark its start."""
     if source.episodes:
         return source, None
-    given = None
+    given = layout.usual_step if layout.stamp == "end" else None
     if layout.step is not None:
         plain = source.kind == "number"
         axis = TimeAxis(unit_seconds=source.unit_seconds if plain else HOUR)

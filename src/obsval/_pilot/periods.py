@@ -105,5 +105,7 @@ def cut_periods(source: Source, layout: Layout) -> Periods:
     names = tuple(
         f"{source.names[owner]} {label}" for owner, label in zip(series.tolist(), labels, strict=True)
     )
+    if source.kind != "dated" and (np.diff(series) > 0).all():
+        names = tuple(source.names[owner] for owner in series.tolist())
     within_period = replace(records, unit=unit, time=np.maximum(records.time - index * length, 0))
     return Periods(names, series, within_period, axis, scale, length, dates, lost)

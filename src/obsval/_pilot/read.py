@@ -13,7 +13,8 @@ from obsval._pilot.layout import LEARNED, Layout, flag
 from obsval._pilot.load import is_annotations, is_table
 from obsval._pilot.pilot import Pilot
 from obsval._pilot.series import is_folder, is_path
-from obsval._pilot.tables import WORKBOOKS, NoColumn
+from obsval._pilot.tables import NoColumn
+from obsval._pilot.workbooks import WORKBOOKS
 
 _EXTRAS = ("records", "units_table", "weights", "times")
 FLAGS = (*(field.name for field in fields(Layout) if field.name not in LEARNED), *_EXTRAS)

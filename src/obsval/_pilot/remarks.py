@@ -1,6 +1,7 @@
 """What a user is told about how a source was read."""
 
 from collections import Counter
+from typing import Any
 
 import numpy as np
 
@@ -67,6 +68,15 @@ def sampling_warnings(
             f"{schedule.lengths.sum() / length:.0%} of the period. Targets and coverage are over that part."
         )
     return notes
+
+
+def unknown_covariates(covariates: dict[str, Any]) -> list[str]:
+    unknown = {name: np.isnan(x) if x.dtype.kind == "f" else x == "" for name, x in covariates.items()}
+    return [
+        f'The covariate "{name}" is unknown for {x.sum():,} of {x.size:,} units.'
+        for name, x in unknown.items()
+        if x.any()
+    ]
 
 
 def left_out_warning(left_out: tuple[LeftOut, ...], total: int, layout: Layout) -> str:

@@ -21,7 +21,6 @@ from obsval._pilot.stamps import Stamps, in_zone, parse_stamps, read_stamps
 from obsval._pilot.tables import find_column, has_column, read_table
 
 _NUMBERED = re.compile(r"([^\W\d][^\d]*?)[ _]?([0-9][0-9.:,]*)")
-_SUMMARIES = ("total", "totals", "sum", "mean", "average", "median", "sd")
 
 
 def read_signal(table: pd.DataFrame, layout: Layout) -> tuple[str, Floats, tuple[str, ...] | None]:
@@ -56,6 +55,18 @@ def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
     rows = np.arange(len(table), dtype=np.int32)
     records = Records(codes, stamps.time, np.broadcast_to(0.0, len(table)), values, rows, stamps.offset)
     records = records.take(~timeless & (codes >= 0))
+    if layout.period is not None and layout.stamp is None and stamps.ends_day:
+        notes.append(
+            "The times run up to 24:00, which counts as the next day's start. "
+            "If each marks the end of its step, pass --stamp end."
+        )
+    if (
+        layout.period is not None
+        and layout.timezone is None
+        and stamps.offset is not None
+        and not np.nansum(np.abs(stamps.offset))
+    ):
+        notes.append("The times are in UTC, and so are the periods. For local ones, pass --timezone.")
     if stamps.wraps:
         records = unwrap(records, lambda row: where(table, row), notes)
     source = Source(
@@ -139,17 +150,22 @@ def read_wide(file: Any, layout: Layout, notes: list[str]) -> Source:
     table = read_table(file, expected=[layout.unit] if layout.unit else [], sheet=layout.sheet, notes=notes)
     named = {find_column(table, name) for name in fact_names(layout) if has_column(table, name)}
     unit = table.columns[0] if layout.unit is None else find_column(table, layout.unit, "--unit")
-    if layout.unit is None and isinstance(file, pd.DataFrame) and _is_time(unit, layout):
+    if layout.unit is None and _is_time(unit, layout):
+        if not isinstance(file, pd.DataFrame):
+            raise InputError(
+                f'{table.attrs["files"][0]}: the first header, "{unit}", is a time or a number. A '
+                "wide table needs "
+                "a row of headers, and a first column that names the units. Add them, or pass --unit."
+            )
         table.insert(0, unit := "\0", file.index.astype(str))
     places = [index for index, column in enumerate(table.columns) if column != unit and column not in named]
     headers = [table.columns[index] for index in places]
     stamps = _wide_times(headers, table, layout)
+    if (np.diff(stamps.time) < 0).any() and (np.diff(stamps.time) > 0).any():
+        notes.append(f"The headers ({listing(headers, 4)}) are not in order. Check that they are the times.")
     check_limit(len(table), MAX_UNITS, "units", "For a long table, pass --unit, --time and --value.")
     check_limit(len(table) * len(places), MAX_ROWS, "cells", "Keep fewer units or times.")
     labels = table.iloc[:, list(table.columns).index(unit)]
-    if (last := str(labels.iloc[-1])).lower().rstrip(":") in _SUMMARIES:
-        notes.append(f'{where(table, -1)}: "{last}" sums up the other rows and is skipped.')
-        table, labels = table.iloc[:-1], labels.iloc[:-1]
     codes, names = to_names(labels)
     count = len(table)
     body = table.iloc[:, places]
@@ -185,7 +201,9 @@ def read_wide(file: Any, layout: Layout, notes: list[str]) -> Source:
 
 def _is_time(header: str, layout: Layout) -> bool:
     try:
-        return bool(np.isfinite(parse_stamps(pd.Series([header]), layout, "", str).time).all())
+        return header[:1].isdigit() and bool(
+            np.isfinite(parse_stamps(pd.Series([header]), layout, "", str).time).all()
+        )
     except InputError:
         return False
 

@@ -21,6 +21,7 @@ from obsval._pilot.cells import (
     locator,
     matches,
     parse_cells,
+    plain_forms,
     to_numbers,
 )
 from obsval._pilot.layout import Layout
@@ -48,6 +49,7 @@ class Stamps:
     offset: Floats | None = None
     unit_seconds: float | None = None
     wraps: bool = False  # bare clock times, whose day only their order tells
+    ends_day: bool = False  # the clock reaches 24:00 and never shows 00:00
 
 
 def read_stamps(frame: pd.DataFrame, names: str, flag: str, layout: Layout, series: Indices) -> Stamps:
@@ -85,6 +87,7 @@ def parse_stamps(cells: pd.Series, layout: Layout, separator: str, locate: Locat
         except pa.ArrowInvalid:
             pass  # Not all of it is plain ISO 8601, and the general way below is only slower.
     codes, distinct = encode(text)
+    distinct = plain_forms(distinct)
     sample = distinct[:1000].filter(~is_blank(distinct[:1000]))
     compact = len(sample) > 0 and layout.time_unit is None and matches(sample, _COMPACT_DATE).all()
     if not compact and matches(sample, _NUMBER).sum() * 2 >= len(sample):
@@ -140,13 +143,19 @@ def _calendar_times(text: pa.Array, layout: Layout, locate: Locate) -> Stamps:
     zoned = ~np.isnan(offset)
     if not (dated and zoned.any()):
         wraps = not dated and np.nanmax(time) <= DAY and not np.nanmax(days)
-        return Stamps(time, "dated" if dated else "clock", wraps=bool(wraps))
+        return Stamps(
+            time, "dated" if dated else "clock", wraps=bool(wraps), ends_day=_ends_day(seconds[~blank])
+        )
     if (bare := ~zoned & ~blank).any():
         raise InputError(
             f"{locate(int(bare.argmax()))} has no offset from UTC, as other times have. Give one in "
             "all or none."
         )
     return Stamps(time - offset, "dated", offset)
+
+
+def _ends_day(seconds: Floats) -> bool:
+    return bool((seconds == DAY).any() and not ((seconds == 0) | (seconds > DAY)).any())
 
 
 def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
@@ -173,7 +182,7 @@ def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
         raise InputError(
             f"--time names {len(parts)} columns. Give at most year,month,day,hour,minute,second."
         )
-    offset = None
+    offset, midnight = None, time
     for part, column, size, most in zip(
         parts[used:], columns[used:], (HOUR, 60, 1), (24, 60, 60), strict=False
     ):
@@ -188,7 +197,13 @@ def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
             codes, clocks = encode(as_text(frame[column]))
             zones = np.array([calendar.clock_seconds(clock)[1] for clock in clocks.to_pylist()])
             offset = None if np.isnan(zones).all() else zones[codes]
-    return Stamps(time if offset is None else time - offset, kind, offset, wraps=wraps)
+    return Stamps(
+        time if offset is None else time - offset,
+        kind,
+        offset,
+        wraps=wraps,
+        ends_day=_ends_day(time - midnight),
+    )
 
 
 def _from_year_month_day(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Floats:

@@ -44,7 +44,7 @@ def find_steps(records: Records, series: int, given: float | None, backward: boo
     del apart, sizes
     if np.count_nonzero(steady) < known / 10:
         # Jitter, and rows absent from a lattice, still leave most intervals near a multiple of the shortest.
-        finest = float(np.nanquantile(ahead, 0.1))
+        finest = float(np.nanquantile(ahead, 0.1, method="lower"))
         near = ahead[(ahead >= finest) & (ahead <= _LATE * finest) | _alike(ahead, np.array(finest))]
         step = float(np.median(near))
         if np.count_nonzero(np.abs(ahead / step - np.round(ahead / step)) < 0.15) > 0.9 * known > 2 * _RUN:

@@ -1,7 +1,6 @@
 """The one place that opens a table: CSV and its relatives, Excel, Parquet or a DataFrame."""
 
 import csv
-import datetime
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -14,24 +13,20 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats
-from obsval._pilot.cells import FILE_STRIDE, listing, parse_numbers, to_numbers
+from obsval._pilot.cells import FILE_STRIDE, listing, to_numbers, where
 from obsval._pilot.delimited import (
     HEAD_ROWS,
-    filled,
     find_header,
     key,
-    load_text,
     read_delimited,
-    sniff,
-    split_rows,
 )
 from obsval._pilot.limits import MAX_BYTES, MAX_ROWS, check_limit
+from obsval._pilot.workbooks import WORKBOOKS, sheet_rows
 
-__all__ = ["find_column", "read_matrix", "read_table", "to_numbers"]
+__all__ = ["find_column", "read_table", "to_numbers"]
 
-WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 _PARQUET = (".parquet", ".pq")
+_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "median", "sd")
 FOLDER_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
 
 
@@ -58,6 +53,7 @@ def read_table(
     """
 
     titles: list[str] = []
+    notes = [] if notes is None else notes
 
     def choose(header: list[str]) -> list[int]:
         titles.extend(filter(None, header))
@@ -71,21 +67,32 @@ def read_table(
     path = existing_file(source)
     if sheet is not None and path.suffix.lower() not in WORKBOOKS:
         raise InputError(f"--sheet applies to Excel files, and {path.name} is not one. Leave it out.")
-    with _opening(path):
+    with opening(path):
         if path.suffix.lower() in _PARQUET:
             return _titled(_from_parquet(path, choose), titles)
         if path.suffix.lower() in WORKBOOKS:
-            rows, separator = _sheet_rows(path, sheet, expected), ""
+            rows, separator = sheet_rows(path, sheet, expected), ""
             top = find_header(rows[:HEAD_ROWS], expected)[1]
             chosen = choose(rows[top])
             header = [rows[top][index].strip() for index in chosen]
             columns = [pa.chunked_array([[row[i] for row in rows[top + 1 :]]], pa.string()) for i in chosen]
             numbers: Any = np.arange(top + 2, len(rows) + 1)
         else:
-            header, columns, numbers, separator = read_delimited(
-                path, expected, choose, [] if notes is None else notes
-            )
-    return _titled(_from_text(header, columns, numbers, path.name, separator), titles)
+            header, columns, numbers, separator = read_delimited(path, expected, choose, notes)
+    frame = _from_text(header, columns, numbers, path.name, separator)
+    return _titled(_without_summary(frame, notes), titles)
+
+
+def _without_summary(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Without the closing rows that a spreadsheet's user adds, such as a total."""
+    while len(frame) > 1:
+        labels = pa.array(frame.iloc[:, 0])
+        last = labels[-1].as_py()
+        if last.lower().rstrip(":") not in _SUMMARIES or pc.sum(pc.equal(labels, last)).as_py() > 1:
+            break
+        notes.append(f'{where(frame, -1)}: "{last}" sums up the other rows and is skipped.')
+        frame = frame.iloc[:-1]
+    return frame
 
 
 def _titled(frame: pd.DataFrame, titles: list[str]) -> pd.DataFrame:
@@ -98,7 +105,7 @@ def existing_file(source: Any) -> Path:
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"Expected the name of a file or a DataFrame, not {type(source).__name__}.")
     path = Path(source)
-    with _opening(path):
+    with opening(path):
         if not path.is_file():
             problem = "is not a file" if path.exists() else "does not exist"
             raise InputError(f"{path} {problem}. Check the name and the folder.")
@@ -107,7 +114,7 @@ def existing_file(source: Any) -> Path:
 
 
 @contextmanager
-def _opening(path: Path) -> Iterator[None]:
+def opening(path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
@@ -161,47 +168,6 @@ def _from_parquet(path: Path, choose: Callable[[list[str]], list[int]]) -> pd.Da
         return _from_frame(file.read([names[index] for index in choose(names)]).to_pandas(), path.name)
 
 
-def _sheet_rows(path: Path, sheet: str | None, expected: Sequence[str]) -> list[list[str]]:
-    """The named sheet, or else the only one that holds data or the expected columns."""
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            names = book.sheet_names
-            wanted = [name for name in names if sheet is None or key(name) == key(sheet)]
-            if sheet is not None and not wanted and sheet.isdecimal() and 1 <= int(sheet) <= len(names):
-                wanted = [names[int(sheet) - 1]]
-            cells = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in wanted}
-    except CalamineError as error:
-        raise InputError(f"{path.name} is not a readable workbook ({error}). Save it again.") from error
-    if not wanted:
-        raise InputError(f'{path.name} has no sheet "{sheet}". Pass --sheet with one of {listing(names)}.')
-    sheets = {name: [list(map(_cell_text, row)) for row in rows] for name, rows in cells.items()}
-    hits = {
-        n: find_header(rows[:HEAD_ROWS], expected)[0] for n, rows in sheets.items() if any(map(filled, rows))
-    }
-    best = [name for name in hits if hits[name] == max(hits.values())]
-    if not best:
-        raise NoRows(f"{path.name} is empty. Give a table with a header and rows of data.")
-    if len(best) > 1:
-        raise InputError(f"{path.name} has several sheets of data. Pass --sheet with one of {listing(best)}.")
-    return sheets[best[0]]
-
-
-def _cell_text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return str(int(cell)) if cell.is_integer() else repr(cell)
-    # A workbook holds times as fractions of a day, which miss the second by a little.
-    if isinstance(cell, datetime.datetime):
-        return str(pd.Timestamp(cell).round("10ms"))
-    if isinstance(cell, datetime.time):
-        cell = datetime.datetime.combine(datetime.date.min, cell) - datetime.datetime.min
-    if isinstance(cell, datetime.timedelta):
-        minutes, seconds = divmod(round(cell.total_seconds(), 2), 60)
-        return f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:05.2f}".removesuffix(".00")
-    return str(cell)
-
-
 def has_column(frame: pd.DataFrame, name: str) -> bool:
     return key(name) in map(key, frame.columns)
 
@@ -227,32 +193,3 @@ def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
     whole.index = whole.index + np.repeat(np.arange(len(frames)), list(map(len, frames))) * FILE_STRIDE
     whole.attrs = frames[0].attrs | {"files": tuple(frame.attrs["files"][0] for frame in frames)}
     return whole
-
-
-def read_matrix(source: Any) -> Floats:
-    """p rows of p numbers, with no header."""
-    path = existing_file(source)
-    with _opening(path):
-        if path.suffix.lower() in WORKBOOKS:
-            rows = _sheet_rows(path, None, ())
-        else:
-            data = load_text(path)
-            rows = split_rows(data.decode(), sniff(data, ())[0])
-    body = {n: [c.strip() for c in row if c.strip()] for n, row in enumerate(rows, 1) if filled(row)}
-    body = {number: row for number, row in body.items() if not row[0].startswith("#")}
-    if not body:
-        raise InputError(f"{path.name} is empty. Give p rows of p numbers, with no header.")
-    for number, row in body.items():
-        if len(row) != len(body):
-            raise InputError(
-                f"{path.name} has {len(body)} rows, but row {number} has {len(row)} cells. "
-                "Give p rows of p numbers, with no header."
-            )
-    cells = [cell.replace(",", ".") for row in body.values() for cell in row]
-    values = parse_numbers(pa.array(cells), "point")
-    for position in np.flatnonzero(np.isnan(values))[:1]:
-        raise InputError(
-            f'{path.name}, row {list(body)[position // len(body)]}: "{cells[position]}" is not a number. '
-            "Give p rows of p numbers, with no header."
-        )
-    return values.reshape(len(body), -1)

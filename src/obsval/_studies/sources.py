@@ -50,7 +50,7 @@ def _open_model(flags: dict[str, Any]) -> Model:
         matrix = numbers = flags.pop("covariance")
         _refuse(flags, "--covariance")
         if isinstance(matrix, str | os.PathLike):
-            from obsval._pilot.tables import read_matrix
+            from obsval._pilot.matrix import read_matrix
 
             numbers = read_matrix(matrix)
         model = Model.from_correlation(numbers, horizon=horizon)
