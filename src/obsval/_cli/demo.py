@@ -29,8 +29,10 @@ def demo(
     source = (pilot, "--unit", "person", "--time", "time", "--value", "glucose", "--period", "day")
     study = (*source, "--target", "above:140")
     run("compare", *study, "--protocol", "even:4", "--protocol", "at:07:00,12:00,18:00,22:00")
-    run("design", *study, "--readings", 4, "--allow", "07:00..22:00", "--save", saved)
+    report = folder / "report.html"
+    run("design", *study, "--readings", 4, "--allow", "07:00..22:00", "--save", saved, "--report", report)
     run("predict", saved, write_new_days(folder, saved, seed))
+    print(f"\nOpen {report} in a browser for the design's report.")
     print(
-        "\nAll of this was simulated. To use your own pilot, put its file and columns into the commands above."
+        "All of this was simulated. To use your own pilot, put its file and columns into the commands above."
     )

@@ -4,11 +4,12 @@ import hashlib
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from matplotlib import style
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 # Blue against orange stays distinct under every common colour blindness, and in grey.
@@ -29,6 +30,11 @@ _STYLE = {
     "axes.formatter.useoffset": False,
     "grid.color": "#eceef1",
     "legend.frameon": False,
+    "legend.fontsize": 8,
+    "legend.borderpad": 0,
+    "legend.handlelength": 1.5,
+    "legend.handletextpad": 0.5,
+    "legend.columnspacing": 1.2,
     "xtick.color": GREY,
     "ytick.color": GREY,
     "xtick.labelcolor": INK,
@@ -67,6 +73,26 @@ def shorten(text: str, most: int = 32) -> str:
     """A user's name for something, on one line that fits a figure."""
     line = "".join(letter if letter.isprintable() else " " for letter in text)
     return line if len(line) <= most else line[: most - 1] + "…"
+
+
+def legend_above(axes: Axes) -> None:
+    """One key for each label, in a line."""
+    keys: dict[str, Any] = {}
+    for handle, label in zip(*axes.get_legend_handles_labels(), strict=True):
+        keys.setdefault(label, handle)
+    if keys:
+        axes.legend(keys.values(), keys, loc="lower right", bbox_to_anchor=(1, 1), ncols=len(keys))
+
+
+def name_rows(axes: Axes, names: Sequence[str], chosen: int | None = None) -> None:
+    """Label the rows 0, 1, … from the top."""
+    axes.set_yticks(range(len(names)), [shorten(name, 28) for name in names], parse_math=False)
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.grid(axis="y")
+    if chosen is not None:
+        axes.get_yticklabels()[chosen].set(color=BLUE, fontweight="bold")
 
 
 def inline_svg(figure: Figure) -> str:

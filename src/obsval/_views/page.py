@@ -3,6 +3,7 @@
 Every string is plain text: nothing here is ever read as markup.
 """
 
+import re
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -56,3 +57,8 @@ class Page(NamedTuple):
     details: Sequence[Section] = ()
     methods: str = ""
     subtitle: str = ""
+
+
+def lead_first(text: str) -> list[str]:
+    """An answer whose first sentence stands alone."""
+    return re.split(r"(?<=\.) (?=[A-Z])", text, maxsplit=1)

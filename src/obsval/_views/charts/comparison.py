@@ -1,0 +1,92 @@
+"""The figures of a comparison or a design."""
+
+from matplotlib.figure import Figure, FigureBase
+
+from obsval._studies.comparison import Comparison, Design, ProtocolScore
+from obsval._views.charts import agreement, scores, time
+from obsval._views.drawing import Canvas, name_rows
+
+MOST_PROTOCOLS = 16
+_ROW, _PROFILE, _MARGINS = 0.25, 2.3, 0.75  # inches
+
+
+def overview(result: Comparison) -> Figure:
+    heights = [_times_height(result), _rows_height(result) + _MARGINS]
+    canvas = Canvas(sum(heights))
+    places = canvas.add_gridspec(2, height_ratios=heights)
+    _draw_times(canvas.add_subfigure(places[0]), result)
+    _draw_scores(canvas.add_subfigure(places[1]), result)
+    return canvas
+
+
+def times(result: Comparison) -> Figure:
+    canvas = Canvas(_times_height(result))
+    _draw_times(canvas, result)
+    return canvas
+
+
+def values(result: Comparison) -> Figure:
+    canvas = Canvas(_rows_height(result) + _MARGINS)
+    _draw_scores(canvas, result)
+    return canvas
+
+
+def budget(result: Design) -> Figure:
+    canvas = Canvas(2.5)
+    scores.by_budget(canvas.subplots(), result)
+    return canvas
+
+
+def errors(result: Comparison) -> Figure:
+    held_out = result[result.recommended].held_out
+    assert held_out is not None and result._study is not None
+    canvas = Canvas(3.2)
+    for axes, draw in zip(
+        canvas.subplots(1, 2), (agreement.against_truth, agreement.bland_altman), strict=True
+    ):
+        draw(axes, result._study.sample.targets, held_out, result._is_share)
+    return canvas
+
+
+def correlation(result: Comparison) -> Figure:
+    canvas = Canvas(3.1)
+    time.correlation_map(canvas.subplots(), result._timeline, result._objective.correlation)
+    return canvas
+
+
+def _drawn(result: Comparison) -> tuple[list[ProtocolScore], int]:
+    """The best protocols that fit, in their own order, and the row of the recommended one."""
+    chosen = result[result.recommended]
+    ranked = sorted(
+        result.protocols,
+        key=lambda one: (one is not chosen, -(one.model_value if one.held_out is None else one.held_out.r2)),
+    )
+    drawn = [one for one in result.protocols if one in ranked[:MOST_PROTOCOLS]]
+    return drawn, drawn.index(chosen)
+
+
+def _rows_height(result: Comparison) -> float:
+    return _ROW * min(len(result.protocols), MOST_PROTOCOLS)
+
+
+def _times_height(result: Comparison) -> float:
+    return _rows_height(result) + _MARGINS + (0 if result._study is None else _PROFILE)
+
+
+def _draw_times(canvas: FigureBase, result: Comparison) -> None:
+    (drawn, chosen), study, grid = _drawn(result), result._study, result._timeline.grid
+    if study is None:
+        rows = canvas.add_subplot()
+    else:
+        top, rows = canvas.subplots(2, sharex=True, height_ratios=[_PROFILE, _rows_height(result)])
+        time.profile(top, grid, study.sample.readings, study.settings.target, result._source_name)
+        time.mark_readings(top, grid, drawn[chosen].actions)
+    time.schedule(rows, grid, [one.actions for one in drawn], chosen)
+    name_rows(rows, [one.name for one in drawn], chosen)
+    time.mark_times(rows.xaxis, result._timeline)
+
+
+def _draw_scores(canvas: FigureBase, result: Comparison) -> None:
+    (drawn, chosen), axes = _drawn(result), canvas.add_subplot()
+    scores.by_protocol(axes, drawn, chosen)
+    name_rows(axes, [one.name for one in drawn], chosen)

@@ -1,0 +1,140 @@
+"""A comparison or a design as a figure and a page."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from matplotlib.figure import Figure
+
+from obsval._model.targets import State
+from obsval._resampling.folds import FOLDS
+from obsval._studies.comparison import Comparison, Design
+from obsval._studies.timing import Timing
+from obsval._views import timing, wording
+from obsval._views.charts import comparison as charts
+from obsval._views.drawing import styled
+from obsval._views.layout import plural
+from obsval._views.page import Block, Facts, Page, Plot, Section, lead_first
+from obsval._views.pages import equation
+from obsval._views.tables import Table, tables
+
+
+@styled()
+def figure(result: Comparison) -> Figure:
+    return charts.overview(result)
+
+
+def page(result: Comparison) -> Page:
+    protocols, *others = tables(result)
+    answer = lead_first(wording.advice(result))
+    worth: list[Block] = [
+        Plot("The R² of each protocol", partial(charts.values, result), "Further right is better."),
+        protocols._replace(title="", note=wording.method_sentence(result)),
+    ]
+    if isinstance(result, Design):
+        answer.append(wording.reach_sentence(result))
+        worth.append(wording.search_sentence(result))
+    timings = [block for one in result.protocols if one._timing for block in _timing(one._timing)]
+    return Page(
+        title=f"When to measure: {wording.target_words(result)}",
+        subtitle=wording.source_sentence(result),
+        answer=answer,
+        sections=[Section("The readings", [_times(result)]), Section("What each protocol is worth", worth)],
+        details=[
+            Section("What more readings would bring", [_budget(result)]),
+            Section("How close the estimates come", [_errors(result)]),
+            equation.section(result._fitted),
+            Section("The figures in detail", others),
+            Section("Early, late and missed readings", timings),
+            Section("Which times move together", [_correlation(result)]),
+            *_pilot(result),
+        ],
+        methods=_methods(result),
+    )
+
+
+def _times(result: Comparison) -> Plot:
+    study, caption = (
+        result._study,
+        "A dot is a reading, and a bar a window. Blue is the recommended protocol.",
+    )
+    if len(result.protocols) > charts.MOST_PROTOCOLS:
+        caption += f" Only the best {charts.MOST_PROTOCOLS} protocols are drawn."
+    if study is None:
+        return Plot("The times that each protocol reads", partial(charts.times, result), caption)
+    is_state = isinstance(study.settings.target, State)
+    shown = "The share of units in the state" if is_state else "The spread of the units' readings"
+    caption = f"{shown} at each time, and below it what each protocol reads. {caption}"
+    return Plot("The chosen times on the pilot's profile", partial(charts.times, result), caption)
+
+
+def _budget(result: Comparison) -> Plot | None:
+    if not isinstance(result, Design):
+        return None
+    caption = "The model value of the protocol found for each number of readings."
+    if result._study is not None:
+        caption += " Model values tend to flatter a search: plan on held-out scores."
+        caption += " --reach gives those for other numbers too." if result.reach is None else ""
+    return Plot("Value against budget", partial(charts.budget, result), caption)
+
+
+def _errors(result: Comparison) -> Plot | None:
+    if result._study is None:
+        return None
+    caption = (
+        f"Each dot is a unit, estimated under the protocol “{result.recommended}” without its own fold, in the "
+        "first split. On the right is the Bland–Altman plot; its lines are from all splits."
+    )
+    return Plot("Estimates against true values", partial(charts.errors, result), caption)
+
+
+def _correlation(result: Comparison) -> Plot:
+    which = "assumed" if result._study is None else "fitted"
+    caption = "Times that are strongly correlated say much the same, so one reading can stand for them all."
+    return Plot(f"The {which} correlation between times", partial(charts.correlation, result), caption)
+
+
+def _timing(found: Timing) -> Iterator[Block]:
+    *sentences, _ = timing.text(found).split("\n\n")
+    yield from sentences
+    duration = found._timeline.axis.duration_label
+    rows = [
+        [one.label, duration(one.earlier), duration(one.later), wording.r2(one.value_if_missed)]
+        for one in found.readings
+    ]
+    yield Table(found.protocol, ["Reading", "Earlier by", "Later by", "Model value if missed"], rows)
+
+
+def _pilot(result: Comparison) -> list[Section]:
+    if result._study is None:
+        return []
+    # These need pandas, which a model's report does without.
+    from obsval._studies.inspect import Inspection
+    from obsval._views.inspect import facts
+    from obsval._views.pages.inspect import left_out
+
+    pilot = result._study.pilot
+    return [Section("The pilot", [Facts(facts(Inspection(pilot=pilot)))]), left_out(pilot)]
+
+
+def _methods(result: Comparison) -> str:
+    study, options = result._study, result._options
+    if study is None:
+        best = "best linear" if options.predictor == "linear" else "best"
+        return (
+            f"No data were used. A protocol's value is the R² of the {best} predictor of the target from its "
+            f"readings, under the Gaussian model {result._source_name}. Unless a reading has its own, its "
+            f"error variance is {options.noise or 0:.4g}."
+        )
+    refitted = (
+        "the model, the search and the predictor"
+        if isinstance(result, Design)
+        else "the model and the predictor"
+    )
+    return (
+        f"Protocols were scored by {FOLDS}-fold cross-validation, in {plural(len(study.folds), 'split')}, with "
+        f"folds of {'consecutive dates' if study.by_date else 'whole subjects'}. In each fold {refitted} saw the "
+        f"training units alone (estimator: {options.estimator}; predictor: {options.predictor}). R² is pooled "
+        f"over the held-out units, with the same weight for each {options.weighting}. Its 95% intervals come from a "
+        f"jackknife over {'blocks of dates' if study.by_date else 'subjects'}, and verdicts on differences use "
+        f"Holm's correction. Unless a reading has its own, its error variance is {study.noise:.4g}."
+    )

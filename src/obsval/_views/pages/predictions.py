@@ -1,0 +1,63 @@
+"""Predictions as a figure and a page."""
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from obsval._studies.predict import Predictions
+from obsval._views.drawing import BLUE, Canvas, legend_above, name_rows, styled
+from obsval._views.layout import plural
+from obsval._views.page import Page, Plot, Section
+from obsval._views.pages import equation
+from obsval._views.predictions import cells, heading
+from obsval._views.tables import Table
+
+_NAMED, _LISTED = 30, 1000  # units
+
+
+@styled()
+def figure(result: Predictions) -> Figure:
+    estimates, lows, highs = np.array([(one.estimate, one.low, one.high) for one in result.predictions]).T
+    count, places = len(estimates), np.arange(len(estimates))
+    canvas = Canvas(0.9 + 0.22 * count if count <= _NAMED else 3)
+    axes = canvas.subplots()
+    if count <= _NAMED:
+        axes.hlines(places, lows, highs, color=BLUE, alpha=0.4, linewidth=3, label="95% interval")
+        axes.plot(estimates, places, "o", color=BLUE, markersize=5, label="Estimate")
+        name_rows(axes, [one.unit for one in result.predictions])
+    else:
+        order = np.argsort(estimates, kind="stable")
+        ends = lows[order], highs[order]
+        axes.vlines(places + 1, *ends, color="#b5cbe4", label="95% interval", rasterized=True)
+        axes.plot(places + 1, estimates[order], ".", color=BLUE, ms=3, label="Estimate", rasterized=True)
+        axes.set_xlabel("Units, in the order of their estimates")
+    values = axes.xaxis if count <= _NAMED else axes.yaxis
+    values.set_label_text("Estimate")
+    if result._fitted.predictor.is_share:
+        values.set_major_formatter(PercentFormatter(1))
+    legend_above(axes)
+    return canvas
+
+
+def page(result: Predictions) -> Page:
+    header, rows = cells(result)
+    estimates = [one.estimate for one in result.predictions]
+    lowest, highest = rows[int(np.argmin(estimates))], rows[int(np.argmax(estimates))]
+    if len(rows) == 1:
+        summary = f"For {lowest[0]} the estimate is {lowest[1]}, with a 95% interval of {lowest[2]}."
+    else:
+        summary = f"The estimates for {plural(len(rows), 'unit')} run from {lowest[1]} to {highest[1]}."
+    note = f"The first {_LISTED:,} of {len(rows):,}; --csv writes all." if len(rows) > _LISTED else ""
+    table, is_short = Table("", header, rows[:_LISTED], note), len(rows) <= _NAMED
+    caption = "For units like the pilot's, about 19 intervals in 20 hold the true value."
+    plot = Plot("Each unit's estimate", lambda: figure(result), caption)
+    return Page(
+        title="Estimates for new units",
+        answer=[summary, heading(result)],
+        sections=[Section("The estimates", [plot, table if is_short else None])],
+        details=[equation.section(result._fitted), Section("Each unit", [None if is_short else table])],
+        methods=(
+            "The protocol's predictor was applied as it was saved, with no further fitting. The intervals "
+            "come from its errors when it was made, and are wider for a unit that missed a reading."
+        ),
+    )
