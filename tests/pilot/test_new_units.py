@@ -97,6 +97,14 @@ def test_relative_time_needs_records_or_whole_records():
     assert filled(again(pilot, few("02:30", "07:30"), records=records)) == [{0.25: 0, 0.75: 1}]
 
 
+def test_records_of_several_days_need_their_start_too():
+    pilot = read(DENSE, **FLAGS)
+    with pytest.raises(InputError, match="--records"):
+        again(pilot, few("08:00"))
+    records = pd.DataFrame({"id": ["n"], "start": "2025-05-04", "end": "2025-05-06"})
+    assert filled(again(pilot, few("08:00"), records=records)) == [{32: 0}]
+
+
 def test_the_state_need_not_occur_in_new_units():
     pilot = read(np.array([["N", "AFIB"]]))
     assert again(pilot, np.array([["N", "N"]])).readings("state:AFIB").tolist() == [[0, 0]]

@@ -215,4 +215,5 @@ def test_a_wide_table_needs_headers_that_are_times(save):
         read(save("id,age,0,1\na,40,1,2\n"))
     with pytest.raises(InputError, match="row of headers"):
         read(save("0.5,0.1,0.7\n0.2,0.3,0.4\n"))
-    assert read(pd.DataFrame(VALUES)).readings().tolist() == VALUES.tolist()
+    for headers in (range(12), range(-6, 6), [f"t{index}" for index in range(12)]):
+        assert read(pd.DataFrame(VALUES, columns=headers)).readings().tolist() == VALUES.tolist()

@@ -65,6 +65,21 @@ def test_people_with_slower_devices_are_kept():
     assert read(pd.concat(parts), unit="id", grid=96, **DAYS)._coverage.tolist() == pytest.approx([1] * 4)
 
 
+def test_units_that_take_turns_keep_their_own_times_and_gaps():
+    table = pd.concat([series(np.arange(12) * 2 + unit % 2).assign(id=unit) for unit in range(6)])
+    pilot = read(table, **UNITS)
+    assert pilot.times.tolist() == list(range(24))
+    assert np.isnan(pilot.readings()[0]).tolist() == [False, True] * 12
+
+
+def test_a_slower_rate_at_night_covers_the_whole_day():
+    minutes = np.array([*range(0, 420, 60), *range(420, 1320, 20), 1320, 1380])
+    times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.append(minutes, minutes + 1440), "min")
+    pilot = read(series(times, np.tile((minutes < 420) | (minutes >= 1320), 2)), **DAYS)
+    assert pilot.targets("mean").tolist() == pytest.approx([9 / 24] * 2)
+    assert pilot.readings() @ pilot._timeline.grid.weights == pytest.approx([9 / 24] * 2)
+
+
 def test_an_uneven_schedule_gives_the_trapezoid_rule():
     times = [0, 0.5, 1, 2, 4, 8, 12, 24]
     values = np.random.default_rng(0).normal(size=(5, 8))

@@ -35,7 +35,7 @@ def build(given: Any, layout: Layout, extras: dict[str, Any], onto: Timeline | N
     if onto is None:
         units, timeline, bins, coverage = survey(source, units, steps, layout, notes)
     else:
-        units, timeline, bins = fit_onto(source, units, layout, onto, notes), onto, False
+        units, timeline, bins = fit_onto(source, units, layout, onto, notes), onto, layout.grid is not None
         coverage = observed_time(units) / onto.grid.length
     weights = _weights(extras.get("weights"), timeline, onto is not None)
     if weights is not None and onto is None:
@@ -62,7 +62,7 @@ def build(given: Any, layout: Layout, extras: dict[str, Any], onto: Timeline | N
     notes += unknown_covariates({name: values[keep] for name, values in known["covariates"].items()})
     check_limit(count * timeline.grid.size, MAX_READINGS, "units × times", "Pass a smaller --grid.")
     whole_records = onto is None or (layout.relative and extras.get("records") is None)
-    reach = np.inf if whole_records and not (steps and steps.longest) else layout.reach or 0.0
+    reach = np.inf if whole_records and bins and not (steps and steps.longest) else layout.reach or 0.0
     gridded, reach, far = read_grid(records, timeline.grid, count, source.episodes, reach)
     if onto is None:
         layout = replace(

@@ -41,7 +41,11 @@ def filled(row: Sequence[str]) -> int:
 def find_header(rows: Rows, expected: Sequence[str]) -> tuple[int, int]:
     """How many expected names the header holds, and its index. Titles above it fill fewer cells."""
     wanted = {key(part) for name in expected for part in (name, *name.split(","))} - {""}
-    hits = [len(wanted.intersection(map(key, row))) if wanted else 0 for row in rows]
+    hits = []
+    for row in rows if wanted else ():
+        hits.append(len(wanted.intersection(map(key, row))))
+        if hits[-1] >= sum(len(name.split(",")) for name in expected):
+            break
     if max(hits, default=0):
         return max(hits), hits.index(max(hits))
     counts = [0 if row and row[0].startswith("#") else filled(row) for row in rows]
@@ -151,7 +155,7 @@ def _read_regular(
     names = [str(index) for index in range(width)]
     table = arrow_csv.read_csv(
         pa.py_buffer(data),
-        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=_BLOCK),
+        arrow_csv.ReadOptions(column_names=names, use_threads=False, block_size=min(_BLOCK, len(data) + 1)),
         arrow_csv.ParseOptions(
             delimiter=separator,
             newlines_in_values=True,

@@ -10,7 +10,7 @@ from obsval._model.grid import MAX_GRID, Grid
 from obsval._pilot.layout import Layout
 from obsval._pilot.pilot import Tally
 from obsval._pilot.records import Records, expand
-from obsval._pilot.steps import Schedule
+from obsval._pilot.steps import Schedule, Steps
 from obsval._pilot.units import Units
 
 DEFAULT_BINS = 96
@@ -42,26 +42,22 @@ def choose_grid(
     units: Units,
     horizon: tuple[float, float],
     schedule: Schedule | None,
-    episodes: bool,
+    steps: Steps | None,
     layout: Layout,
     notes: list[str],
 ) -> tuple[Grid, bool]:
     """The grid, and whether it is of equal bins rather than the data's own times."""
     start, end = horizon
     cyclic = layout.period is not None or (units.axis.kind == "clock" and horizon == (0, 24))
-    size = layout.grid
-    if size is None and episodes:
-        size = DEFAULT_BINS
+    size = layout.grid or DEFAULT_BINS
+    if layout.grid is None and steps is None:
         notes.append(
             f"Episodes have no sample times of their own, so {size} bins are used. --grid sets the number."
         )
-    if size is not None:
+    if layout.grid is not None or steps is None:
         return replace(Grid.midpoints(size, start, end, cyclic=cyclic), binned=layout.reading == "bin"), True
-    count = (
-        len(schedule.times)
-        if schedule
-        else max(round(min((end - start) / float(np.median(units.records.length)), 1e15)), 1)
-    )
+    step = steps.usual / float(np.nanmedian(units.scale))
+    count = len(schedule.times) if schedule else max(round(min((end - start) / step, 1e15)), 1)
     if count > MAX_GRID:
         raise InputError(
             f"The data have about {count:,} times per unit, and a grid has at most {MAX_GRID:,}. Pass "

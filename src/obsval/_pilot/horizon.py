@@ -65,7 +65,7 @@ def survey(
                 "The records differ in length, so late times are missing in some. --relative aligns them."
             )
     notes += sampling_warnings(source, units, steps, schedule, end - start, layout)
-    grid, bins = choose_grid(units, (start, end), schedule, source.episodes, layout, notes)
+    grid, bins = choose_grid(units, (start, end), schedule, steps, layout, notes)
     coverage = np.nan_to_num(observed_time(units) / np.maximum(expected - units.lost, 1e-9 * grid.length))
     return units, Timeline(grid, units.axis), bins, coverage
 

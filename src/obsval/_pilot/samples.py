@@ -123,6 +123,8 @@ def _settle_repeats(source: Source, layout: Layout, table: pd.DataFrame) -> Sour
         fixes = ["If they are repeated measurements, pass --replicates."]
         if layout.unit is None and layout.time is not None:
             fixes.append("If the file holds several series, name their column with --unit.")
+        elif layout.subject is not None:
+            fixes.append("If they are of different subjects, give their units different names.")
         if source.kind == "dated" and records.offset is None:
             fixes.append("If the clocks went back, pass --timezone, such as --timezone Europe/Madrid.")
         raise InputError(
@@ -150,7 +152,7 @@ def read_wide(file: Any, layout: Layout, notes: list[str]) -> Source:
     table = read_table(file, expected=[layout.unit] if layout.unit else [], sheet=layout.sheet, notes=notes)
     named = {find_column(table, name) for name in fact_names(layout) if has_column(table, name)}
     unit = table.columns[0] if layout.unit is None else find_column(table, layout.unit, "--unit")
-    if layout.unit is None and _is_time(unit, layout):
+    if layout.unit is None and _starts_with_time(list(table.columns), layout):
         if not isinstance(file, pd.DataFrame):
             raise InputError(
                 f'{table.attrs["files"][0]}: the first header, "{unit}", is a time or a number. A '
@@ -199,13 +201,16 @@ def read_wide(file: Any, layout: Layout, notes: list[str]) -> Source:
     return _settle_repeats(source, layout, table)
 
 
-def _is_time(header: str, layout: Layout) -> bool:
+def _starts_with_time(headers: list[str], layout: Layout) -> bool:
+    """Whether the first header is a time like the others, so that no column names the units."""
+    first, last = _NUMBERED.fullmatch(headers[0]), _NUMBERED.fullmatch(headers[len(headers) // 2])
+    if first and last:
+        return first[1] == last[1]
     try:
-        return header[:1].isdigit() and bool(
-            np.isfinite(parse_stamps(pd.Series([header]), layout, "", str).time).all()
-        )
+        stamps = parse_stamps(pd.Series(headers[:1]), layout, "", str)
     except InputError:
         return False
+    return any(map(str.isdigit, headers[0])) and bool(np.isfinite(stamps.time).all())
 
 
 def _wide_times(headers: list[str], table: pd.DataFrame, layout: Layout) -> Stamps:

@@ -119,7 +119,9 @@ def find_schedule(records: Records, units: int, clock: bool, cycle: float | None
         return len(shared) == 1 or total >= 0.6 * units * len(shared) or _fine(np.diff(shared)) >= 0.75 * fine
 
     common = counts >= max(min(2, units), counts.max() / 20)
-    if len(times) == 1 or np.diff(times).min() >= 0.75 * fine:
+    between = np.diff(times)
+    # Units may also take turns on an even lattice, such as odd and even days.
+    if len(times) == 1 or between.min() >= (0.2 if _alike(between, between[:1]).all() else 0.75) * fine:
         shared = times
     elif (
         counts[common].sum() >= 0.9 * total
@@ -139,7 +141,7 @@ def find_schedule(records: Records, units: int, clock: bool, cycle: float | None
             shared = _round_marks(shared[:-1], np.append(0, low[1:-1]), high[:-1], clock)
         if not fits(shared):
             return None
-    return _with_lengths(shared, total / (units * len(shared)))
+    return _with_lengths(shared, total / (units * len(shared)), cycle)
 
 
 def _fine(intervals: Floats) -> float:
@@ -161,7 +163,7 @@ def _round_marks(centres: Floats, low: Floats, high: Floats, clock: bool) -> Flo
     return centres
 
 
-def _with_lengths(times: Floats, fill: float) -> Schedule:
+def _with_lengths(times: Floats, fill: float, cycle: float | None) -> Schedule:
     apart = np.diff(times)
     if not apart.size:
         return Schedule(times, np.ones(1), fill)
@@ -173,6 +175,8 @@ def _with_lengths(times: Floats, fill: float) -> Schedule:
         return Schedule(times, halves[1:] + halves[:-1], fill, trapezoid=True)
     if len(apart) > 1:
         before[0], after[-1] = apart[1], apart[-2]
+    if cycle is not None and _alike(times[:1] + cycle - times[-1], apart[-1:]).all():
+        after[-1] = apart[-1]
     gap = apart > _LATE * np.maximum(before, after)
     lengths = np.where(gap, before, apart)
     return Schedule(times, np.append(lengths, lengths[-1]), fill, gaps=int(gap.sum()))

@@ -116,6 +116,9 @@ def _on_clock(
     """Hours from the start of each unit's first day, if the units begin at about the same time of day."""
     records = local_clock(source, layout)
     spans = records.spans(len(source.names))
+    if source.spans is not None:
+        shift = np.nan_to_num(spans - source.records.spans(len(source.names)))[:, :1]
+        spans = source.spans + shift
     firsts = spans[:, 0][~np.isnan(spans[:, 0])]
     origin = period_origin(layout) if onto is None else onto.axis.origin * HOUR
     if onto is not None:
@@ -144,5 +147,5 @@ def _on_clock(
         records=_rescaled(records, zero, HOUR),
         axis=TimeAxis.clock(origin / HOUR),
         scale=HOUR,
-        self_anchored=long,
+        self_anchored=long and source.spans is None,
     )
