@@ -26,17 +26,17 @@ def header(*cells: object) -> None:
 
 
 def timing() -> None:
-    """Seconds for the whole answer, and in brackets how far the proven bounds lie outside the attained ends."""
+    """CPU seconds for the whole answer, and in brackets how far the proven bounds lie outside the attained ends."""
 
     def cell(size: int, assume: str, target: str = "mean") -> str:
         if assume == "decreasing" and size > 128:
             return "not run"
         model = Model.from_kernel("ou:tau=6", horizon=24, grid=size)
-        began = time.perf_counter()
+        began = time.process_time()
         result = obsval.identify(
             model, target=target, realised="block:4", alternative="even:4", assume=assume
         )
-        seconds = f"{time.perf_counter() - began:.2f} s"
+        seconds = f"{time.process_time() - began:.2f} s"
         slack = max(result.low - result.low_bound, result.high_bound - result.high)
         return f"{seconds} ({slack:.4f})" if target == "mean" else seconds
 
@@ -62,10 +62,10 @@ SCENARIOS = (
     Scenario("nothing", "at:7,11", 30, 200),
     Scenario("nothing", "at:7,11", 300, 200),
     Scenario("nothing", "at:7,11", 300, 100, is_messy=True),
-    Scenario("convex", "even:3", 50, 40),
-    Scenario("convex", "even:3", 500, 40),
-    Scenario("convex", "even:3", 500, 40, is_messy=True),
-    Scenario("convex", "even:3", 5000, 20),
+    Scenario("convex", "even:3", 50, 30),
+    Scenario("convex", "even:3", 500, 30),
+    Scenario("convex", "even:3", 500, 30, is_messy=True),
+    Scenario("convex", "even:3", 5000, 15),
     Scenario("convex", "even:3", 50_000, 5),
 )
 

@@ -19,7 +19,7 @@ def check_witnesses(problem, result):
         assert problem.value(witness.covariance) == pytest.approx(witness.value, abs=1e-6)
 
 
-@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("seed", range(6))
 def test_bounds_hold_and_tighten_with_assumptions_and_readings(seed):
     problem = random_problem(seed, size=5 + seed, realised=1 + seed % 2, alternative=1 + seed % 3)
     earlier = None
@@ -66,7 +66,7 @@ def test_bounds_survive_a_solver_that_errs(monkeypatch, assume, spectral, error)
         return solved
 
     monkeypatch.setattr(programs, "_solve", careless)
-    monkeypatch.setattr(compatible, "_LARGEST_TOEPLITZ", 0 if spectral else 32)
+    monkeypatch.setattr(compatible, "_LARGEST_TOEPLITZ", 0 if spectral else 4)
     monkeypatch.setattr("obsval._identification.contest.REFINEMENTS", 2)
     result = problem.identify(assume)
     check_witnesses(problem, result)

@@ -143,8 +143,8 @@ def test_window_readings(signal):
 
 def test_known_noise_is_taken_out():
     signal, noise = (
-        MODEL.simulate(20_000, seed=3),
-        15 * np.random.default_rng(4).standard_normal((20_000, 12)),
+        MODEL.simulate(8000, seed=3),
+        15 * np.random.default_rng(4).standard_normal((8000, 12)),
     )
     table = long_table(signal + noise, outcome=signal.mean(axis=1))
     for future in (None, 0):

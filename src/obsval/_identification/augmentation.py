@@ -11,6 +11,9 @@ from obsval._identification.readings import Readings
 from obsval._model.arrays import Floats
 from obsval._resampling.parallel import run_all
 
+# Sets are tried until this much work is spent: about 1,500 sets at 24 times, and 240 at 128.
+_EFFORT = 6_000_000
+
 
 def cheapest(
     question: Question, alternative: Readings, rows: Floats, costs: Floats
@@ -28,7 +31,7 @@ def cheapest(
         if identifies(fewer := [other for other in best if other != index]):
             best = fewer
     candidates = _distinct(question, alternative, rows, costs, copies=int(costs[best].sum() / costs.min()))
-    tries = int(np.clip(8e6 / (question.evidence.size + 2 * len(question.evidence.rows)) ** 2, 30, 4000))
+    tries = 30 + _EFFORT // (30 + question.evidence.size + 2 * len(question.evidence.rows)) ** 2
     for count in range(1, len(candidates) + 1):
         if np.sort(costs[candidates])[:count].sum() >= costs[best].sum() - 1e-9:
             break

@@ -13,7 +13,7 @@ from obsval._identification.readings import Readings
 from obsval._model.arrays import Floats
 
 # Longer stationary grids are solved over mixtures of cosines rather than by a Toeplitz block.
-_LARGEST_TOEPLITZ = 32
+_LARGEST_TOEPLITZ = 24
 # Conditions weaker than this are left out, which can only widen the set.
 _WEAK = 1e-8
 # How far outside its class rounding may leave a witness, where the set has no interior.

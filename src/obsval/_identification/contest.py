@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from obsval._identification import programs
-from obsval._identification.certificates import clipped, least_residual, missing_frequencies, proven_floor
+from obsval._identification.certificates import clipped, missing_frequencies, proven_floor
 from obsval._identification.compatible import Compatible
 from obsval._identification.evidence import Evidence, Gap
 from obsval._identification.members import REFINEMENTS, even_frequencies
@@ -16,7 +16,7 @@ from obsval._identification.readings import Readings
 from obsval._model.arrays import Floats
 from obsval._model.objective import whitener
 
-_CLOSE = 2e-6
+_CLOSE = 1e-5
 
 
 class Contest:
@@ -128,7 +128,7 @@ class Contest:
                 break
             objective = self._against_rival(self._cost(weights)[None, None], solution.rival_weights)
             bound = min(bound, -proven_floor(space, objective, solution.multipliers)[0, 0])
-            if not space.is_spectral or bound < gap + 5 * _CLOSE:
+            if not space.is_spectral or bound < gap + _CLOSE:
                 break
             missing = missing_frequencies(space, objective, solution.multipliers)
             if not missing.size:
@@ -144,8 +144,8 @@ class Contest:
         forms = np.einsum("ia,ijn,jb->abn", frame, self._ahead, frame, optimize=True)
         objective = self._against_rival(forms, self._rival_weights)
         bound = np.inf
-        for multipliers, moments in programs.relaxations(self._space, objective):
-            bound = min(bound, -least_residual(proven_floor(self._space, objective, multipliers)))
+        for floor, moments in programs.relaxations(self._space, objective, self._best[1]):
+            bound = min(bound, -floor)
             if self._evidence.region is None and self._best[0] < bound - 1e-4 and bound < 1:
                 # The relaxation mixes several β; their mean and their widest spread are good starts.
                 spectrum, vectors = np.linalg.eigh(moments - np.outer(moments[0], moments[0]))

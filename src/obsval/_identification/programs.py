@@ -1,4 +1,4 @@
-"""The convex programs. Their answers are only proposals: witnesses are repaired and bounds are checked."""
+"""The convex programs. A solver only proposes: witnesses are repaired and bounds are checked."""
 
 import warnings
 from collections.abc import Iterator
@@ -10,7 +10,7 @@ import cvxpy as cp
 import numpy as np
 from scipy.linalg import block_diag
 
-from obsval._identification.certificates import Multipliers
+from obsval._identification.certificates import Multipliers, least_residual, proven_floor
 from obsval._identification.compatible import Compatible
 from obsval._model.arrays import Floats
 
@@ -18,8 +18,9 @@ from obsval._model.arrays import Floats
 _LARGEST_INTERIOR_BLOCK = 40
 _LARGEST_LIFTED_BLOCK = 72
 _LARGEST_LIFTED_COUNT = 8000
-# The relaxation leaves this much room, so that its floor stays positive definite after correction.
-_MARGINS = {cp.CLARABEL: 1e-6, cp.SCS: 3e-4}
+_LARGEST_CUT_COUNT = 66
+# The relaxation leaves room, so that its floor stays positive definite after correction: the first that does.
+_MARGINS = {cp.CLARABEL: (1e-6, 5e-5, 2e-3), cp.SCS: (3e-4, 5e-3)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -118,20 +119,43 @@ def closest(space: Compatible, frequencies: Floats) -> Floats | None:
     return np.asarray(program.linear(np.eye(space.count)).value)
 
 
-def relaxations(space: Compatible, objective: Floats) -> Iterator[tuple[Multipliers, Floats]]:
-    """A quick and accurate relaxation, and then one with the larger blocks too, if there are any."""
+def relaxations(space: Compatible, objective: Floats, point: Floats) -> Iterator[tuple[float, Floats]]:
+    """Proven floors on the least residual of the objective, each with its relaxed γγᵀ; the quick one first."""
     side = len(objective)
     if space.count * side * (side + 1) // 2 > _LARGEST_LIFTED_COUNT:
         return
     sides = [isqrt(block.shape[0]) * side for block in space.blocks]
+    if space.count <= _LARGEST_CUT_COUNT:
+        # What a block that is too large would say, along its eigenvectors at a promising point.
+        large = [
+            block for block, size in zip(space.blocks, sides, strict=True) if size > _LARGEST_LIFTED_BLOCK
+        ]
+        cuts = [_cuts(block, point) for block in large]
+        space = replace(space, inequalities=np.vstack([space.inequalities, *cuts]))
     caps = (_LARGEST_INTERIOR_BLOCK, _LARGEST_LIFTED_BLOCK)
     for largest in sorted({max([side, *(size for size in sides if size <= cap)]) for cap in caps}):
-        relaxed = _relaxation(space, objective, largest)
+        relaxed = _proven_relaxation(space, objective, largest)
         if relaxed is None and side < largest <= _LARGEST_INTERIOR_BLOCK:
             # Blocks can defeat the solver on a set with no interior, where inequalities may be enough.
-            relaxed = _relaxation(space, objective, side)
+            relaxed = _proven_relaxation(space, objective, side)
         if relaxed:
             yield relaxed
+
+
+def _cuts(block: Any, point: Floats) -> Floats:
+    """The forms x ↦ vᵀ (block · x) v, which are ≥ 0 on the set, for each eigenvector v at the point."""
+    vectors = np.linalg.eigh((block @ point).reshape(isqrt(block.shape[0]), -1))[1]
+    return np.array([np.outer(vector, vector).ravel() @ block for vector in vectors.T])
+
+
+def _proven_relaxation(space: Compatible, objective: Floats, largest: int) -> tuple[float, Floats] | None:
+    for margin in _MARGINS[_solver(largest)]:
+        eased = objective - margin * np.eye(len(objective))[:, :, None] * space.variance
+        if (relaxed := _relaxation(space, eased, largest)) is None:
+            break
+        if np.isfinite(floor := least_residual(proven_floor(space, objective, relaxed[0]))):
+            return floor, relaxed[1]
+    return None
 
 
 def _relaxation(space: Compatible, objective: Floats, largest: int) -> tuple[Multipliers, Floats] | None:
@@ -155,8 +179,7 @@ def _relaxation(space: Compatible, objective: Floats, largest: int) -> tuple[Mul
     blocks = [
         tensor(block) >> 0 if isqrt(block.shape[0]) * side <= largest else None for block in space.blocks
     ]
-    eased = objective - _MARGINS[_solver(largest)] * np.eye(side)[:, :, None] * space.variance
-    cost = eased[row, column].T * np.where(row == column, 1, 2)
+    cost = objective[row, column].T * np.where(row == column, 1, 2)
     constraints = [space.variance @ lifted[:, 0] == 1, *inequalities]
     constraints += [block for block in blocks if block is not None]
     if len(space.equalities):

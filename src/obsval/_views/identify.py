@@ -50,20 +50,25 @@ def _table(first: str, names: Sequence[str], ranges: Sequence[Range]) -> str:
         [
             name,
             found.verdict,
+            *[span(*(found.interval or (None, None)), outward=True)] * is_sampled,
             span(found.low, found.high),
             span(found.low_bound, found.high_bound, outward=True),
+            f"{found.invisible_dimension:,}",
         ]
-        + [span(*(found.interval or (None, None)), outward=True)] * is_sampled
-        + [f"{found.invisible_dimension:,}"]
         for name, found in zip(names, ranges, strict=True)
     ]
-    return table([first, "Verdict", "Attained", "Proven", *["95% interval"] * is_sampled, "Invisible"], rows)
+    figures = ["95% interval", "Attained at fit", "Proven at fit"] if is_sampled else ["Attained", "Proven"]
+    return table([first, "Verdict", *figures, "Invisible"], rows)
 
 
 def sentences(result: Identification, alternative: Alternative) -> list[str]:
     """The verdict and the remedies for one alternative, in words."""
     label = result._timeline.label
     parts = [f"{alternative.name}: {alternative.verdict}. {alternative.reason}"]
+    if alternative.interval:
+        parts.append(
+            f"Plan on {span(*alternative.interval, outward=True)}: the figures at the fit leave out sampling error."
+        )
     if alternative.model_value is not None:
         parts.append(f"Under the given model it is worth {alternative.model_value:.4f}.")
     if (remedy := alternative.augmentation) and remedy.actions:

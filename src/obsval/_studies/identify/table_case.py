@@ -25,6 +25,7 @@ from obsval._studies.identify.table import Table
 MIN_GROUPS = 10
 MAX_TABLE_READINGS = 48
 _BOOTSTRAP_STREAM = 1
+_NARROW = 1e-3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -133,8 +134,11 @@ class TableCase(Case):
     def completed(self, found: Range, question: Question, readings: Readings, finding: Finding) -> Range:
         assert isinstance(question, LinearQuestion)
         found = replace(found, interval=self.sample.interval(question, readings, finding))
-        if found.verdict == "identified" and not question.why_identified(readings):
-            reason = "The bounds meet at the fitted moments, but that may be an accident of the sample."
+        if finding.high_bound - finding.low_bound < _NARROW and not question.why_identified(readings):
+            reason = (
+                "The range closes up at the fitted moments, as it does when sampling error puts them at the edge "
+                "of the assumed class. That identifies nothing."
+            )
             return replace(found, verdict="undetermined", reason=reason)
         if found.verdict == "not identified" and type(self.target) is not Mean:
             reason = (

@@ -38,6 +38,7 @@ def figure(result: Identification) -> Figure:
 
 
 def _draw_ranges(axes: Axes, result: Identification, rows: list[tuple[str, Range]]) -> None:
+    at_fit = "" if result.units is None else " at fit"
     for place, (_, found) in enumerate(rows):
         if found.low is None or found.high is None:
             axes.text(0.5, place, found.verdict, ha="center", va="center")
@@ -45,8 +46,12 @@ def _draw_ranges(axes: Axes, result: Identification, rows: list[tuple[str, Range
         if found.interval:
             axes.plot(found.interval, [place] * 2, "|-", color=_ORANGE, markersize=12, label="95% interval")
         bounds = np.array([found.low_bound, found.high_bound])
-        axes.plot(bounds, [place] * 2, color=_GREY, linewidth=9, solid_capstyle="butt", label="proven")
-        axes.plot([found.low, found.high], [place] * 2, "o-", color=_BLUE, markersize=5, label="attained")
+        axes.plot(
+            bounds, [place] * 2, color=_GREY, linewidth=9, solid_capstyle="butt", label=f"proven{at_fit}"
+        )
+        axes.plot(
+            [found.low, found.high], [place] * 2, "o-", color=_BLUE, markersize=5, label=f"attained{at_fit}"
+        )
     axes.set_yticks(range(len(rows)), [name[:40] for name, _ in rows], parse_math=False)
     axes.set(xlim=(-0.02, 1.02), ylim=(len(rows) - 0.5, -0.5), xlabel=f"{result.quantity.capitalize()} (R²)")
     axes.spines[["top", "right"]].set_visible(False)
