@@ -9,8 +9,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from obsval._errors import InputError as InputError
     from obsval._model.actions import Action as Action
+    from obsval._paper.fetch import fetch as fetch
+    from obsval._paper.run import reproduce as reproduce
     from obsval._pilot.pilot import Pilot as Pilot
     from obsval._pilot.read import read as read
+    from obsval._resampling.parallel import cluster as cluster
     from obsval._studies.calibrate import calibrate as calibrate
     from obsval._studies.compare import compare as compare
     from obsval._studies.comparison import Comparison as Comparison
@@ -24,6 +27,7 @@ if TYPE_CHECKING:
     from obsval._studies.pilot_size import pilot_size as pilot_size
     from obsval._studies.predict import Predictions as Predictions
     from obsval._studies.predict import predict as predict
+    from obsval._studies.reproduction import Reproduction as Reproduction
 
 __version__ = "0.1.0"
 
@@ -45,6 +49,10 @@ _HOMES = {
     "identify": "_studies.identify.study",
     "inspect": "_studies.inspect",
     "read": "_pilot.read",
+    "Reproduction": "_studies.reproduction",
+    "cluster": "_resampling.parallel",
+    "fetch": "_paper.fetch",
+    "reproduce": "_paper.run",
 }
 
 __all__ = sorted(_HOMES)

@@ -1,8 +1,7 @@
-"""A covariance for small pilots: the average of time-varying autoregressions.
+"""Time-varying autoregressions.
 
 Each time is regressed on means of blocks of earlier times, with the moments pooled over its
-neighbours. The fits differ in their blocks, their order, the width of the pooling (up to fully
-stationary) and whether the variance has a profile of its own. Each is positive definite by construction.
+neighbours. The fits differ in their blocks, their order and the width of the pooling, up to stationary.
 """
 
 from collections.abc import Iterator
@@ -13,46 +12,17 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
+from obsval._calibration.candidate import TEMPER, Candidate, neighbours, penalty
 from obsval._model.arrays import Floats, Indices
 
 _BANDWIDTHS = (1 / 64, 1 / 20, 1 / 7, np.inf)  # shares of the grid
-_VARIANCE_BANDWIDTHS = (np.inf, 1 / 24)
-# No fit is the true model, so their likelihoods are trusted less than in full.
-_TEMPER = 0.2
-_SLIGHT = 0.01
 _JITTER = 1e-9
 
 
-def autoregression(covariance: Floats, size: float) -> Floats:
-    """The smoothed form of a sample covariance (p, p) of `size` independent units."""
-    p = len(covariance)
-    covariance = covariance + _JITTER * np.trace(covariance) / p * np.eye(p)
-    fits = []
-    for bandwidth in _VARIANCE_BANDWIDTHS:
-        pooling = _kernel(p, bandwidth)
-        sd = np.sqrt(pooling @ np.diag(covariance) / pooling.sum(axis=1))
-        charge = size * np.log(sd).sum() + _penalty(size) * (1 / pooling.sum(axis=1)).sum()
-        for lags in _lag_blocks(p):
-            fits += [
-                (score - charge, sd, fit) for score, fit in _fit(covariance / np.outer(sd, sd), size, lags)
-            ]
-    weights = softmax(_TEMPER * np.array([score for score, _, _ in fits]))
-    total = np.zeros((p, p))
-    for weight, (_, sd, fit) in zip(weights, fits, strict=True):
-        if weight > _SLIGHT:
-            root = sd[:, None] * fit.root()
-            total += weight * (root @ root.T)
-    return total / weights[weights > _SLIGHT].sum()
-
-
-def _penalty(size: float) -> float:
-    """The Bayesian information criterion's price of a parameter, in log-likelihood."""
-    return max(np.log(size), 2.0) / 2
-
-
-def _kernel(p: int, bandwidth: float) -> Floats:
-    lags = np.arange(p)
-    return np.exp(-((lags / (bandwidth * p)) ** 2) / 2)[np.abs(lags[:, None] - lags)]
+def autoregressions(covariance: Floats, size: float) -> Iterator[Candidate]:
+    """Fits to the sample covariance (p, p) of `size` units, whose variances are about 1."""
+    for lags in _lag_blocks(len(covariance)):
+        yield from _fit(covariance, size, lags)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,17 +67,17 @@ class _Fit:
     coefficients: Floats  # (p, blocks − 1)
     innovations: Floats  # (p,), variances
 
-    def root(self) -> Floats:
-        """The Cholesky factor of the covariance that the fit implies."""
+    def covariance(self) -> Floats:
         times = np.arange(self.lags.p)
         per_time = np.pad(-self.coefficients * self.lags.averaging[:, 1:], ((0, 0), (1, 1)))
         block = np.searchsorted(self.lags.edges, times, side="right") - 1
         lower = np.take_along_axis(per_time, block[np.maximum(times[:, None] - times, 0)], axis=1)
         scale = np.diag(np.sqrt(self.innovations))
-        return solve_triangular(lower, scale, lower=True, unit_diagonal=True, check_finite=False)
+        root = solve_triangular(lower, scale, lower=True, unit_diagonal=True, check_finite=False)
+        return root @ root.T
 
 
-def _fit(covariance: Floats, size: float, lags: _LagBlocks) -> Iterator[tuple[float, _Fit]]:
+def _fit(covariance: Floats, size: float, lags: _LagBlocks) -> Iterator[Candidate]:
     """For each bandwidth, the best order's penalised log-likelihood and the fit averaged over orders."""
     own, used = lags.moments(covariance), lags.averaging > 0
     p, blocks = used.shape
@@ -115,7 +85,7 @@ def _fit(covariance: Floats, size: float, lags: _LagBlocks) -> Iterator[tuple[fl
     parameters = np.minimum(np.arange(1, blocks + 1), count[:, None])
     for bandwidth in _BANDWIDTHS:
         # A time borrows only from times that have all of its blocks, so the pooled moments stay definite.
-        pooling = _kernel(p, bandwidth) * (count >= count[:, None])
+        pooling = neighbours(p, bandwidth) * (count >= count[:, None])
         pooling /= pooling.sum(axis=1, keepdims=True)
         pooled = (pooling @ own.reshape(p, -1)).reshape(own.shape) * (used[:, :, None] & used[:, None])
         filters, innovations = _nested_regressions(pooled)
@@ -123,9 +93,9 @@ def _fit(covariance: Floats, size: float, lags: _LagBlocks) -> Iterator[tuple[fl
         self_share = np.diag(pooling)[:, None]
         small_sample = size / np.maximum(size - (parameters + 1) * self_share, 0.5)
         scores = -size / 2 * (np.log(innovations) + errors / innovations).sum(axis=0)
-        scores -= _penalty(size) * (parameters * self_share * small_sample).sum(axis=0)
-        orders = softmax(_TEMPER * scores)
-        yield scores.max(), _Fit(lags, -(orders @ filters)[:, 1:], innovations @ orders)
+        scores -= penalty(size) * (parameters * self_share * small_sample).sum(axis=0)
+        orders = softmax(TEMPER * scores)
+        yield Candidate(scores.max(), _Fit(lags, -(orders @ filters)[:, 1:], innovations @ orders).covariance)
 
 
 def _nested_regressions(moments: Floats) -> tuple[Floats, Floats]:

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from obsval._calibration.autoregression import autoregression
 from obsval._calibration.plug_in import floor_eigenvalues
 from obsval._calibration.sample import effective_size, observed_mean, regress, scatter
+from obsval._calibration.smooth import smooth_covariance
 from obsval._model.arrays import Floats, Mask
 from obsval._model.objective import reciprocal
 
@@ -27,7 +27,7 @@ def complete(values: Floats, design: Floats, weights: Floats) -> tuple[Floats, F
     size = observed_size(missing, weights)
     expected, covariance = np.broadcast_to(mean, values.shape), _by_lag(values - mean, weights)
     for _ in range(1 + round(8 * missing.mean())):
-        residuals, hidden = _fill(values - expected, autoregression(covariance, size), weights)
+        residuals, hidden = _fill(values - expected, smooth_covariance(covariance, size), weights)
         filled = np.where(missing, expected + residuals, values)
         expected = design @ regress(design, filled, weights)
         covariance = scatter(filled - expected, weights) + hidden

@@ -39,7 +39,7 @@ def fit_link(on_grid: Floats, sample: Sample) -> Link:
     if np.abs(x - y).max(initial=0) <= 1e-9 * np.ptp(sample.targets):
         return Link()
     x_mean, y_mean = np.average(x, weights=weights), np.average(y, weights=weights)
-    xx, xy, yy = (weights @ (a * b) for a, b in _pairs(x - x_mean, y - y_mean))
+    (xx, xy), (_, yy) = np.cov(x, y, aweights=weights, ddof=0).tolist()
     size = effective_size(weights)
     if not xx * yy > 0 or size <= 2:
         return Link(float(y_mean), 0.0, 1.0)
@@ -47,10 +47,6 @@ def fit_link(on_grid: Floats, sample: Sample) -> Link:
     explained = max(0.0, 1 - (1 - raw) * (size - 1) / (size - 2))
     slope = xy / xx * explained / max(raw, 1e-300)
     return Link(float(y_mean - slope * x_mean), float(slope), float(1 - explained))
-
-
-def _pairs(x: Floats, y: Floats) -> tuple[tuple[Floats, Floats], ...]:
-    return (x, x), (x, y), (y, y)
 
 
 def fit_regression(residuals: Floats, time_weights: Floats, sample: Sample) -> Regression:

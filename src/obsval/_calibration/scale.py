@@ -7,7 +7,7 @@ from obsval._model.objective import reciprocal
 
 _MOST = 0.8  # keeps the weight of a flat unit within five times the usual
 _STEPS = 64
-_FEWEST = 10.0
+_FEWEST = 5.0
 
 
 def steadiness(residuals: Floats) -> Floats:

@@ -27,7 +27,8 @@ def restore_modes(smooth: Floats, residuals: Floats, weights: Floats, groups: In
         scores = residuals @ modes
         observed = (scores.T * shares) @ scores
         excess = observed - np.eye(len(observed))
-        chance = _sampling_error(scores, shares, groups, observed)
+        # One standard deviation above its mean, so that chance alone seldom moves anything.
+        chance = _sampling_error(scores, shares, groups, observed) * (1 + 2 / count)
         loadings = smooth @ modes
         smooth = smooth + max(0.0, 1 - chance / max(np.sum(excess**2), 1e-300)) * (
             loadings @ excess @ loadings.T

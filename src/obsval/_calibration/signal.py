@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from obsval._calibration.autoregression import autoregression
 from obsval._calibration.blend import sample_share
 from obsval._calibration.gaps import complete, observed_size
 from obsval._calibration.plug_in import floor_eigenvalues, plug_in
 from obsval._calibration.sample import Sample, regress, scatter
 from obsval._calibration.scale import gaussian_size, steadiness
 from obsval._calibration.shrinkage import restore_modes, shrink_profile
+from obsval._calibration.smooth import smooth_covariance
 from obsval._model.arrays import Floats
 
 
@@ -56,9 +56,10 @@ class Estimator:
         steady = weights if is_mostly_flat else weights * steadiness(np.where(missing, np.nan, residuals))
         centred = residuals - np.average(residuals, axis=0, weights=steady)
         centred *= np.sqrt(weights @ (residuals**2).sum(axis=1) / weights.sum() / _spread(centred, steady))
-        smooth = autoregression(
-            scatter(centred, steady) + hidden + unseen, gaussian_size(centred, steady, size)
-        )
+        evidence = gaussian_size(centred, steady, size)
+        if is_mostly_flat:  # it shows its dynamics only in its rare changes
+            evidence = gaussian_size(np.diff(centred, axis=1), steady, evidence)
+        smooth = smooth_covariance(scatter(centred, steady) + hidden + unseen, evidence)
         if missing.mean() < 0.1:  # filled gaps would pass for evidence of too little variance
             smooth = restore_modes(smooth, centred, steady, sample.groups)
         share = sample_share(smooth, residuals, weights, sample.groups, loading)

@@ -8,6 +8,7 @@ from importlib import import_module
 from cyclopts import App, CycloptsError, Parameter
 
 from obsval import __version__
+from obsval._cli.output import with_scheduler
 from obsval._errors import InputError
 
 # Each is the function of that name in the module of that name.
@@ -19,6 +20,8 @@ _COMMANDS: tuple[str, ...] = (
     "pilot_size",
     "identify",
     "inspect",
+    "reproduce",
+    "fetch",
 )
 
 
@@ -32,7 +35,7 @@ def build_app() -> App:
         result_action="return_value",
     )
     for order, name in enumerate(_COMMANDS):
-        app.command(getattr(import_module(f"obsval._cli.{name}"), name), sort_key=order)
+        app.command(with_scheduler(getattr(import_module(f"obsval._cli.{name}"), name)), sort_key=order)
     return app
 
 

@@ -9,7 +9,7 @@ from obsval._procedure.contest import Entry
 
 # The share of the squared error by which a search flatters itself, per reading and per 1/units: little
 # on a smoothed covariance, and far more on the sample's own.
-_OPTIMISM_SMOOTH, _OPTIMISM_SAMPLE = 0.25, 4.0
+_OPTIMISM_SMOOTH, _OPTIMISM_SAMPLE = 0.125, 12.0
 _VETO = 1.5  # standard errors
 
 
@@ -25,7 +25,7 @@ def simple_unless_better(entries: list[Entry], errors: Floats, calibration: Cali
     optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * raw_share) / effective_size(sample.weights)
     choice = 0
     for index, entry in enumerate(entries):
-        expected_error = (1 - entry.value) * (1 + optimism * len(entry.protocol.actions))
+        expected_error = (1 - entry.value) * np.exp(min(optimism * len(entry.protocol.actions), 10))
         gains = np.bincount(sample.groups, sample.weights * (errors[choice] ** 2 - errors[index] ** 2))
         if expected_error < 1 - entries[choice].value - 1e-9 and gains.sum() >= -_VETO * np.linalg.norm(
             gains

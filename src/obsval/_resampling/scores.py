@@ -9,6 +9,11 @@ from scipy.special import stdtr, stdtrit
 from obsval._model.arrays import Floats, Indices
 
 _UPPER = 0.975
+# Folds share their training units, so their errors move together and a jackknife of the errors falls
+# short, by a share that shrinks as 1/groups. Splits share them too, so the spread between splits is a
+# part of what refitting adds. These allowances come from simulation; the benchmark checks them on other cases.
+_SHARED_BY_R2, _SHARED_BY_DIFFERENCE, _REFITTING = 6.0, 2.0, 0.25
+_SHARED_IF_ERRATIC, _REFITTING_IF_ERRATIC = 20.0, 4.0
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,7 @@ class Scorer:
     targets: Floats
     weights: Floats
     groups: Indices
+    is_erratic: bool = False  # the predictor is tuned by small inner folds, and jumps between fits
 
     def _by_group(self, errors: Floats) -> Floats:
         return np.array([np.bincount(self.groups, self.weights * row**2) for row in np.atleast_2d(errors)])
@@ -49,7 +55,7 @@ class Scorer:
 
     def r2(self, predictions: Floats) -> tuple[float, float, float]:
         """The pooled R² and its 95% interval, which is symmetric in log(1 − R²)."""
-        unexplained = self._ratio(self._losses(predictions))
+        unexplained = self._ratio(self._losses(predictions), _SHARED_BY_R2)
         if not unexplained.value > 0:
             return 1.0, 1.0, 1.0
         factor = np.exp(min(unexplained.margin / unexplained.value, 20))
@@ -61,27 +67,26 @@ class Scorer:
 
     def difference(self, first: Floats, second: Floats) -> Estimate:
         """The R² of the first predictions less that of the second, paired by group."""
-        return self._ratio(self._losses(second) - self._losses(first))
+        return self._ratio(self._losses(second) - self._losses(first), _SHARED_BY_DIFFERENCE)
 
-    def _ratio(self, losses: Floats) -> Estimate:
+    def _ratio(self, losses: Floats, shared: float) -> Estimate:
         """The mean over repeats of the summed losses, which are already divided by the total spread.
 
-        The error has two parts: the groups that were drawn (a jackknife of the ratio), and the
-        refitting, which shows in how a group's loss changes from one split to the next.
+        The error has two parts: the groups that were drawn (a jackknife of each split's ratio, never of
+        their smoother average), and the refitting, which shows between the splits.
         """
         repeats, count = losses.shape
         share = self._spread / self._spread.sum()
         totals = losses.sum(axis=1, keepdims=True)
         influence = (losses - totals * share) / np.maximum(1 - share, 1 / count)
         squares = ((influence - influence.mean(axis=1, keepdims=True)) ** 2).mean(axis=0)
-        refitting = REFIT * np.var(totals, ddof=1) if repeats > 1 else 0.0
-        variance = squares.sum() * (count - 1) / count * (1 + SMALL / count) + refitting
+        shared += _SHARED_IF_ERRATIC * self.is_erratic
+        variance = squares.sum() * (count - 1) / count * (1 + shared / count)
+        if repeats > 1:
+            variance += (_REFITTING_IF_ERRATIC if self.is_erratic else _REFITTING) * np.var(totals, ddof=1)
         # Satterthwaite: a variance that rests on a few extreme groups is itself uncertain.
         freedom = 2 * squares.sum() ** 2 / max(count * squares.var(), 1e-300)
         return Estimate(float(totals.mean()), float(np.sqrt(variance)), float(np.clip(freedom, 3, count - 1)))
-
-
-REFIT, SMALL = 0.0, 0.0
 
 
 def holm(p_values: list[float], level: float = 0.05) -> list[bool]:

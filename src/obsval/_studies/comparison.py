@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from obsval._files import PathLike, write_text
 from obsval._model.actions import Action
-from obsval._model.arrays import Floats
+from obsval._model.arrays import Floats, Indices
 from obsval._model.objective import Objective
 from obsval._notation.protocols import Timeline
 from obsval._studies.options import Options
@@ -103,6 +103,11 @@ class Comparison(Result):
 
     def __getitem__(self, name: str) -> ProtocolScore:
         return {protocol.name: protocol for protocol in self.protocols}[name]
+
+    @property
+    def folds(self) -> Indices | None:
+        """The fold in which each unit was held out, shape (splits, units); None for a model."""
+        return None if self._study is None else self._study.folds.copy()
 
     @cached_property
     def _fitted(self) -> "FittedProtocol":

@@ -9,6 +9,7 @@ from obsval._procedure.contest import Entry
 from obsval._resampling.parallel import generator
 from obsval._studies.comparison import HeldOut, ProtocolScore
 from obsval._studies.options import Options
+from obsval._studies.timing import timing
 
 _TIMING_STREAM = 2
 
@@ -24,14 +25,12 @@ def protocol_scores(
     for entry, scores in zip(entries, held_out, strict=True):
         protocol, kept = entry.protocol, None
         if options.jitter is not None or options.miss_rate is not None:
-            from obsval._studies.timing import timing
-
             kept = timing(
                 objective,
                 timeline,
                 protocol,
-                jitter=timeline.axis.parse_duration(options.jitter or 0),
-                miss_rate=options.miss_rate or 0.0,
+                jitter=options.jitter,
+                miss_rate=options.miss_rate,
                 random=generator(options.seed, _TIMING_STREAM),
             )
         labels = tuple(map(timeline.label, protocol.actions))

@@ -84,7 +84,9 @@ class Study:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.sample.targets, self.sample.weights, self.sample.groups)
+        return Scorer(
+            self.sample.targets, self.sample.weights, self.sample.groups, self.options.predictor == "ridge"
+        )
 
     @cached_property
     def folds(self) -> Indices:

@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 from obsval._studies.comparison import Comparison, Design, HeldOut, ProtocolScore
-from obsval._views import wording
+from obsval._views import timing, wording
 from obsval._views.layout import paragraph, sections, table
 from obsval._views.tables import tables
 
@@ -28,17 +28,9 @@ def text(result: Comparison) -> str:
         paragraph(wording.source_sentence(result)),
         blocks[0] + "\n" + paragraph(wording.method_sentence(result)),
         *blocks[1:],
-        *(_timing_text(one, result) for one in result.protocols),
+        *(timing.text(one._timing) for one in result.protocols if one._timing is not None),
         paragraph(" ".join(filter(None, [*notes, wording.advice(result)]))),
     )
-
-
-def _timing_text(protocol: ProtocolScore, result: Comparison) -> str:
-    if protocol._timing is None:
-        return ""
-    from obsval._views import timing
-
-    return f"Timing of {protocol.name}\n" + timing.text(protocol._timing, result._timeline)
 
 
 def as_dict(result: Comparison) -> dict[str, Any]:
@@ -87,11 +79,7 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
             for action, label in zip(protocol.actions, protocol.labels, strict=True)
         ],
     }
-    if protocol._timing is None:
-        return content
-    from obsval._views import timing
-
-    return content | {"timing": timing.as_dict(protocol._timing)}
+    return content if protocol._timing is None else content | {"timing": timing.as_dict(protocol._timing)}
 
 
 def _held_out(scores: HeldOut | None) -> dict[str, Any] | None:

@@ -1,0 +1,108 @@
+"""How often 95% intervals cover, how often equal protocols are told apart, and whether pilot-size delivers."""
+
+from argparse import Namespace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+
+import obsval
+from benchmarks.advice.processes import processes
+from benchmarks.advice.table import show
+
+RUNS, SIZE, NEW_UNITS = 150, 24, 1000
+# Mirror images, and so of equal value under a stationary process.
+MIRRORED = ["at:1,4,6.5", "at:3.5,6,9"]
+
+
+class Case(NamedTuple):
+    process: str
+    target: str
+    units: int
+    is_design: bool
+    options: dict[str, Any]
+
+
+CASES = {
+    "compare: OU, mean, 30 units": Case("OU", "mean", 30, False, {}),
+    "compare: Matérn, above 1, 50 units": Case("Matérn", "above:1", 50, False, {}),
+    "compare: two time scales, mean, 120 units": Case("two time scales", "mean", 120, False, {}),
+    "compare: trait + OU, ridge, 40 units": Case("trait + OU", "mean", 40, False, {"predictor": "ridge"}),
+    "design: three meals, mean, 50 units": Case("three meals", "mean", 50, True, {}),
+    "design: periodic, above 0, 40 units": Case("periodic, out of step", "above:0", 40, True, {}),
+}
+
+
+def analyse(case: Case, readings: np.ndarray, times: np.ndarray, **more: Any) -> obsval.Comparison:
+    pilot, options = obsval.read(readings, times=times), {"target": case.target, **case.options, **more}
+    if case.is_design:
+        return obsval.design(pilot, readings=3, **options)
+    return obsval.compare(pilot, protocols=MIRRORED, **options)
+
+
+def one_run(name: str, number: int) -> dict[str, Any]:
+    """A pilot's intervals; and one draw of what they are for: the R² on new units of a fit to 4/5 as many."""
+    case, random = CASES[name], np.random.default_rng([number, *name.encode()])
+    truth = processes(SIZE)[case.process]
+    result = analyse(case, truth.simulate(case.units, seed=random), truth.times, seed=number)
+    new = truth.simulate(NEW_UNITS, seed=random)
+    targets = obsval.read(new).targets(case.target)
+    intervals = obsval.predict(result, new, times=truth.times).to_frame()
+
+    training = truth.simulate(case.units * 4 // 5, seed=random)
+    first, last = result.protocols[0], result.protocols[-1]
+    actual = []
+    for protocol in analyse(case, training, truth.times, splits=1).protocols[:: len(result.protocols) - 1]:
+        pilot = obsval.read(training, times=truth.times)
+        fitted = obsval.compare(
+            pilot, target=case.target, protocols=[protocol.actions], splits=1, **case.options
+        )
+        estimates = obsval.predict(fitted, new, times=truth.times).to_frame()["estimate"].to_numpy()
+        actual.append(1 - np.mean((estimates - targets) ** 2) / targets.var())
+    pair = next(d for d in result.differences if {d.a, d.b} == {first.name, last.name})
+    return {
+        "Case": name,
+        "actual": actual,
+        "r2": [(one.held_out.low, one.held_out.high) for one in (first, last)],
+        "difference": (pair.low, pair.high) if pair.a == first.name else (-pair.high, -pair.low),
+        "units": np.mean((intervals["low"] <= targets) & (targets <= intervals["high"])),
+        "told apart": np.nan if case.is_design else pair.distinguishable,
+    }
+
+
+def summarise(runs: pd.DataFrame) -> pd.Series:
+    expected = np.mean(runs["actual"].tolist(), axis=0)
+    r2, difference = np.array(runs["r2"].tolist()), np.array(runs["difference"].tolist())
+    gap = expected[0] - expected[1]
+    shares = {
+        "held-out R²": np.mean((r2[..., 0] <= expected) & (expected <= r2[..., 1])),
+        "difference": np.mean((difference[:, 0] <= gap) & (gap <= difference[:, 1])),
+        "single units": runs["units"].mean(),
+        "equals told apart": runs["told apart"].astype(float).mean(),
+    }
+    return 100 * pd.Series(shares)
+
+
+def is_resolved(process: str, target: str, pair: list[str], number: int) -> tuple[float, int, bool]:
+    """Ask a pilot of 50 for the size that resolves the pair's true gap, and then try that size."""
+    truth, random = processes(SIZE)[process], np.random.default_rng([number, *process.encode()])
+    gap = abs(truth.value(target, pair[0]) - truth.value(target, pair[1]))
+    pilot = obsval.read(truth.simulate(50, seed=random), times=truth.times)
+    needed = obsval.pilot_size(pilot, target=target, readings=3, resolution=gap).subjects_needed
+    larger = obsval.read(truth.simulate(needed, seed=random), times=truth.times)
+    return gap, needed, obsval.compare(larger, target=target, protocols=pair).differences[0].distinguishable
+
+
+def run(options: Namespace) -> None:
+    with Parallel(options.jobs) as pool:
+        runs = pd.DataFrame(pool(delayed(one_run)(name, number) for name in CASES for number in range(RUNS)))
+        frame = runs.groupby("Case", sort=False).apply(summarise, include_groups=False)
+        frame.loc["all"] = frame.mean()
+        show(f"Coverage of 95% intervals, and false alarms, in per cent of {RUNS} pilots each", frame, 1)
+        sizes = {}
+        for process, target in (("OU", "mean"), ("trait + OU", "above:0"), ("three meals", "mean")):
+            trials = pool(delayed(is_resolved)(process, target, ["even:3", "at:1,3,6"], n) for n in range(30))
+            sizes[f"{process}, {target}"] = np.mean(trials, axis=0)
+    frame = pd.DataFrame(sizes, index=["true gap", "mean size named", "share resolved at that size"]).T
+    show("pilot-size, from 30 pilots of 50 units", frame, 2)
