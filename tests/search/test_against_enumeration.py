@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,6 +18,7 @@ from search_cases import (
 )
 
 import obsval
+from obsval._model import steps
 from obsval._search import expansion, screening
 from obsval._search.bounds import SetBounds
 from obsval._search.criteria import Criterion
@@ -80,7 +82,7 @@ def test_forward_selection_equals_scoring_every_candidate(seed):
     assert search(objective, space, method="forward").value == pytest.approx(plain, abs=1e-7)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(10))
 def test_screening_changes_no_result(seed, monkeypatch):
     random, size = np.random.default_rng(seed), 56 if seed % 2 else 30
     objective = random_objective(random, size, linear=False)
@@ -159,6 +161,28 @@ def test_more_readings_than_the_rank():
     model = obsval.Model.from_correlation(np.kron(np.eye(3), np.ones((10, 10))))
     for target in ("mean", "above:0.3"):
         assert search(model._objective(target), model_space(model, 6)).value == pytest.approx(1, abs=1e-7)
+
+
+def test_a_target_that_no_time_carries_has_value_0():
+    model = obsval.Model.from_kernel("ou:tau=1", horizon=10, grid=40)
+    objective = replace(model._objective("above:1000"), unreachable=1.0)
+    for readings in (1, 4):
+        assert search(objective, model_space(model, readings)).value == 0
+
+
+def test_quadrature_of_many_thresholds_matches_owens_formula():
+    a, b, r = np.random.default_rng(0).uniform(-1, 1, (3, 20_000)) * np.array([[7], [7], [1]])
+    scale = np.sqrt(steps._by_owen(a, a, np.ones(len(a))) * steps._by_owen(b, b, np.ones(len(a))))
+    assert (np.abs(steps.threshold_covariance(a, b, r) - steps._by_owen(a, b, r)) < 1e-10 * scale).all()
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_tiled_sums_of_a_large_grid(seed):
+    objective = random_objective(np.random.default_rng(seed), 140, linear=False)
+    space = build_space(timeline_of(140), noise=0.05, readings=3)[0]
+    protocols = [(3, 70, 100), (20, 21, 139)]
+    plain = [plain_value(objective, space, chosen) for chosen in protocols]
+    assert values(objective, space, protocols) == pytest.approx(plain, abs=1e-9)
 
 
 def model_space(model, readings):

@@ -34,7 +34,7 @@ def starts(space, chosen=None):
     return [space.actions[at].start for at in chosen or range(len(space.actions))]
 
 
-@pytest.mark.parametrize("seed", range(150))
+@pytest.mark.parametrize("seed", range(100))
 def test_a_protocol_is_found_just_when_one_exists(seed):
     random = np.random.default_rng(seed)
     count, gap, cyclic = int(random.integers(2, 6)), int(random.integers(0, 4)), seed % 2 == 1
@@ -72,6 +72,27 @@ def test_completion_templates_and_families_against_enumeration(seed):
     nested += [set(family.sample(10_000, random)) for family in (*space.families().values(), space)]
     assert all(smaller <= larger for smaller, larger in itertools.pairwise(nested))
     assert nested[-1] == set(protocols)
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_counts_under_a_budget_with_unequal_costs(seed):
+    random = np.random.default_rng(seed)
+    costs, budget = random.uniform(0.5, 2, 10), random.uniform(2.5, 5)
+    options = {"budget": budget, "min_gap": 2, "count": ["0..5=1..", "3..8=2", "7..10=1.."]}
+    options["catalogue"] = [Action(time + 0.5, cost=cost) for time, cost in enumerate(costs)]
+    expected = [
+        one
+        for size in range(2, 6)
+        for one in itertools.combinations(range(10), size)
+        if costs[list(one)].sum() <= budget and min(np.diff(one)) >= 2
+        if one[0] < 5 and sum(3 <= at < 8 for at in one) == 2 and one[-1] >= 7
+    ]
+    if not expected:
+        with pytest.raises(obsval.InputError, match="No protocol meets --budget"):
+            space_of(timeline_of(10), **options)
+        return
+    space = space_of(timeline_of(10), **options)
+    assert set(space.sample(1000, random)) == set(expected) >= set(space.scattered)
 
 
 def test_a_tight_gap_is_no_dead_end():

@@ -78,8 +78,8 @@ class LatentTarget(ABC):
             for start in range(0, count, at_once):
                 r = tile(slice(start, start + at_once), slice(first, first + height))
                 r.clip(-1.0, 1.0, out=r)
-                if self._curve is not None:
-                    sums[start : start + at_once] += self._curve(r) @ shares @ self.weights[rows]
+                if self.curve is not None:
+                    sums[start : start + at_once] += self.curve(r) @ shares @ self.weights[rows]
                 else:
                     sums[start : start + at_once] += self._tile_sums(r, rows, columns, shares)
             first += height
@@ -136,9 +136,9 @@ class LatentTarget(ABC):
         return False
 
     @cached_property
-    def _curve(self) -> Curve | None:
+    def curve(self) -> Curve | None:
         """The one C of all entries, where there is one and a table gives it exactly."""
-        if not self._is_alike:
+        if not self.active.size or not self._is_alike:
             return None
         one = self.active[:1]
         spline = Spline(lambda r: self.covariance(one.repeat(len(r)), one.repeat(len(r)), r))

@@ -63,10 +63,10 @@ class StepTarget(LatentTarget):
         return bool((cuts == cuts[:1]).all() and (heights == heights[:1]).all())
 
     @cached_property
-    def _curve(self) -> Curve | None:
-        if self._is_alike and not self._cuts[self.active].any():
+    def curve(self) -> Curve | None:
+        if self.active.size and self._is_alike and not self._cuts[self.active].any():
             return Arcsine(float(self.heights[self.active[0]].sum()))
-        return super()._curve
+        return super().curve
 
     @cached_property
     def taylor_length(self) -> int | None:

@@ -44,7 +44,16 @@ class Spacing:
         ahead = self.starts[second] - self.starts[first]
         if self.period is None:
             return (ahead < lengths[first]) & (-ahead < lengths[second])
-        return (ahead % self.period < lengths[first]) | (-ahead % self.period < lengths[second])
+        ahead -= self.period * np.floor(ahead / self.period)
+        return (ahead < lengths[first]) | (self.period - ahead < lengths[second])
+
+    def has_room(self, free: Mask, count: int) -> Mask:
+        """Whether `count` of each row's free candidates might fit: take the earliest end each time."""
+        order = np.argsort(self.ends, kind="stable")
+        free, starts, ends = free[:, order], self.starts[order], self.ends[order]
+        for _ in range(count - 1):
+            free &= starts >= ends[free.argmax(axis=1), None]
+        return np.count_nonzero(free, axis=1) > 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,10 +71,15 @@ class Constraints:
     def spending_limit(self) -> float:
         return math.inf if self.budget is None else self.budget * (1 + _COST_ROUNDING)
 
+    @property
+    def has_trades(self) -> bool:
+        """Whether readings differ in how much of the budget they take."""
+        return self.budget is not None and bool(np.ptp(self.costs))
+
     @cached_property
-    def membership(self) -> Indices:
+    def membership(self) -> Floats:
         """1 where a candidate counts towards a quota, shape (c, quotas)."""
-        columns = np.array([quota.members for quota in self.quotas], dtype=int)
+        columns = np.array([quota.members for quota in self.quotas], dtype=float)
         return columns.reshape(len(self.quotas), len(self.costs)).T
 
     @cached_property
@@ -76,10 +90,46 @@ class Constraints:
     def highs(self) -> Floats:
         return np.array([quota.high for quota in self.quotas], dtype=float)
 
+    @cached_property
+    def kinds(self) -> Indices:
+        """Candidates of one kind count towards the same quotas."""
+        numbers: dict[bytes, int] = {}
+        return np.array([numbers.setdefault(row.tobytes(), len(numbers)) for row in self.membership])
+
+    def _apart(self, eligible: Mask) -> Mask:
+        """Some of the eligible quotas that share no member, small ones first."""
+        taken, apart = np.zeros(len(self.costs), dtype=bool), np.zeros(len(self.quotas), dtype=bool)
+        for at in np.argsort(self.membership.sum(axis=0), kind="stable").tolist():
+            if eligible[at] and not (taken & self.quotas[at].members).any():
+                taken, apart[at] = taken | self.quotas[at].members, True
+        return apart
+
+    @cached_property
+    def _reserves(self) -> Floats:
+        """What to set aside for each reading that a quota lacks: a place, or its cheapest member's cost."""
+        cheapest = np.where(self.membership, self.prices[:, None], self.prices.max()).min(axis=0)
+        return cheapest * self._apart(self.lows > 0)
+
+    @cached_property
+    def prices(self) -> Floats:
+        """What each candidate uses up: a place, or its cost."""
+        return self.costs if self.readings is None else np.ones(len(self.costs))
+
+    @cached_property
+    def caps(self) -> Mask:
+        """Quotas with an upper limit that share no member."""
+        return self._apart(np.isfinite(self.highs))
+
+    def affordable(self, counts: Floats, used: Floats, members: Floats, prices: Floats) -> Mask:
+        """Which candidates leave enough for what the quotas lack, for counts (m, quotas) and used (m,)."""
+        lacking = np.maximum(self.lows - counts, 0)
+        left = (self.readings or self.spending_limit) - used - lacking @ self._reserves
+        return prices - ((lacking > 0) * self._reserves) @ members.T <= left[:, None]
+
     def additions(self, sets: Indices) -> Mask:
         """Which candidates can join each of the sets (m, k) without breaking a rule, shape (m, c).
 
-        Whether the result can still be completed is not checked.
+        Some of them may still lead to a dead end.
         """
         is_full = self.readings is not None and sets.shape[1] >= self.readings
         allowed = np.repeat(self.usable[None] & (not is_full), len(sets), axis=0)
@@ -89,13 +139,23 @@ class Constraints:
         if self.spacing is not None:
             held, place = np.unique(sets, return_inverse=True)
             clashes = self.spacing.clash(held[:, None], np.arange(len(self.costs)))
-            allowed &= ~clashes[place.reshape(sets.shape)].any(axis=1)
+            for column in place.reshape(sets.shape).T:
+                allowed &= ~clashes[column]
         if self.quotas:
-            allowed &= (self.membership[sets].sum(axis=1) >= self.highs) @ self.membership.T == 0
+            counts = self.membership[sets].sum(axis=1)
+            allowed &= (counts >= self.highs) @ self.membership.T == 0
+            allowed &= self.affordable(counts, self.prices[sets].sum(axis=1), self.membership, self.prices)
         return allowed
 
     def additions_to(self, chosen: Sequence[int]) -> Mask:
         return self.additions(np.array([chosen], dtype=int))[0]
+
+    def takers(self, sets: Indices) -> Mask:
+        """Which candidates make a feasible protocol of each set (m, k) that lacks one reading."""
+        allowed = self.additions(sets)
+        if self.quotas:
+            allowed &= (self.membership[sets].sum(axis=1) < self.lows) @ (1 - self.membership.T) == 0
+        return allowed
 
     def replacements(self, sets: Indices) -> Mask:
         """Which candidates can take each place of feasible sets (m, d), shape (m, d, c); its holder can."""
@@ -105,11 +165,7 @@ class Constraints:
             allowed[each, :, sets] = False
         else:
             others = np.nonzero(~np.eye(size, dtype=bool))[1]
-            rests = sets[:, others].reshape(count * size, size - 1)
-            allowed = self.additions(rests)
-            if self.quotas:
-                allowed &= (self.membership[rests].sum(axis=1) < self.lows) @ (1 - self.membership.T) == 0
-            allowed = allowed.reshape(count, size, -1)
+            allowed = self.takers(sets[:, others].reshape(count * size, size - 1)).reshape(count, size, -1)
         allowed[each, np.arange(size), sets] = True
         return allowed
 

@@ -37,6 +37,8 @@ def feasible_sets(
         yield done
         if size:
             additions &= index > sets[:, -1:]
+        if rules.spacing is not None and rules.readings is not None and rules.readings - size > 2:
+            additions &= rules.spacing.has_room(additions, rules.readings - size)[:, None]
         if keep is not None:
             additions &= keep(sets, additions)[:, None]
         places = math.inf if rules.readings is None else rules.readings - size - 1

@@ -15,7 +15,7 @@ from obsval._search.posterior import Posterior
 
 # How many summits each linear guide suggests, and how many of the best starts the scout climbs from.
 _SUGGESTIONS = 4
-_SCOUTED = 3
+_SCOUTED = 4
 
 
 @dataclass(eq=False)
@@ -101,22 +101,18 @@ class LocalSearch:
         return self.climb([self.best_of(origins)])[0]
 
     def explore(self, origins: Sequence[Chosen], scattered: Sequence[Chosen]) -> Chosen:
-        """Climb from many starts by cheap criteria, and finish the best summit with the true one.
-
-        The first origin is the forward pick.
-        """
+        """Climb from many starts by cheap criteria, and finish the best summit with the true one."""
         criterion, starts = self.criterion, [*origins]
-        if self.rules.budget is not None:
+        if self.rules.has_trades:
             # Gain per cost can spend the budget on many weak readings where one dear one is better.
             starts.append(self.forward(per_cost=not criterion.per_cost))
         if criterion.scout is criterion:
             return self.best_of(self.climb([*starts, *scattered]))
         for guide in criterion.linear_guides:
             guided = LocalSearch(guide, self.rules, self.deadline)
-            starts += guided.ranked(guided.climb([*origins, *scattered]))[:_SUGGESTIONS]
-        scout = LocalSearch(criterion.scout, self.rules, self.deadline)
+            starts += guided.ranked(guided.climb([*starts, *scattered]))[:_SUGGESTIONS]
         ranked = self.ranked(starts)
-        summits = scout.climb([*ranked[:_SCOUTED], *origins[:2]])
+        summits = LocalSearch(criterion.scout, self.rules, self.deadline).climb(ranked[:_SCOUTED])
         return self.improve([ranked[0], *summits])
 
     def ranked(self, protocols: Sequence[Chosen]) -> list[Chosen]:

@@ -34,7 +34,7 @@ class Found:
     value: float  # the target's, whatever the criterion
     proven_optimal: bool
     upper_bound: float | None  # no protocol of the space has a higher value
-    evaluated: int  # the sets that were weighed, counted each time, but not those that exact search pruned
+    evaluated: int  # how often a set was weighed; those that only a scout or a set bound saw do not count
 
 
 def search(
@@ -88,7 +88,7 @@ def search(
 
 
 def _is_small(objective: Objective, space: Space) -> bool:
-    return most_sets(space.rules) <= min(_FEW_SETS, _FEW_ENTRIES // len(objective.target.active) ** 2)
+    return most_sets(space.rules) <= min(_FEW_SETS, _FEW_ENTRIES // len(objective.correlation) ** 2)
 
 
 def _ceiling(scorer: Criterion, space: Space) -> float:

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices
+from obsval._model.arrays import Floats, Indices, Mask
 from obsval._search.criteria import TIE, Criterion, Linear
 from obsval._search.expansion import KNOWN, WHOLE, Expansion
 from obsval._search.posterior import Moments, Posterior
@@ -14,6 +14,7 @@ from obsval._search.posterior import Moments, Posterior
 # dearer than the last, and sees only the candidates that remain.
 _STAGES = ((WHOLE, ((7, 12),)), (400, ((6, 12), (20, 24))), (math.inf, ((2, 8), (8, 16), (20, 32))))
 _SCOUT_STAGE = (3, 12)
+_SCOUT_CANDIDATES = 64
 _FEW = 2
 
 
@@ -22,6 +23,8 @@ class Screened(Criterion):
         super().__init__(moments)
         self._target, self._variance = moments.objective.target, moments.objective.variance
         self._known = moments.objective.known_factor.T
+        # The time that an entry of an exact sum takes, in entries of a sketch.
+        self._entry_work = 0.1 if self._target.curve is not None else 1.3
 
     @cached_property
     def scout(self) -> Criterion:
@@ -70,7 +73,14 @@ class Screened(Criterion):
 
     def contenders(self, posterior: Posterior, candidates: Indices, costs: Floats) -> Indices:
         state = Expansion(self._target, self._with_known(posterior.factor[None])[0])
+        high = np.full(len(candidates), np.inf)
         for terms, columns in next(stages for most, stages in _STAGES if len(state.times) <= most):
+            # A few exact sums can be cheaper than another stage.
+            if (
+                len(candidates) * len(state.times) * self._entry_work <= terms * columns
+                and len(candidates) < 8
+            ):
+                break
             low, high = state.brackets(posterior, candidates, terms, columns) / (costs * self._variance)
             alive = high >= low.max() - TIE
             candidates, costs, low, high = candidates[alive], costs[alive], low[alive], high[alive]
@@ -90,6 +100,16 @@ class Screened(Criterion):
 
 class Truncated(Screened):
     """Ranks candidates by the middle of a rough bracket. Its scores are still exact."""
+
+    def best(
+        self, posterior: Posterior, allowed: Mask, *, per_cost: bool = False, holder: int | None = None
+    ) -> int:
+        """On a fine grid, look only near the holder and at a thinned set of the other candidates."""
+        stride = len(allowed) // _SCOUT_CANDIDATES
+        if holder is not None and stride > 1:
+            distance = np.arange(len(allowed)) - holder
+            allowed = allowed & ((distance % stride == 0) | (np.abs(distance) < stride))
+        return super().best(posterior, allowed, per_cost=per_cost, holder=holder)
 
     def contenders(self, posterior: Posterior, candidates: Indices, costs: Floats) -> Indices:
         state = Expansion(self._target, self._with_known(posterior.factor[None])[0])

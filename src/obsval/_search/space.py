@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
@@ -10,15 +11,16 @@ from obsval._errors import InputError
 from obsval._model.actions import Action, error_variances
 from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.grid import Grid
-from obsval._search.completion import build_up, complete, conflict
+from obsval._search.completion import complete, conflict, random_protocol
 from obsval._search.constraints import Chosen, Constraints
 from obsval._search.enumeration import estimated_sets, feasible_sets, most_sets
 from obsval._search.layouts import Layouts
 
-_MAX_LISTING = 200_000
+_FEW_PROTOCOLS = 20_000
+_MAX_BATCHES = 10_000
 _MAX_RESTARTS = 16
 _RESTART_WORK = 100_000
-_TRIES_PER_SAMPLE = 5
+_TRIES_PER_SAMPLE = 2
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +80,7 @@ class Space:
         """What candidate i reads of scale ∘ matrix[i], for a matrix (c, p); shape (c,)."""
         windows, rows = self._windows
         result = matrix[np.arange(len(matrix)), self._nearest] * scale[self._nearest]
-        result[windows] = (rows * matrix[windows]) @ scale
+        result[windows] = np.einsum("cp,cp,p->c", rows, matrix[windows], scale)
         return result
 
     @cached_property
@@ -151,27 +153,19 @@ class Space:
 
     def sample(self, count: int, random: np.random.Generator) -> list[Chosen]:
         """Distinct random feasible protocols; all of them where there are no more than `count`."""
-        known, is_whole = self._first_protocols(_MAX_LISTING if self._is_small else count)
-        if is_whole:
-            return [known[at] for at in np.sort(random.permutation(len(known))[:count])]
         drawn: dict[Chosen, None] = {}
-        for _ in range(_TRIES_PER_SAMPLE * count):
-            if len(drawn) < count:
-                drawn[self.draw(random)] = None
-        return list(drawn | dict.fromkeys(known))[:count]
-
-    @property
-    def _is_small(self) -> bool:
-        return most_sets(self.rules) <= _MAX_LISTING // 10
-
-    def _first_protocols(self, count: int) -> tuple[list[Chosen], bool]:
-        """More than `count` protocols, or all of them; and whether they are all."""
-        known = dict.fromkeys(self.listed)
-        for step, batch in enumerate(feasible_sets(self.rules)):
-            known |= dict.fromkeys(map(tuple, batch[: count + 1].tolist()))
-            if len(known) > count or step > _MAX_LISTING // 100:
-                return list(known), False
-        return list(known), True
+        if most_sets(self.rules) > _FEW_PROTOCOLS and self.is_open:
+            for _ in range(_TRIES_PER_SAMPLE * count):
+                drawn[random_protocol(self.rules, random)] = None
+                if len(drawn) == count:
+                    return list(drawn)
+        known = drawn | dict.fromkeys(self.listed)
+        for batch in islice(feasible_sets(self.rules), _MAX_BATCHES):
+            known |= dict.fromkeys(map(tuple, batch.tolist()))
+            if len(known) > max(count, _FEW_PROTOCOLS):
+                break
+        protocols = sorted(known)
+        return [protocols[at] for at in np.sort(random.permutation(len(protocols))[:count])]
 
     def size_exceeds(self, count: int) -> bool:
         """Whether there are, by estimate, more than `count` feasible protocols."""
@@ -181,11 +175,9 @@ class Space:
     def scattered(self) -> tuple[Chosen, ...]:
         """Random starts for swaps, the same on every run: fewer where each climb costs more."""
         size = len(next(iter(self._templates.values())))
-        count = min(_MAX_RESTARTS, _RESTART_WORK // (size**2 * len(self.actions)))
+        count = min(
+            _MAX_RESTARTS * (4 if self.rules.has_trades else 1),
+            _RESTART_WORK // (size**2 * len(self.actions)),
+        )
         random = np.random.default_rng(0)
-        return tuple(self.draw(random) for _ in range(count))
-
-    def draw(self, random: np.random.Generator) -> Chosen:
-        """One protocol that meets the rules, built from candidates in a random order."""
-        rank = random.random(len(self.actions))
-        return tuple(sorted(build_up(self.rules, lambda _, allowed: int((rank + allowed).argmax()))))
+        return tuple(random_protocol(self.rules, random) for _ in range(count))
