@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 from obsval import InputError, read
+from obsval._pilot import stamps
 
 FLAGS = {"unit": "person", "time": "time", "value": "glucose", "period": "day"}
 TIMES = pd.date_range("2024-03-12", periods=24, freq="2h")
@@ -71,6 +72,11 @@ FORMS = {
 @pytest.mark.parametrize("form", FORMS)
 def test_every_form_gives_the_clean_result(save, form):
     assert_clean(read(save(FORMS[form]), **FLAGS))
+
+
+def test_times_split_in_slices_agree(save, monkeypatch):
+    monkeypatch.setattr(stamps, "_SLICE", 5)
+    assert_clean(read(save(FORMS["day first"]), **FLAGS))
 
 
 def test_frames_parquet_and_excel(tmp_path):

@@ -22,6 +22,8 @@ from obsval._pilot.series import is_folder, is_path, load_series, paths_among
 from obsval._pilot.steps import Steps, find_steps
 from obsval._pilot.tables import read_table
 
+_LATEST = 1e12  # seconds
+
 
 def is_table(source: Any) -> bool:
     return isinstance(source, pd.DataFrame) or (is_path(source) and not is_annotations(source))
@@ -113,6 +115,8 @@ def settle_time_unit(source: Source, layout: Layout, onto: Timeline | None) -> S
 
 def settle_steps(source: Source, layout: Layout) -> tuple[Source, Steps | None]:
     """Samples with the length that each stands for, and with times that mark its start."""
+    if source.kind != "number" and np.abs(source.records.time).max() > _LATEST:
+        raise InputError("Some times lie over 30,000 years away. Check them, --time and --time-unit.")
     if source.episodes:
         return source, None
     given = layout.usual_step if layout.stamp == "end" else None

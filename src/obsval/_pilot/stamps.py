@@ -36,6 +36,7 @@ _DATE_AND_CLOCK = (
 _COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _NUMBER = r"[-+−]?[\d ]*[.,]?\d+([eE][-+]?\d+)?|[\d,]+\.\d+|[\d.]+,\d+"
 _DAY_COUNT = re.compile(r"([0-9]{1,5}) ?(?:d ?\+|days?)")
+_SLICE = 1 << 20
 _FORMS = "Write times like 2024-03-25 08:00, 08:00 or 2.5."
 _PARTS = ("year", "month", "day", "hour", "min", "sec")
 
@@ -87,6 +88,7 @@ def parse_stamps(cells: pd.Series, layout: Layout, separator: str, locate: Locat
         except pa.ArrowInvalid:
             pass  # Not all of it is plain ISO 8601, and the general way below is only slower.
     codes, distinct = encode(text)
+    pa.default_memory_pool().release_unused()
     distinct = plain_forms(distinct)
     sample = distinct[:1000].filter(~is_blank(distinct[:1000]))
     compact = len(sample) > 0 and layout.time_unit is None and matches(sample, _COMPACT_DATE).all()
@@ -112,14 +114,21 @@ def _durations(codes: Indices, distinct: pa.Array, locate: Locate) -> Stamps:
     return Stamps(seconds[codes] / HOUR, "number", unit_seconds=HOUR)
 
 
+def _split(text: pa.Array) -> list[tuple[Indices, pa.Array]]:
+    """The encoded dates and clocks, split a slice at a time so that the text is not held twice."""
+    dates, clocks = [], []
+    for start in range(0, len(text), _SLICE):
+        parts = pc.extract_regex(pc.replace_substring(text.slice(start, _SLICE), "\n", " "), _DATE_AND_CLOCK)
+        dates.append(parts.field("date").dictionary_encode())
+        clock = pc.binary_join_element_wise(parts.field("clock"), parts.field("dotted"), "")
+        clocks.append(clock.dictionary_encode())
+    return [encode(pa.chunked_array(slices).unify_dictionaries()) for slices in (dates, clocks)]
+
+
 def _calendar_times(text: pa.Array, layout: Layout, locate: Locate) -> Stamps:
     """Dates and clocks are parsed apart, since few of either are distinct."""
     blank = is_blank(text)
-    parts = pc.extract_regex(pc.replace_substring(text, "\n", " "), _DATE_AND_CLOCK)
-    date_codes, dates = encode(pa.chunked_array([parts.field("date")]))
-    clock_text = pc.binary_join_element_wise(parts.field("clock"), parts.field("dotted"), "")
-    clock_codes, clocks = encode(pa.chunked_array([clock_text]))
-    del parts, clock_text
+    (date_codes, dates), (clock_codes, clocks) = _split(text)
     # Midnight is often written as the bare date.
     parsed = np.array([calendar.clock_seconds(clock or "0") for clock in clocks.to_pylist()])
     seconds, offset = parsed[clock_codes, 0], parsed[clock_codes, 1]

@@ -47,7 +47,7 @@ def find_steps(records: Records, series: int, given: float | None, backward: boo
         finest = float(np.nanquantile(ahead, 0.1, method="lower"))
         near = ahead[(ahead >= finest) & (ahead <= _LATE * finest) | _alike(ahead, np.array(finest))]
         step = float(np.median(near))
-        if np.count_nonzero(np.abs(ahead / step - np.round(ahead / step)) < 0.15) > 0.9 * known > 2 * _RUN:
+        if np.count_nonzero(np.abs(ahead / step - np.round(ahead / step)) < 0.15) > 0.9 * known:
             return Steps(np.where(ahead <= _LATE * step, ahead, step), step, False)
         return Steps(
             np.where(np.isnan(ahead), median, np.minimum(ahead, _IRREGULAR * median)),
