@@ -19,7 +19,7 @@ from search_cases import (
 
 import obsval
 from obsval._model import steps
-from obsval._search import expansion, screening
+from obsval._search import expansion, run, screening
 from obsval._search.bounds import SetBounds
 from obsval._search.criteria import Criterion
 from obsval._search.many import make_criterion, values
@@ -112,7 +112,8 @@ def test_no_single_swap_improves_the_default(seed):
     assert found == search(objective, pickle.loads(pickle.dumps(space)))
 
 
-def test_the_papers_design_cases():
+def test_the_papers_design_cases(monkeypatch):
+    monkeypatch.setattr(run, "_FEW_SETS", 0)  # the swaps must get there without exact search
     searches = {
         "default": {},
         "forward": {"method": "forward"},
@@ -130,7 +131,7 @@ def test_the_papers_design_cases():
             for name, options in searches.items():
                 efficiencies[name].append(search(objective, space, **options).value / best)
     lowest = {name: min(found) for name, found in efficiencies.items()}
-    assert lowest["default"] >= 0.999
+    assert lowest["default"] == pytest.approx(1, abs=1e-9)
     published = {"forward": 0.912, "paper": 0.987, "variance": 0.802, "linear": 0.767, "information": 0.601}
     assert {name: lowest[name] for name in published} == pytest.approx(published, abs=5e-4)
 
