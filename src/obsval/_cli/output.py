@@ -4,8 +4,9 @@ import shlex
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
@@ -27,6 +28,8 @@ class Output:
     """The same seed gives the same result."""
     jobs: int = 1
     """How many cores to use; -1 for all."""
+    scheduler: str | None = None
+    """Resample on the Dask cluster at this address, such as tcp://127.0.0.1:8786, instead."""
 
     def __post_init__(self) -> None:
         if self.report is not None:
@@ -51,3 +54,19 @@ class Output:
         for warning in result.warnings:
             print(f"Warning: {warning}", file=sys.stderr)
         print(result.to_json() if self.json else result._text(), flush=True)
+
+
+def with_scheduler(command: Callable[..., None]) -> Callable[..., None]:
+    """The command, run on the cluster that its --scheduler names."""
+
+    @wraps(command)
+    def run(*arguments: Any, **flags: Any) -> None:
+        address = flags.get("output", Output()).scheduler
+        if address is None:
+            return command(*arguments, **flags)
+        from obsval._resampling.parallel import cluster
+
+        with cluster(address):
+            return command(*arguments, **flags)
+
+    return run

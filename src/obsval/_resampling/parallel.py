@@ -5,18 +5,20 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from obsval._errors import InputError
+from obsval._resampling import dask_cluster
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _QUIET_SECONDS = 1.0
 _inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
+_client: ContextVar[Any] = ContextVar("client", default=None)
 
 
 def generator(seed: int, *purpose: int) -> np.random.Generator:
@@ -26,16 +28,35 @@ def generator(seed: int, *purpose: int) -> np.random.Generator:
     return np.random.default_rng(np.random.SeedSequence(int(seed), spawn_key=purpose))
 
 
+@contextmanager
+def cluster(address: str) -> Iterator[None]:
+    """Within this block, analyses resample on the Dask cluster whose scheduler is at `address`.
+
+    Its workers need the same version of obsval. The results are those of a local run.
+    """
+    # Entering the client itself would make it Dask's current one.
+    client = dask_cluster.connect(address)
+    token = _client.set(client)
+    try:
+        yield
+    finally:
+        _client.reset(token)
+        client.close()
+
+
 def run_all(
     work: Callable[[Item], Outcome], items: Sequence[Item], *, jobs: int = 1, label: str
 ) -> list[Outcome]:
-    """`work` of each item, in order. The outcomes are the same for any number of jobs."""
+    """`work` of each item, in order. The outcomes are the same for any number of jobs, and on a cluster."""
     if jobs < 1 and jobs != -1:
         raise InputError(f"--jobs must be at least 1, or -1 for every core, not {jobs}.")
     if _inside_task.get():
         return [work(item) for item in items]
-    if jobs == 1:
-        outcomes: Iterable[Outcome] = (_run_one(work, item) for item in items)
+    outcomes: Iterable[Outcome]
+    if (client := _client.get()) is not None:
+        outcomes = dask_cluster.outcomes(client, partial(_run_on_worker, work), items)
+    elif jobs == 1:
+        outcomes = (_run_one(work, item) for item in items)
     else:
         from joblib import Parallel, cpu_count, delayed
 
@@ -43,6 +64,12 @@ def run_all(
         pool = Parallel(n_jobs=workers, return_as="generator")
         outcomes = pool(delayed(_run_one)(work, item) for item in items)
     return list(_with_progress(outcomes, len(items), label))
+
+
+def _run_on_worker(work: Callable[[Item], Outcome], item: Item) -> Outcome:
+    # Never lifted: a worker runs tasks in several threads, and the first to end would lift it for the rest.
+    _thread_pools().limit(limits=1)
+    return _run_one(work, item)
 
 
 def _run_one(work: Callable[[Item], Outcome], item: Item) -> Outcome:

@@ -117,14 +117,16 @@ class Model:
         from obsval._search.space import Space
 
         check_noise(noise, "--noise")
-        timeline, numbers = self._timeline, defaultdict[Any, int](count().__next__)
-        members = [
-            [numbers[item] for item in timeline.parse_protocol(one, noise)[0].actions]
-            if isinstance(one, str)
-            else [numbers[item] for item in one]
-            for one in protocols
-        ]
-        actions = timeline.parse_protocol(list(numbers), noise)[0].actions
+        timeline, numbers, members = self._timeline, defaultdict[Any, int](count().__next__), []
+        for protocol in protocols:
+            items = list(
+                timeline.parse_protocol(protocol, noise)[0].actions if isinstance(protocol, str) else protocol
+            )
+            # A reading that is taken twice has two independent errors, so each copy is a candidate.
+            members.append([numbers[item, items[:at].count(item)] for at, item in enumerate(items)])
+        if not numbers:
+            return np.zeros(len(members))
+        actions = timeline.parse_protocol([item for item, _ in numbers], noise)[0].actions
         rules = Constraints(costs=np.ones(len(actions)), usable=np.ones(len(actions), dtype=bool))
         space = Space(timeline.grid, actions, np.array([action.start for action in actions]), rules)
         return values(self._objective(target, linear), space, members)

@@ -1,0 +1,22 @@
+from pathlib import Path
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from obsval._cli.output import Output
+
+
+def reproduce(
+    *experiments: Annotated[
+        str, Parameter(help="identification, calibration, design, af or sleep. Default: all.")
+    ],
+    data: Annotated[
+        Path | None, Parameter(help="The folder of the data sets. Default: where obsval fetch keeps them.")
+    ] = None,
+    quick: Annotated[bool, Parameter(help="Use far fewer replications.")] = False,
+    output: Output = Output(),
+) -> None:
+    """Rerun the paper's experiments, and set each figure beside the published one."""
+    from obsval._paper.run import reproduce
+
+    output.show(reproduce(experiments, data=data, quick=quick, seed=output.seed, jobs=output.jobs))

@@ -1,0 +1,1 @@
+"""The paper's experiments, written on the public API as a user would, and their downloads."""

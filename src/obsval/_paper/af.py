@@ -1,0 +1,143 @@
+"""Atrial-fibrillation burden from a few stretches of a Holter record (Long-Term AF Database)."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import obsval
+from obsval._paper import held_out
+from obsval._paper.held_out import BLOCK, EVEN
+from obsval._paper.settings import Settings
+from obsval._paper.sources import EPISODES
+from obsval._paper.tolerances import Array, exact, over_seeds, rounded
+from obsval._resampling.parallel import run_all
+from obsval._studies.reproduction import Experiment, Panel, Row
+
+TARGET, GRID = "state:AFIB", 96
+BUDGETS = [1, 2, 4, 8, 16, 32]
+SEEDS = (20, 4)  # in a full run, and in a quick one
+# Who belongs, the published number of records, and the published R² of block and even by budget.
+COHORTS: dict[str, tuple[Callable[[Array], Array], int, dict[int, tuple[str, str]]]] = {
+    "all": (np.isfinite, 84, {4: ("0.696", "0.971"), 16: ("0.851", "0.998")}),
+    "0 < burden < 1": (lambda x: (x > 0) & (x < 1), 71, {4: ("0.596", "0.958"), 16: ("0.748", "0.998")}),
+    "burden 0.05 to 0.95": (
+        lambda x: (x >= 0.05) & (x <= 0.95),
+        33,
+        {4: ("0.180", "0.829"), 16: ("0.430", "0.990")},
+    ),
+}
+_DIFFERENCES = {
+    1: ("-0.061", "-0.299", "0.164"),
+    4: ("0.274", "0.143", "0.458"),
+    16: ("0.148", "0.076", "0.249"),
+}
+_CHECK_GRIDS = (64, 128, 256)
+# How many evenly spread windows, and the hours of each in a record of 24.
+_CHECK_WINDOWS = {
+    "1 h block": (1, 1.0),
+    "6 h block": (1, 6.0),
+    "4 × 15 min": (4, 0.25),
+    "8 × 15 min": (8, 0.25),
+}
+
+
+def run(settings: Settings) -> Experiment:
+    table = settings.data / EPISODES
+    path = table if table.is_file() else settings.data / "ltafdb"
+    read = _reader(path)
+    everyone = read(grid=GRID)
+    burden = everyone.targets(TARGET)
+    pilots = [_cohort(read, everyone.units, belongs(burden)) for belongs, _, _ in COHORTS.values()]
+    seeds = held_out.fold_seeds(settings.seed, SEEDS[settings.quick])
+    draws = np.reshape(
+        run_all(_score, list(product(pilots, seeds)), jobs=settings.jobs, label="AF"),
+        (len(pilots), len(seeds), len(BUDGETS), -1),
+    )
+    shown = [4, 16] if settings.quick else BUDGETS
+    work, cells = partial(_defaults, settings.seed), list(product(pilots, shown))
+    defaults = np.reshape(
+        run_all(work, cells, jobs=settings.jobs, label="AF: defaults"), (len(pilots), len(shown), -1)
+    )
+    rows = [
+        rounded("hours", "1934", _hours(read, path)),
+        rounded("mean burden", "0.531", burden.mean()),
+        rounded("median burden", "0.417", np.median(burden)),
+    ]
+    panels = []
+    for name, pilot, scores, own in zip(COHORTS, pilots, draws, defaults, strict=True):
+        rows += _cohort_rows(name, pilot, scores, dict(zip(shown, own.tolist(), strict=True)))
+        series = {"block": scores[..., BLOCK].mean(axis=0), "even": scores[..., EVEN].mean(axis=0)}
+        if shown == BUDGETS:
+            series["searched, defaults"] = own[:, -1]
+        lists = {method: values.tolist() for method, values in series.items()}
+        panels.append(
+            Panel(f"AF burden, {name}", "readings", "held-out R²", [*map(float, BUDGETS)], lists, "x")
+        )
+    for budget, published in _DIFFERENCES.items():
+        rows += held_out.difference_rows(f"all, N = {budget}", published, draws[0, :, BUDGETS.index(budget)])
+    values = np.array([_best_linear_values(read(grid=grid)) for grid in _CHECK_GRIDS])
+    rows.append(rounded("grid check: largest move", "0.0073", np.ptp(values, axis=0).max()))
+    by_windows = dict(zip(_CHECK_WINDOWS, values.T.tolist(), strict=True))
+    panels.append(
+        Panel("Grid check", "bins", "best-linear value", [*map(float, _CHECK_GRIDS)], by_windows, "x")
+    )
+    note = (
+        f"Read {len(burden)} records from {path.name}. Ours is the mean over {len(seeds)} draws of the folds."
+    )
+    return Experiment("af", rows, panels, [note, held_out.EVEN_NOTE])
+
+
+def _reader(path: Path) -> Callable[..., obsval.Pilot]:
+    columns: dict[str, Any] = {"unit": "record", "start": "start_s", "end": "end_s", "value": "rhythm"}
+    return partial(obsval.read, path, relative=True, reading="bin", **(columns if path.is_file() else {}))
+
+
+def _cohort(read: Any, records: tuple[str, ...], belongs: Array) -> obsval.Pilot:
+    """A record with no subject is left out."""
+    table = pd.DataFrame({"record": records, "patient": records})[belongs]
+    return read(grid=GRID, units_table=table, subject="patient")
+
+
+def _hours(read: Any, path: Path) -> float:
+    """Annotations know that their times are seconds, and give durations in hours; the table does not."""
+    return read(grid=GRID, outcome="duration").targets(TARGET).sum() / (3600 if path.is_file() else 1)
+
+
+def _score(task: tuple[obsval.Pilot, int]) -> Array:
+    return held_out.compare_templates(task[0], TARGET, BUDGETS, task[1])
+
+
+def _defaults(seed: int, task: tuple[obsval.Pilot, int]) -> list[float]:
+    return held_out.with_defaults(task[0], TARGET, task[1], seed)
+
+
+def _cohort_rows(name: str, pilot: obsval.Pilot, draws: Array, defaults: dict[int, list[float]]) -> list[Row]:
+    _, records, published = COHORTS[name]
+    return [exact(f"{name}: records", records, len(pilot.units))] + [
+        over_seeds(
+            f"{name}, N = {budget}: {method}",
+            printed[column],
+            draws[:, BUDGETS.index(budget), column],
+            defaults[budget][column],
+        )
+        for budget, printed in published.items()
+        for method, column in (("block", BLOCK), ("even", EVEN))
+    ]
+
+
+def _best_linear_values(pilot: obsval.Pilot) -> list[float]:
+    """cᵀΣ⁺c / Var Θ on all records. A window takes the part of each bin that it overlaps."""
+    bins, burden = pilot.readings(TARGET), pilot.targets(TARGET)
+    edges, values = np.linspace(0, 1, bins.shape[1] + 1), []
+    for count, hours in _CHECK_WINDOWS.values():
+        centres = (np.arange(count)[:, None] + 0.5) / count
+        overlap = np.diff(np.clip(edges, centres - hours / 48, centres + hours / 48))
+        joint = np.cov(overlap @ bins.T, burden)
+        cross = joint[-1, :-1]
+        values.append(cross @ np.linalg.pinv(joint[:-1, :-1], rcond=1e-10) @ cross / joint[-1, -1])
+    return values

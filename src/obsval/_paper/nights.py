@@ -1,0 +1,112 @@
+"""The nights of Sleep-EDF Expanded, as arrays from which any subset makes a pilot."""
+
+from contextlib import suppress
+from dataclasses import dataclass, fields
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from python_calamine import CalamineError
+
+import obsval
+from obsval._paper.sources import TRIMMED_NIGHTS
+from obsval._paper.tolerances import Array
+
+STAGES = {"REM": "state:REM,R", "N3": "state:N3", "wake": "state:W"}
+TARGET = "state:1"  # of the pilots made here, whose signal is one stage's indicator
+_GRIDDING: dict[str, Any] = {"relative": True, "close_gaps": True, "grid": 128, "min_coverage": 0}
+_EPOCH_HOURS = 30 / 3600
+
+
+@dataclass(frozen=True)
+class Nights:
+    """Each field has a row for each night."""
+
+    name: Array
+    indicators: Array  # (m, stages, p)
+    shares: Array  # (m, stages), over the whole scored record
+    hours: Array
+    treated: Array
+    trimmed: Array
+
+    @property
+    def study(self) -> Array:
+        return self.name.astype("U2")
+
+    @property
+    def subject(self) -> Array:
+        return self.name.astype("U5")
+
+    def take(self, chosen: Array) -> "Nights":
+        return Nights(*(getattr(self, field.name)[chosen] for field in fields(self)))
+
+    def sample(self, share: float, source: np.random.Generator) -> "Nights":
+        """All nights of this share of each study's subjects."""
+        studies = [np.unique(self.subject[self.study == study]) for study in np.unique(self.study)]
+        drawn = [source.permutation(subjects)[: round(share * len(subjects))] for subjects in studies]
+        return self.take(np.isin(self.subject, np.concatenate(drawn)))
+
+    def pilot(self, stage: str = "REM") -> obsval.Pilot:
+        index = list(STAGES).index(stage)
+        known = {"telemetry": self.study == "ST", "hours": self.hours, "temazepam": self.treated}
+        return obsval.read(
+            self.indicators[:, index],
+            outcome=self.shares[:, index],
+            subject=self.subject,
+            stratify=self.study,
+            covariate={name: values.astype(float) for name, values in known.items() if np.ptp(1.0 * values)},
+        )
+
+
+def load(data: Path) -> Nights:
+    """The published hypnograms, and a trimmed copy of any night that they lack."""
+    folder, derived = data / "sleep-edf", data / TRIMMED_NIGHTS
+    treated = _temazepam_nights(folder)
+    nights = _nights(partial(obsval.read, folder, **_GRIDDING), treated, trimmed=False)
+    if derived.is_file():
+        runs = pd.read_csv(derived).query("stage != '?'")
+        runs = runs[~runs.record.isin(nights.name)]
+        if len(runs):
+            runs = runs.assign(
+                start=runs.start_epoch * _EPOCH_HOURS, end=(runs.start_epoch + runs.n_epochs) * _EPOCH_HOURS
+            )
+            read = partial(
+                obsval.read, runs, unit="record", start="start", end="end", value="stage", **_GRIDDING
+            )
+            parts = nights, _nights(read, treated, trimmed=True)
+            nights = Nights(
+                *(np.concatenate([getattr(part, one.name) for part in parts]) for one in fields(Nights))
+            )
+    return nights.take(np.argsort(nights.name))
+
+
+def _nights(read: Any, treated: list[str], trimmed: bool) -> Nights:
+    pilot = read()
+    return Nights(
+        np.array(pilot.units),
+        np.stack([pilot.readings(stage) for stage in STAGES.values()], axis=1),
+        np.stack([pilot.targets(stage) for stage in STAGES.values()], axis=1),
+        read(outcome="duration").targets(STAGES["wake"]),
+        np.isin(pilot.units, treated),
+        np.full(len(pilot.units), trimmed),
+    )
+
+
+def _temazepam_nights(folder: Path) -> list[str]:
+    """From a table with a row per night, or from the publisher's workbook with a row per subject."""
+    table, workbook = folder / "ST-subjects.csv", folder / "ST-subjects.xls"
+    with suppress(OSError, ValueError, KeyError, CalamineError):
+        if table.is_file():
+            nights = pd.read_csv(table)
+            return nights["record"][nights["drug"] == "temazepam"].tolist()
+        # Subject, age, sex, then the night's number and lights off for placebo, and for temazepam.
+        cells = pd.read_excel(workbook, header=None, engine="calamine").reindex(columns=[0, 3, 5])
+        numbers = cells.apply(pd.to_numeric, errors="coerce").dropna().astype(int).to_numpy()
+        if len(numbers) and (np.sort(numbers[:, 1:]) == [1, 2]).all():
+            return [f"ST7{subject:02}{night}" for subject, _, night in numbers]
+    raise obsval.InputError(
+        f"{folder} has no readable ST-subjects.xls or ST-subjects.csv, which say who took temazepam. "
+        "Run obsval fetch sleep-edf."
+    )
