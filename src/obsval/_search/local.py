@@ -16,6 +16,7 @@ from obsval._search.posterior import Posterior
 # How many summits each linear guide suggests, and how many of the best starts the scout climbs from.
 _SUGGESTIONS = 4
 _SCOUTED = 4
+_SCOUTED_READINGS = 20
 
 
 @dataclass(eq=False)
@@ -112,7 +113,9 @@ class LocalSearch:
             guided = LocalSearch(guide, self.rules, self.deadline)
             starts += guided.ranked(guided.climb([*starts, *scattered]))[:_SUGGESTIONS]
         ranked = self.ranked(starts)
-        summits = LocalSearch(criterion.scout, self.rules, self.deadline).climb(ranked[:_SCOUTED])
+        # With more readings, climbs cost more and summits differ less.
+        scouted = min(_SCOUTED, max(1, _SCOUTED_READINGS // len(ranked[0])))
+        summits = LocalSearch(criterion.scout, self.rules, self.deadline).climb(ranked[:scouted])
         return self.improve([ranked[0], *summits])
 
     def ranked(self, protocols: Sequence[Chosen]) -> list[Chosen]:

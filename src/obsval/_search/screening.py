@@ -15,7 +15,7 @@ from obsval._search.posterior import Moments, Posterior
 _STAGES = ((WHOLE, ((7, 12),)), (400, ((6, 12), (20, 24))), (math.inf, ((2, 8), (8, 16), (20, 32))))
 _SCOUT_STAGE = (3, 12)
 _SCOUT_CANDIDATES = 64
-_FEW = 2
+_FEW = 3
 
 
 class Screened(Criterion):
