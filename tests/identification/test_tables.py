@@ -187,6 +187,22 @@ def test_unequal_variances_contradict_every_class_but_nothing(signal):
     assert [rung.verdict for rung in result.ladder] == ["not identified"] + ["contradicted"] * 4
 
 
+def test_a_poor_fit_gives_a_warning_and_still_an_interval(signal, plain):
+    result = identify(long_table(signal * np.where(np.arange(12) == 4, 1.22, 1)), assume="equal-variance")
+    assert "poorly" in result.warnings[0]
+    assert result.interval[0] < result.low < result.high <= result.interval[1]
+    assert not plain.warnings
+
+
+def test_a_range_that_closes_by_chance_identifies_nothing():
+    # Neighbours that are negatively correlated by chance force every lag to 0 under `decreasing`.
+    table = long_table(np.random.default_rng(1).standard_normal((300, 12)))
+    result = identify(table, assume="decreasing")
+    assert result.high - result.low < 1e-3
+    assert result.verdict == "undetermined"
+    assert result.interval[0] < 3 / 12 < result.interval[1]
+
+
 def test_an_outcome_that_is_not_the_average_of_a_fully_read_grid(signal):
     grid = {"horizon": 3, "grid": 3, "alternative": "at:0.5"}
     assert identify(long_table(signal, times=[0.5, 1.5, 2.5]), **grid).verdict == "contradicted"

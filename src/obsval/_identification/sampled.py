@@ -54,8 +54,15 @@ class Sample:
         return replace(evidence, moments=evidence.rows @ member @ evidence.rows.T), member, False
 
     def is_strained(self, evidence: Evidence) -> bool:
-        """Whether the nearest model of the class lies outside the 95% region."""
-        return not _contains(self._region(_SHAPE_RISK, _SCALE_RISK), evidence.moments)
+        """Whether the class misses the region that the interval rests on."""
+        region = self._region(_SHAPE_RISK, _SCALE_RISK)
+        if _contains(region, evidence.moments):
+            return False
+        if evidence.frees_variances:
+            return self._admits_no_covariance(region)
+        from obsval._identification.members import find_member
+
+        return find_member(replace(evidence, region=region))[1]
 
     def interval(self, question: LinearQuestion, readings: Readings, finding: Finding) -> tuple[float, float]:
         """Covers the true value with probability 95% or more, if the class is right."""

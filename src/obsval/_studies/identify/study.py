@@ -95,7 +95,9 @@ def identify(
             assumptions=tuple(case.assumptions(posed.evidence)),
             alternatives=results,
             choice=choose(case, question, results, findings, jobs) if question and len(results) > 1 else None,
-            warnings=tuple(dict.fromkeys([*warnings, *posed.warnings])),
+            warnings=tuple(
+                dict.fromkeys([*warnings, *(note for rung in rungs.values() for note in rung.warnings)])
+            ),
             seed=seed,
             _inputs=case.inputs,
             _timeline=case.timeline,

@@ -110,7 +110,7 @@ class TableCase(Case):
         if member is None:
             return Posed(evidence, None, "The solver found no model of the assumed class near the data.")
         strain = (
-            f"The data fit --assume {assumption} poorly: the nearest such model is outside their 95% region. "
+            f"The data fit --assume {assumption} poorly: no such model is in their 95% region. "
             "The interval holds only if the assumption does."
         )
         warnings = (strain,) if self.sample.is_strained(evidence) else ()
