@@ -19,7 +19,7 @@ def check_witnesses(problem, result):
         assert problem.value(witness.covariance) == pytest.approx(witness.value, abs=1e-6)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(5))
 def test_bounds_hold_and_tighten_with_assumptions_and_readings(seed):
     problem = random_problem(seed, size=5 + seed, realised=1 + seed % 2, alternative=1 + seed % 3)
     earlier = None

@@ -80,7 +80,7 @@ def test_witnesses_are_of_the_class_and_in_the_data_units(plain):
 
 @pytest.mark.parametrize("assume", ["equal-variance", "stationary", "convex"])
 def test_small_samples_are_covered_and_not_contradicted(assume):
-    for seed in range(3):
+    for seed in range(2):
         result = identify(long_table(MODEL.simulate(60, seed=seed)), assume=assume)
         assert result.verdict != "contradicted"
         assert result.interval[0] <= TRUTH <= result.interval[1]

@@ -40,13 +40,18 @@ class Contest:
     def solve(self, random: np.random.Generator, starts: int, prove: bool) -> Gap:
         ahead = self._protocols[0]
         bound = ahead.ceiling(self._evidence.variance_limit)
-        if len(ahead):
-            self._search(random, starts, bound)
-        proven = self._refine()
         if not len(ahead):
-            bound = min(0.0, proven)
-        elif prove and self._best[0] < bound - 1e-4:
-            bound = min(bound, self._relax())
+            bound = min(0.0, self._refine())
+        else:
+            # Where the relaxation is cheap it goes early, since it usually shows that no more starts are needed.
+            is_cheap = self._space.count <= 40 and all(block.shape[0] <= 64 for block in self._space.blocks)
+            for count in sorted({min(2, starts) if is_cheap else starts, starts}):
+                self._search(random, count, bound)
+                self._refine()
+                if prove and self._best[0] < bound - 1e-4:
+                    bound = min(bound, self._relax())
+                if self._best[0] > bound - 2 * _CLOSE:
+                    break
         if self._evidence.region is not None:
             return Gap(self._found[0][0], bound, self._member)
         gap = self._witness(bound)
