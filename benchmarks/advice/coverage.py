@@ -11,7 +11,7 @@ import obsval
 from benchmarks.advice.processes import processes
 from benchmarks.advice.table import show
 
-RUNS, SIZE, NEW_UNITS = 150, 24, 1000
+RUNS, FITS, SIZE, NEW_UNITS = 150, 50, 24, 1000
 # Mirror images, and so of equal value under a stationary process.
 MIRRORED = ["at:1,4,6.5", "at:3.5,6,9"]
 
@@ -30,7 +30,7 @@ CASES = {
     "compare: two time scales, mean, 120 units": Case("two time scales", "mean", 120, False, {}),
     "compare: trait + OU, ridge, 40 units": Case("trait + OU", "mean", 40, False, {"predictor": "ridge"}),
     "design: three meals, mean, 50 units": Case("three meals", "mean", 50, True, {}),
-    "design: periodic, above 0, 40 units": Case("periodic, out of step", "above:0", 40, True, {}),
+    "design: periodic, mean, 40 units": Case("periodic, out of step", "mean", 40, True, {}),
 }
 
 
@@ -41,8 +41,21 @@ def analyse(case: Case, readings: np.ndarray, times: np.ndarray, **more: Any) ->
     return obsval.compare(pilot, protocols=MIRRORED, **options)
 
 
+def actual_r2(
+    case: Case, truth: obsval.Model, new: np.ndarray, targets: np.ndarray, random: np.random.Generator
+) -> list[float]:
+    """One draw of what the intervals are for: the R² on new units of a fit to a training fold's worth."""
+    training = truth.simulate(case.units * 4 // 5, seed=random)
+    pilot, scores = obsval.read(training, times=truth.times), []
+    protocols = analyse(case, training, truth.times, splits=1).protocols
+    for one in (protocols[0], protocols[-1]):
+        fitted = obsval.compare(pilot, target=case.target, protocols=[one.actions], splits=1, **case.options)
+        estimates = obsval.predict(fitted, new, times=truth.times).to_frame()["estimate"].to_numpy()
+        scores.append(1 - np.mean((estimates - targets) ** 2) / targets.var())
+    return scores
+
+
 def one_run(name: str, number: int) -> dict[str, Any]:
-    """A pilot's intervals; and one draw of what they are for: the R² on new units of a fit to 4/5 as many."""
     case, random = CASES[name], np.random.default_rng([number, *name.encode()])
     truth = processes(SIZE)[case.process]
     result = analyse(case, truth.simulate(case.units, seed=random), truth.times, seed=number)
@@ -50,16 +63,8 @@ def one_run(name: str, number: int) -> dict[str, Any]:
     targets = obsval.read(new).targets(case.target)
     intervals = obsval.predict(result, new, times=truth.times).to_frame()
 
-    training = truth.simulate(case.units * 4 // 5, seed=random)
     first, last = result.protocols[0], result.protocols[-1]
-    actual = []
-    for protocol in analyse(case, training, truth.times, splits=1).protocols[:: len(result.protocols) - 1]:
-        pilot = obsval.read(training, times=truth.times)
-        fitted = obsval.compare(
-            pilot, target=case.target, protocols=[protocol.actions], splits=1, **case.options
-        )
-        estimates = obsval.predict(fitted, new, times=truth.times).to_frame()["estimate"].to_numpy()
-        actual.append(1 - np.mean((estimates - targets) ** 2) / targets.var())
+    actual = actual_r2(case, truth, new, targets, random) if number < FITS else [np.nan, np.nan]
     pair = next(d for d in result.differences if {d.a, d.b} == {first.name, last.name})
     return {
         "Case": name,
@@ -72,7 +77,7 @@ def one_run(name: str, number: int) -> dict[str, Any]:
 
 
 def summarise(runs: pd.DataFrame) -> pd.Series:
-    expected = np.mean(runs["actual"].tolist(), axis=0)
+    expected = np.nanmean(runs["actual"].tolist(), axis=0)
     r2, difference = np.array(runs["r2"].tolist()), np.array(runs["difference"].tolist())
     gap = expected[0] - expected[1]
     shares = {

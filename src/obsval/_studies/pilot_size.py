@@ -10,7 +10,7 @@ from scipy.special import chdtri, stdtrit
 
 from obsval._errors import InputError
 from obsval._model.actions import Protocol
-from obsval._notation.protocols import Timeline
+from obsval._model.objective import Objective
 from obsval._notation.targets import TargetLike, parse_target
 from obsval._pilot.read import read
 from obsval._procedure.contest import Contest, templates
@@ -27,7 +27,7 @@ from obsval._studies.validation import calibrate_all, folds_of, validate
 
 POWER = 0.8
 _RIVAL_STREAM = 5
-_RIVALS = 12
+_DRAWN, _RIVALS = 30, 10
 _SIMULATED_UNITS = 400
 # The pilot's own estimate of the error is raised to a limit that holds with this confidence.
 _ASSURANCE = 0.8
@@ -77,12 +77,13 @@ def pilot_size(
     else:
         pilot = opened
     study = Study.prepare(pilot, parsed, settings)
-    contest, warnings = _rivals(pilot._timeline, study, readings, limits)
-    predictions = validate(study, calibrate_all(study), contest, folds_of(study)).predictions
+    calibration = calibrate_all(study)
+    contest, warnings = _rivals(study, calibration.objective, readings, limits)
+    predictions = validate(study, calibration, contest, folds_of(study)).predictions
     errors = [_assured_error(study.scorer.difference(a, b)) for a, b in combinations(predictions, 2)]
     dates = pilot._dates if study.by_date else None
     now = study.groups if dates is None else len(np.unique(dates))
-    spread = float(np.quantile(errors, 0.9)) * math.sqrt(now)
+    spread = float(np.quantile(errors, 0.75)) * math.sqrt(now)
     needed = _needed(spread, resolution)
     if not is_model and needed > 20 * now:
         warnings.append(f"This extrapolates from {now} to {needed:,}; check it again as the pilot grows.")
@@ -102,17 +103,20 @@ def pilot_size(
 
 
 def _rivals(
-    timeline: Timeline, study: Study, readings: int, limits: dict[str, Any]
+    study: Study, objective: Objective, readings: int, limits: dict[str, Any]
 ) -> tuple[Contest, list[str]]:
-    """The templates and some random protocols: the pairs that a user might come to compare."""
+    """The better of the templates and of some random protocols: those that a user might come to compare."""
+    timeline = study.pilot._timeline
     space, warnings = build_space(timeline, noise=study.noise, readings=readings, **limits)
-    drawn = space.sample(_RIVALS, generator(study.options.seed, _RIVAL_STREAM))
+    drawn = space.sample(_DRAWN, generator(study.options.seed, _RIVAL_STREAM))
     if len(drawn) < 2:
         raise InputError(
             f"Only one protocol has {readings} readings here, so there is no gap to resolve. Ask for fewer."
         )
     rivals = [Protocol(str(chosen), tuple(space.actions[index] for index in chosen)) for chosen in drawn]
-    return Contest(timeline.grid, (*templates(space), *rivals)), warnings
+    entries = Contest(timeline.grid, (*templates(space), *rivals)).entries(objective)
+    best = sorted(entries, key=lambda entry: -entry.value)[:_RIVALS]
+    return Contest(timeline.grid, tuple(entry.protocol for entry in best)), warnings
 
 
 def _assured_error(estimate: Estimate) -> float:

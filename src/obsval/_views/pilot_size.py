@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 def meaning(result: PilotSize) -> str:
     return (
         f"Target: {describe_target(result.target)}, from {plural(result.readings, 'reading')}. A pilot resolves a gap "
-        "in R² if, four times in five, its held-out scores tell apart two protocols that differ by that much."
+        "in R² if, four times in five, its held-out scores tell apart two good protocols that differ by that much."
     )
 
 
