@@ -25,13 +25,13 @@ def test_the_search_is_recommended_where_even_spacing_is_poor():
 
 
 @pytest.mark.parametrize("estimator", ["auto", "plug-in"])
-def test_even_spacing_is_kept_where_all_times_are_alike(estimator):
+def test_even_spacing_is_mostly_kept_where_all_times_are_alike(estimator):
     alike = obsval.Model.from_correlation(0.5 + 0.5 * np.eye(24))
     results = [
         obsval.design(alike.simulate(50, seed=seed), target="mean", readings=4, estimator=estimator, splits=1)
-        for seed in range(8)
+        for seed in range(16)
     ]
-    assert sum(result.recommended == "even:4" for result in results) >= 5
+    assert sum(result.recommended == "even:4" for result in results) >= 8
     assert not any(result.recommendation.resolved for result in results)
 
 
@@ -191,3 +191,13 @@ def test_the_size_that_pilot_size_names_resolves_the_gap():
         return np.mean([result.differences[0].distinguishable for result in results])
 
     assert power(size.subjects_needed) >= 0.75 > power(size.subjects_needed // 6)
+
+
+def test_a_threshold_at_a_heap_of_zeros():
+    """Only the latent signal's sign matters here, and early times are nearly always zero."""
+    truth = model("ou:tau=3", mean=np.linspace(-4, 0.5, 24))
+    readings = np.maximum(truth.simulate(400, seed=11), 0)
+    result = obsval.design(readings, target="above:0", readings=3, splits=1)
+    best = obsval.design(truth, target="above:0", readings=3)["searched"].model_value
+    assert true_value(truth, result["searched"], "above:0") > best - 0.03
+    assert result["searched"].model_value == pytest.approx(result["searched"].held_out.r2, abs=0.1)

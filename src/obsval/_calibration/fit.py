@@ -8,14 +8,14 @@ from typing import Any, Literal
 import numpy as np
 
 from obsval._calibration.link import Link, Regression, fit_link, fit_regression
+from obsval._calibration.objectives import bayes_objective, best_linear, linear_objective
 from obsval._calibration.sample import Sample, observed_mean, regress, scatter
 from obsval._calibration.signal import Estimator, Signal
 from obsval._calibration.subgroups import subgroups
-from obsval._calibration.warp import Warp, WarpedMarginals, fit_warp
+from obsval._calibration.warp import Warp, fit_warp
 from obsval._errors import InputError
 from obsval._model.arrays import Floats
-from obsval._model.marginals import Affine, Marginals
-from obsval._model.objective import Objective, reciprocal, split_covariance
+from obsval._model.objective import Objective, reciprocal
 from obsval._model.targets import Function, Mean, State, Target
 
 # The signal as it was read, made nearly Gaussian, or turned into the target's own g(X).
@@ -81,7 +81,7 @@ def _calibrate(sample: Sample, settings: Settings) -> Calibration:
     regression = _regression(sample, settings, raw, link)
     if regression is not None:
         return Calibration(
-            settings, sample, _linear_objective(sample, raw, regression), signals, link, regression
+            settings, sample, linear_objective(sample, raw, regression), signals, link, regression
         )
 
     smooths = estimator.name == "auto"
@@ -92,9 +92,16 @@ def _calibrate(sample: Sample, settings: Settings) -> Calibration:
         signals[warp] = estimator.fit(warped, sample, float(noise), loading)
     if smooths and settings.predictor == "auto":
         signals["target"] = estimator.fit(transformed, sample, 0.0, settings.weights)
-    objective = _bayes_objective(sample, settings, signals, warp, link)
+    objective = bayes_objective(
+        sample,
+        target,
+        settings.weights,
+        signals["raw"],
+        None if warp is None else (warp, signals[warp]),
+        link,
+    )
     if settings.predictor == "linear":
-        regression = _best_linear(objective, raw, settings, link)
+        regression = best_linear(objective, raw, link)
         objective = objective.linearised()
     return Calibration(settings, sample, objective, signals, link, regression)
 
@@ -104,7 +111,7 @@ def known_calibration(sample: Sample, settings: Settings, objective: Objective, 
     covariance = objective.correlation * np.outer(objective.sd, objective.sd)
     raw = Signal(mean[None], covariance, 0.0, sample.readings - mean, 0.0)
     is_linear = isinstance(settings.target, Mean) or settings.predictor == "linear"
-    regression = _best_linear(objective, raw, settings, Link()) if is_linear else None
+    regression = best_linear(objective, raw, Link()) if is_linear else None
     return Calibration(settings, sample, objective, {"raw": raw}, Link(), regression)
 
 
@@ -154,49 +161,3 @@ def _sample_regression(sample: Sample, raw: Signal) -> Regression:
     joint = scatter(np.column_stack([raw.residuals, sample.targets - sample.design @ slopes]), sample.weights)
     loading = np.linalg.lstsq(raw.covariance, joint[-1, :-1], rcond=1e-12)[0]
     return Regression(slopes, loading, max(float(joint[-1, -1] - loading @ joint[-1, :-1]), 0.0))
-
-
-def _known(sample: Sample, slopes: Floats) -> Floats:
-    """A factor (n, q) of the covariance that the covariates explain, from their slopes (1 + q, n)."""
-    spectrum, vectors = np.linalg.eigh(scatter(sample.design[:, 1:], sample.weights))
-    return slopes[1:].T @ (vectors * np.sqrt(np.maximum(spectrum, 0)))
-
-
-def _linear_objective(sample: Sample, raw: Signal, regression: Regression) -> Objective:
-    cross = raw.covariance @ regression.loading
-    joint = np.block(
-        [[raw.covariance, cross[:, None]], [cross, cross @ regression.loading + regression.error]]
-    )
-    known = _known(sample, np.column_stack([raw.slopes, regression.slopes]))
-    return Objective.best_linear(joint + known @ known.T, known if known.size else None)
-
-
-def _bayes_objective(
-    sample: Sample, settings: Settings, signals: dict[Scale, Signal], warp: Warp | None, link: Link
-) -> Objective:
-    signal = signals[warp or "raw"]
-    known = _known(sample, signal.slopes)
-    correlation, sd = split_covariance(signal.covariance + known @ known.T)
-    marginals: Marginals = Affine(signal.slopes[0], sd)
-    if warp is not None:
-        raw = signals["raw"]
-        raw_sd = np.sqrt(np.diag(raw.covariance) + (_known(sample, raw.slopes) ** 2).sum(axis=1))
-        marginals = WarpedMarginals(warp, Affine(signal.slopes[0], sd), raw_sd)
-    latent = settings.target.latent(settings.weights, marginals)
-    objective = Objective(
-        correlation, latent, marginals.sd, known * reciprocal(sd)[:, None] if known.size else None
-    )
-    if not link.unexplained:
-        return objective
-    return replace(
-        objective, unreachable=objective.variance * link.unexplained / max(1 - link.unexplained, 1e-6)
-    )
-
-
-def _best_linear(objective: Objective, raw: Signal, settings: Settings, link: Link) -> Regression:
-    """The projection of a nonlinear target on the signal, under the model."""
-    latent, p = objective.target, len(settings.weights)
-    loading = link.slope * settings.weights * latent.coefficients(1)[:, 0] * reciprocal(objective.sd)
-    slopes = raw.slopes @ loading
-    slopes[0] = link.offset + link.slope * latent.expected(np.zeros((1, p)), np.ones(p))[0]
-    return Regression(slopes, loading, 0.0)

@@ -13,6 +13,8 @@ from obsval._calibration.shrinkage import restore_modes, shrink_profile
 from obsval._calibration.smooth import smooth_covariance
 from obsval._model.arrays import Floats
 
+_FEWEST_ALIKE = 5  # readings that must agree before a time counts as never varying
+
 
 @dataclass(frozen=True, eq=False)
 class Signal:
@@ -68,7 +70,11 @@ class Estimator:
         if noise:
             typical = np.trace(blended) / len(blended)
             blended = floor_eigenvalues(blended - noise * np.eye(len(blended)), 1e-6 * typical)
-        return Signal(slopes, blended, noise, residuals, share)
+        # Smoothing lends variance to a time that has none, and there it must not stay.
+        highest = np.fmax.reduce(values, axis=0)
+        fixed = (highest == np.fmin.reduce(values, axis=0)) & ((~missing).sum(axis=0) >= _FEWEST_ALIKE)
+        slopes[0, fixed] = highest[fixed]
+        return Signal(slopes, blended * np.outer(~fixed, ~fixed), noise, residuals, share)
 
 
 def _spread(centred: Floats, weights: Floats) -> float:
