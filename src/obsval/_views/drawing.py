@@ -70,9 +70,14 @@ class Canvas(Figure):
 
 
 def shorten(text: str, most: int = 32) -> str:
-    """A user's name for something, on one line that fits a figure."""
+    """A user's name for something, on one line that fits a figure. Names often differ at their ends."""
     line = "".join(letter if letter.isprintable() else " " for letter in text)
-    return line if len(line) <= most else line[: most - 1] + "…"
+    return line if len(line) <= most else f"{line[: most // 2 - 1]}…{line[-(most // 2) :]}"
+
+
+def per_cent(share: float, _position: float) -> str:
+    """A tick's label."""
+    return f"{100 * share:zg}%"
 
 
 def legend_above(axes: Axes) -> None:

@@ -4,7 +4,7 @@ Every string is plain text: nothing here is ever read as markup.
 """
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from obsval._views.tables import Table
@@ -48,13 +48,13 @@ class Page(NamedTuple):
     """A notebook shows the answer, the warnings and `sections`; a report adds `details` and `methods`.
 
     `answer` is in plain words, the main point first. The report completes `methods` with the version,
-    the seed, the command and the citation.
+    the seed, the command and the citation. A generator as `details` spares a notebook their cost.
     """
 
     title: str
     answer: Sequence[str]
     sections: Sequence[Section]
-    details: Sequence[Section] = ()
+    details: Iterable[Section] = ()
     methods: str = ""
     subtitle: str = ""
 

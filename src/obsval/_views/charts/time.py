@@ -5,14 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from obsval._model.actions import Action
 from obsval._model.arrays import Floats
 from obsval._model.grid import Grid
 from obsval._model.targets import State, Target, Thresholds
 from obsval._notation.protocols import Timeline
-from obsval._views.drawing import BLUE, GREY, INK, ORANGE, PALE, legend_above, shorten
+from obsval._views.drawing import BLUE, GREY, INK, ORANGE, PALE, legend_above, per_cent, shorten
 
 _CLOCK_STEPS = (1 / 60, 1 / 12, 0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 168, 336, 672)
 _DENSE = 300  # times, above which a layer is stored as a picture
@@ -33,7 +33,7 @@ def mark_times(axis: Axis, timeline: Timeline, most: int = 8) -> None:
     step = next((step for step in _CLOCK_STEPS if step >= least), 168 * np.ceil(least / 168))
     ticks = step * np.arange(np.ceil(grid.start / step - 1e-9), np.floor(grid.end / step + 1e-9) + 1)
     if step >= 24:
-        axis.set_ticks(ticks, [f"{tick / 24:g}d" for tick in ticks])
+        axis.set_ticks(ticks, [f"{tick / 24:zg}d" for tick in ticks])
     else:
         axis.set_ticks(ticks, [timeline.axis.label(tick % 24 if is_one_day else tick) for tick in ticks])
     axis.set_label_text("Time of day" if is_one_day else "Time in the period")
@@ -49,7 +49,7 @@ def profile(axes: Axes, grid: Grid, readings: Floats, target: Target, signal: st
         axes.fill_between(grid.times, shares, color=PALE, alpha=0.6, linewidth=0, rasterized=is_dense)
         axes.plot(grid.times, shares, **line)  # type: ignore[arg-type]
         axes.set(ylabel=f"Units in {shorten(' or '.join(target.states), 22)}", ylim=(0, None))
-        axes.yaxis.set_major_formatter(PercentFormatter(1))
+        axes.yaxis.set_major_formatter(per_cent)
         return
     levels = np.full((5, grid.size), np.nan)
     levels[:, is_read] = np.nanquantile(readings[:, is_read], [0.05, 0.25, 0.5, 0.75, 0.95], axis=0)
@@ -66,10 +66,9 @@ def profile(axes: Axes, grid: Grid, readings: Floats, target: Target, signal: st
 
 def mark_readings(axes: Axes, grid: Grid, actions: Sequence[Action]) -> None:
     """Draw a protocol through the profile."""
-    points, windows = places(grid, actions)
-    if len(actions) <= _MARKED:
-        for time in points:
-            axes.axvline(time, color=BLUE, linewidth=1.3, label="Recommended readings")
+    points, windows = places(grid, actions if len(actions) <= _MARKED else ())
+    for time in points:
+        axes.axvline(time, color=BLUE, linewidth=1.3, label="Recommended readings")
     for start, end in windows:
         axes.axvspan(start, end, color=BLUE, alpha=0.22, linewidth=0, label="Recommended readings")
     legend_above(axes)

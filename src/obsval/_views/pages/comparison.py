@@ -11,11 +11,17 @@ from obsval._studies.comparison import Comparison, Design
 from obsval._studies.timing import Timing
 from obsval._views import timing, wording
 from obsval._views.charts import comparison as charts
+from obsval._views.charts.scores import is_thinned
 from obsval._views.drawing import styled
 from obsval._views.layout import plural
 from obsval._views.page import Block, Facts, Page, Plot, Section, lead_first
 from obsval._views.pages import equation
 from obsval._views.tables import Table, tables
+
+_NOT_LINEAR = (
+    "The predictor is not linear, so it has no short equation. To apply it, save it with design --save and run "
+    "obsval predict. For an equation, pass --predictor linear."
+)
 
 
 @styled()
@@ -33,23 +39,26 @@ def page(result: Comparison) -> Page:
     if isinstance(result, Design):
         answer.append(wording.reach_sentence(result))
         worth.append(wording.search_sentence(result))
-    timings = [block for one in result.protocols if one._timing for block in _timing(one._timing)]
+    signal = "" if result._study is None or result._source_name == "value" else f" {result._source_name}"
     return Page(
-        title=f"When to measure: {wording.target_words(result)}",
+        title=f"When to measure{signal}, to estimate {wording.target_words(result)}",
         subtitle=wording.source_sentence(result),
         answer=answer,
         sections=[Section("The readings", [_times(result)]), Section("What each protocol is worth", worth)],
-        details=[
-            Section("What more readings would bring", [_budget(result)]),
-            Section("How close the estimates come", [_errors(result)]),
-            equation.section(result._fitted),
-            Section("The figures in detail", others),
-            Section("Early, late and missed readings", timings),
-            Section("Which times move together", [_correlation(result)]),
-            *_pilot(result),
-        ],
+        details=_details(result, others),
         methods=_methods(result),
     )
+
+
+def _details(result: Comparison, others: list[Table]) -> Iterator[Section]:
+    yield Section("What more readings would bring", [_budget(result)])
+    yield Section("How close the estimates come", [_errors(result)])
+    yield equation.section(result._fitted, _NOT_LINEAR)
+    yield Section("The figures in detail", others)
+    timings = [block for one in result.protocols if one._timing for block in _timing(one._timing)]
+    yield Section("Early, late and missed readings", timings)
+    yield Section("Which times move together", [_correlation(result)])
+    yield from _pilot(result)
 
 
 def _times(result: Comparison) -> Plot:
@@ -71,6 +80,8 @@ def _budget(result: Comparison) -> Plot | None:
     if not isinstance(result, Design):
         return None
     caption = "The model value of the protocol found for each number of readings."
+    if is_thinned(result):
+        caption = "The model value of the searched readings, thinned evenly. A new search may do better."
     if result._study is not None:
         caption += " Model values tend to flatter a search: plan on held-out scores."
         caption += " --reach gives those for other numbers too." if result.reach is None else ""
@@ -95,13 +106,18 @@ def _correlation(result: Comparison) -> Plot:
 
 def _timing(found: Timing) -> Iterator[Block]:
     *sentences, _ = timing.text(found).split("\n\n")
-    yield from sentences
+    yield from sentences[:-1]
     duration = found._timeline.axis.duration_label
     rows = [
-        [one.label, duration(one.earlier), duration(one.later), wording.r2(one.value_if_missed)]
+        [
+            one.label,
+            *(duration(by) if by else "-" for by in (one.earlier, one.later)),
+            wording.r2(one.value_if_missed),
+        ]
         for one in found.readings
     ]
-    yield Table(found.protocol, ["Reading", "Earlier by", "Later by", "Model value if missed"], rows)
+    header = ["Reading", "Earlier by", "Later by", "Model value if missed"]
+    yield Table(found.protocol, header, rows, sentences[-1].rstrip(":") + ".")
 
 
 def _pilot(result: Comparison) -> list[Section]:
@@ -135,6 +151,7 @@ def _methods(result: Comparison) -> str:
         f"folds of {'consecutive dates' if study.by_date else 'whole subjects'}. In each fold {refitted} saw the "
         f"training units alone (estimator: {options.estimator}; predictor: {options.predictor}). R² is pooled "
         f"over the held-out units, with the same weight for each {options.weighting}. Its 95% intervals come from a "
-        f"jackknife over {'blocks of dates' if study.by_date else 'subjects'}, and verdicts on differences use "
-        f"Holm's correction. Unless a reading has its own, its error variance is {study.noise:.4g}."
+        f"jackknife over {'blocks of dates' if study.by_date else 'subjects'}, widened for refitting. "
+        "Verdicts on differences use Holm's correction. "
+        f"Unless a reading has its own, its error variance is {study.noise:.4g}."
     )

@@ -13,12 +13,12 @@ _ROUNDING = 0.005
 _TITLE = "From readings to an estimate"
 
 
-def section(fitted: FittedProtocol) -> Section:
+def section(fitted: FittedProtocol, otherwise: str = "") -> Section:
+    """`otherwise` stands in where the predictor is not linear."""
     predictor = fitted.predictor
     equation = predictor.equation()
     if equation is None:
-        how = "Save the protocol with --save and apply it with obsval predict, or pass --predictor linear"
-        return Section(_TITLE, [f"The predictor is not linear, so it has no short equation. {how} for one."])
+        return Section(_TITLE, [otherwise])
     readings = [f"reading({fitted.timeline.label(action)})" for action in fitted.protocol.actions]
     covariates = [
         column if covariate.levels is None else f"[{column}]"

@@ -5,7 +5,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from obsval._model.objective import split_covariance
+from obsval._notation.targets import describe_target
 from obsval._studies.identify.result import Identification, Range
+from obsval._views.identify import choice_sentences, sentences, span
+from obsval._views.layout import plural
+from obsval._views.page import Page, Plot, Section
+from obsval._views.tables import Table
 
 _BLUE, _GREY, _ORANGE = "#1f5fa8", "#b8bec6", "#d9730d"
 
@@ -57,3 +62,65 @@ def _draw_ranges(axes: Axes, result: Identification, rows: list[tuple[str, Range
     axes.spines[["top", "right"]].set_visible(False)
     if keys := {str(line.get_label()): line for line in axes.get_lines()}:
         axes.legend(keys.values(), keys, ncols=3, frameon=False, loc="lower center", bbox_to_anchor=(0.5, 1))
+
+
+_ANSWERS = {
+    "identified": "These data determine what {} is worth.",
+    "not identified": "These data cannot determine what {} is worth, however many units they hold.",
+    "undetermined": "It is not settled whether these data determine what {} is worth.",
+    "contradicted": "No model fits both these data and the assumption, so nothing follows about {}.",
+}
+
+
+def page(result: Identification) -> Page:
+    source = "a model" if result.units is None else plural(result.units, "unit")
+    caption = "The data allow every value that is attained, and none outside the proven range."
+    if result.units is not None:
+        caption = "Plan on the 95% interval: the ranges at the fit leave out sampling error."
+    if result.witnesses:
+        caption += f" Above are the witnesses for {result.name}: the models at the two ends of its range."
+    return Page(
+        title="What the data say about a protocol that was never run",
+        subtitle=(
+            f"Data: {result._timeline.spell(result.realised)}, from {source}, on {plural(len(result.times), 'time')}. "
+            f"Target: {describe_target(result.target)}. Assuming: {result.assume}."
+        ),
+        answer=[
+            _ANSWERS[result.verdict].format(result.name),
+            *(" ".join(sentences(result, alternative)) for alternative in result.alternatives),
+        ],
+        sections=[
+            Section(
+                "The range of values", [Plot("The range", lambda: figure(result), caption), _ranges(result)]
+            ),
+            Section("Which alternative to choose", choice_sentences(result.choice) if result.choice else []),
+            Section("What was assumed", result.assumptions),
+        ],
+        methods=(
+            f"A protocol's {result.quantity} is the R² with which its readings predict the target. It is identified "
+            "if it is the same under every model that fits the data and the assumption. The ends that are "
+            "attained belong to two such models, the witnesses; no such model lies outside the proven range."
+        ),
+    )
+
+
+def _ranges(result: Identification) -> Table:
+    rows = [
+        {
+            "Alternative": alternative.name,
+            "Assuming": found.assume,
+            "Verdict": found.verdict,
+            **({"95% interval": span(*found.interval, outward=True)} if found.interval else {}),
+            "Attained": span(found.low, found.high),
+            "Proven": span(found.low_bound, found.high_bound, outward=True),
+        }
+        for alternative in result.alternatives
+        for found in alternative.ladder or (alternative,)
+    ]
+    header = max((list(row) for row in rows), key=len)
+    note = (
+        ""
+        if result.units is None
+        else "The attained and proven ranges are at the fit, without sampling error."
+    )
+    return Table("", header, [[row.get(column, "-") for column in header] for row in rows], note)

@@ -2,14 +2,14 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import MaxNLocator
 
 from obsval._model.targets import Mean, State, Target
 from obsval._notation.targets import describe_target, parse_target
 from obsval._pilot.pilot import Pilot
 from obsval._studies.inspect import Inspection
 from obsval._views.charts import time
-from obsval._views.drawing import BLUE, Canvas, legend_above, styled
+from obsval._views.drawing import BLUE, Canvas, legend_above, per_cent, styled
 from obsval._views.inspect import facts
 from obsval._views.layout import plural
 from obsval._views.page import Facts, Page, Plot, Section
@@ -28,7 +28,7 @@ def figure(result: Inspection) -> Figure:
     legend_above(top)
     bottom.stairs((~np.isnan(readings)).mean(axis=0), grid.edges, baseline=None, color=BLUE, linewidth=1.2)
     bottom.set(xlim=(grid.start, grid.end), ylim=(0, 1.08), ylabel="Units read")
-    bottom.yaxis.set_major_formatter(PercentFormatter(1))
+    bottom.yaxis.set_major_formatter(per_cent)
     time.mark_times(bottom.xaxis, pilot._timeline)
     return canvas
 

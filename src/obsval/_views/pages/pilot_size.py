@@ -57,7 +57,7 @@ def page(result: PilotSize) -> Page:
             )
         ],
         methods=(
-            f"Simple and random protocols of this size were scored on held-out units of {source}. The standard "
+            f"The better of some simple and random protocols were scored on held-out units of {source}. The standard "
             "error of the difference between two of them was taken from the noisier pairs, and scaled by the "
             f"square root of the size, for a two-sided test at 5% with a power of {POWER:.0%}."
         ),

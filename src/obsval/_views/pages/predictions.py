@@ -2,10 +2,9 @@
 
 import numpy as np
 from matplotlib.figure import Figure
-from matplotlib.ticker import PercentFormatter
 
 from obsval._studies.predict import Predictions
-from obsval._views.drawing import BLUE, Canvas, legend_above, name_rows, styled
+from obsval._views.drawing import BLUE, Canvas, legend_above, name_rows, per_cent, styled
 from obsval._views.layout import plural
 from obsval._views.page import Page, Plot, Section
 from obsval._views.pages import equation
@@ -34,7 +33,7 @@ def figure(result: Predictions) -> Figure:
     values = axes.xaxis if count <= _NAMED else axes.yaxis
     values.set_label_text("Estimate")
     if result._fitted.predictor.is_share:
-        values.set_major_formatter(PercentFormatter(1))
+        values.set_major_formatter(per_cent)
     legend_above(axes)
     return canvas
 
