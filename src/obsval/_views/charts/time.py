@@ -78,9 +78,17 @@ def schedule(axes: Axes, grid: Grid, protocols: Sequence[Sequence[Action]], chos
     """One row for each protocol: a dot for a point, and a bar for a window."""
     for row, actions in enumerate(protocols):
         points, windows = places(grid, actions)
-        colour, size = BLUE if row == chosen else GREY, 6.5 if len(actions) <= _MARKED else 3.5
+        is_few = len(actions) <= _MARKED
+        colour, size = BLUE if row == chosen else GREY, 6.5 if is_few else 3
         axes.plot(
-            points, [row] * len(points), "o", color=colour, ms=size, mec="white", mew=0.5, clip_on=False
+            points,
+            [row] * len(points),
+            "o",
+            color=colour,
+            ms=size,
+            mec="white",
+            mew=0.5 * is_few,
+            clip_on=False,
         )
         bars = [(start, end - start) for start, end in windows]
         axes.broken_barh(bars, (row - 0.22, 0.44), color=colour, linewidth=0.6)

@@ -74,7 +74,7 @@ _ANSWERS = {
 
 def page(result: Identification) -> Page:
     source = "a model" if result.units is None else plural(result.units, "unit")
-    caption = "The data allow every value that is attained, and none outside the proven range."
+    caption = "Both ends of the attained range fit the data, and no value outside the proven range does."
     if result.units is not None:
         caption = "Plan on the 95% interval: the ranges at the fit leave out sampling error."
     if result.witnesses:
@@ -91,7 +91,7 @@ def page(result: Identification) -> Page:
         ],
         sections=[
             Section(
-                "The range of values", [Plot("The range", lambda: figure(result), caption), _ranges(result)]
+                "The range of values", [_ranges(result), Plot("The range", lambda: figure(result), caption)]
             ),
             Section("Which alternative to choose", choice_sentences(result.choice) if result.choice else []),
             Section("What was assumed", result.assumptions),
