@@ -56,7 +56,7 @@ def text(result: Reproduction) -> str:
     for experiment in result.experiments:
         parts += [experiment.name.upper(), table(*row_cells(experiment))]
         parts += [
-            f"{panel.title}: {panel.y_label}\n{table(*panel_cells(panel))}" for panel in experiment.panels
+            f"{panel.title} ({panel.y_label})\n{table(*panel_cells(panel))}" for panel in experiment.panels
         ]
         parts += map(paragraph, experiment.notes)
     return sections(*parts, paragraph(METHOD), paragraph(" ".join(verdict(result))))

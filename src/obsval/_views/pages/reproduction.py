@@ -59,7 +59,7 @@ def _section(experiment: Experiment) -> Section:
 
 def page(result: Reproduction) -> Page:
     numbers = [
-        Table(f"{panel.title}: {panel.y_label}", *panel_cells(panel))
+        Table(f"{panel.title} ({panel.y_label})", *panel_cells(panel))
         for experiment in result.experiments
         for panel in experiment.panels
     ]
