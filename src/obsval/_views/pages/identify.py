@@ -65,7 +65,7 @@ def _draw_ranges(axes: Axes, result: Identification, rows: list[tuple[str, Range
 
 
 _ANSWERS = {
-    "identified": "These data determine what {} is worth.",
+    "identified": "Under the stated assumptions, enough data of this kind determine what {} is worth.",
     "not identified": "These data cannot determine what {} is worth, however many units they hold.",
     "undetermined": "It is not settled whether these data determine what {} is worth.",
     "contradicted": "No model fits both these data and the assumption, so nothing follows about {}.",
