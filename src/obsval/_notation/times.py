@@ -8,6 +8,7 @@ from obsval._errors import InputError
 from obsval._notation.numbers import NUMBER, parse_number
 
 _SECONDS = {
+    "ms": 0.001,
     **dict.fromkeys(("s", "sec", "second", "seconds"), 1.0),
     **dict.fromkeys(("min", "mins", "minute", "minutes"), 60.0),
     **dict.fromkeys(("h", "hr", "hrs", "hour", "hours"), 3600.0),
@@ -79,14 +80,11 @@ class TimeAxis:
 
     def label(self, time: float) -> str:
         """The time as a person writes it; `parse_time` reads it back."""
-        if self.kind != "clock":
-            return (
-                f"{time:.3f}"
-                if self.kind == "relative"
-                else f"{time:.10g}"
-                if abs(time) >= 1e3
-                else f"{time:g}"
-            )
+        if self.kind == "relative":
+            # Four decimals tell the bins of the finest grid apart.
+            return f"{time:.4f}".removesuffix("0")
+        if self.kind == "number":
+            return f"{time:.10g}" if abs(time) >= 1e3 else f"{time:g}"
         day, within = divmod(round(time * 3600), 86400)
         minutes, seconds = divmod((within + round(self.origin * 3600)) % 86400, 60)
         clock = f"{minutes // 60:02d}:{minutes % 60:02d}" + (f":{seconds:02d}" if seconds else "")

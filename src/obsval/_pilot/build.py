@@ -16,7 +16,7 @@ from obsval._pilot.limits import MAX_READINGS, check_limit
 from obsval._pilot.load import load, settle_steps, settle_time_unit
 from obsval._pilot.pilot import LeftOut, Pilot, Tally
 from obsval._pilot.records import HOUR, Records, Source
-from obsval._pilot.remarks import describe, left_out_warning, unknown_covariates
+from obsval._pilot.remarks import describe, left_out_warning, suspect_codes, unknown_covariates
 from obsval._pilot.units import Units, make_units
 from obsval._pilot.weights import Weights, read_weights
 
@@ -31,6 +31,7 @@ def build(given: Any, layout: Layout, extras: dict[str, Any], onto: Timeline | N
     if np.isnan(units.records.value).all():
         raise InputError("No unit has both values and a start. Check --since and --records.")
     summary = describe(source, steps)
+    notes += suspect_codes(source)
     source = replace(source, records=source.records.take(np.zeros(0, dtype=int)))
     if onto is None:
         units, timeline, bins, coverage = survey(source, units, steps, layout, notes)

@@ -38,6 +38,13 @@ def filled(row: Sequence[str]) -> int:
     return sum(bool(cell.strip()) for cell in row)
 
 
+def _is_comment(row: Sequence[str], width: int) -> bool:
+    """Whether a row's leading # starts a remark, and is no header `#` or name such as `#12`."""
+    if not row or not row[0].startswith("#"):
+        return False
+    return len(row) != width if row[0] == "#" else filled(row) == 1 or not re.fullmatch(r"#[\w-]+", row[0])
+
+
 def find_header(rows: Rows, expected: Sequence[str]) -> tuple[int, int]:
     """How many expected names the header holds, and its index. Titles above it fill fewer cells."""
     wanted = {key(part) for name in expected for part in (name, *name.split(","))} - {""}
@@ -48,7 +55,8 @@ def find_header(rows: Rows, expected: Sequence[str]) -> tuple[int, int]:
             break
     if max(hits, default=0):
         return max(hits), hits.index(max(hits))
-    counts = [0 if row and row[0].startswith("#") else filled(row) for row in rows]
+    width = next((len(row) for row in reversed(rows) if filled(row)), 0)
+    counts = [0 if _is_comment(row, width) else filled(row) for row in rows]
     usual = float(np.median([count for count in counts if count][-20:] or [0]))
     # The header of a wide table may leave its first cell empty.
     needed = [usual - (usual > 2 and bool(row) and not row[0].strip()) for row in rows]
@@ -175,7 +183,7 @@ def _usable(odd: dict[int, list[str]], path: Path, width: int, last: int, notes:
     """The rows of another length that hold data: not blank lines, comments or a closing remark."""
     kept = {}
     for number, row in odd.items():
-        if not filled(row) or row[0].startswith("#"):
+        if not filled(row) or _is_comment(row, width):
             continue
         if filled(row[width:]):
             raise _too_long(path, number, width)

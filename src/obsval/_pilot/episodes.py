@@ -10,6 +10,7 @@ from obsval._errors import InputError
 from obsval._model.arrays import Floats, Indices
 from obsval._notation.numbers import parse_number
 from obsval._pilot.cells import listing, natural, to_names, where
+from obsval._pilot.durations import is_duration, read_durations
 from obsval._pilot.layout import Layout
 from obsval._pilot.records import DAY, Records, Source
 from obsval._pilot.samples import facts_of, read_signal, require_complete, unwrap
@@ -24,25 +25,28 @@ def _read_ends(
     table: pd.DataFrame, names: tuple[str, str], layout: Layout, codes: Indices
 ) -> tuple[Stamps, Floats]:
     """Starts and lengths. A bare clock time before its start is on the next day."""
-    start, end = (
-        read_stamps(table, name, flag, layout, codes)
-        for name, flag in zip(names, ("--start", "--end"), strict=True)
-    )
+    start = read_stamps(table, names[0], "--start", layout, codes)
+    if is_duration(names[1]):
+        length = read_durations(table, find_column(table, names[1], "--end"), start, names[0], layout)
+    else:
+        length = _time_between(table, names, start, read_stamps(table, names[1], "--end", layout, codes))
+    for position in np.flatnonzero(length < 0)[:1]:
+        raise InputError(
+            f"{where(table, position)} ends before it starts. Check the row, and --start and --end."
+        )
+    return start, length
+
+
+def _time_between(table: pd.DataFrame, names: tuple[str, str], start: Stamps, end: Stamps) -> Floats:
     if start.kind == "dated" and end.wraps:
-        return start, (end.time - start.time - (0 if start.offset is None else start.offset)) % DAY
+        return (end.time - start.time - (0 if start.offset is None else start.offset)) % DAY
     if start.kind != end.kind or (start.offset is None) != (end.offset is None):
         raise InputError(
             f'In {table.attrs["files"][0]}, "{names[0]}" and "{names[1]}" are not the same kind of time. '
             "Write both alike."
         )
     length = end.time - start.time
-    if start.wraps and end.wraps:
-        length = np.where(length < 0, length + DAY, length)
-    for position in np.flatnonzero(length < 0)[:1]:
-        raise InputError(
-            f"{where(table, position)} ends before it starts. Check the row, and --start and --end."
-        )
-    return start, length
+    return np.where(length < 0, length + DAY, length) if start.wraps and end.wraps else length
 
 
 def read_episodes(series: Series, layout: Layout, notes: list[str]) -> Source:
@@ -52,6 +56,11 @@ def read_episodes(series: Series, layout: Layout, notes: list[str]) -> Source:
     require_complete(table, ~np.isnan(values), {"start or end": np.isnan(length), "unit": codes < 0})
     records = Records(codes, start.time, length, values, np.arange(len(table), dtype=np.int32), start.offset)
     records = records.take((length > 0) & (codes >= 0))
+    if (instant := (length == 0) & ~np.isnan(values)).any():
+        notes.append(
+            f"{where(table, int(instant.argmax()))}: episodes that end when they start count for no time "
+            f"({instant.sum():,}). If one lasts a whole day, give the times dates."
+        )
     if start.wraps:
         records = unwrap(records, lambda row: where(table, row), notes)
     return Source(
@@ -119,7 +128,8 @@ def with_records(source: Source, file: Any, layout: Layout, notes: list[str]) ->
     low, high = spans[records.unit].T
     outside = (records.time < low) | (records.end > high + 1e-12 * np.abs(high))
     if (count := int((outside & ~np.isnan(records.value)).sum())) > 0:
-        notes.append(f"What lies outside its unit's record in --records is not used ({count:,} rows).")
+        order = " Clock times without dates must be listed in order." * (source.kind == "clock")
+        notes.append(f"What lies outside its unit's record in --records is not used ({count:,} rows).{order}")
     facts = {name: dict(zip(source.names, values, strict=True)) for name, values in source.facts.items()}
     return replace(
         source,

@@ -124,18 +124,35 @@ class Pilot:
             )
         return lambda values: values
 
-    def _codes(self, target: State) -> list[float]:
-        """The stored values that mean one of the target's states."""
+    def _warnings_for(self, target: TargetLike | None) -> tuple[str, ...]:
+        """The warnings, and one for each of the target's states that never occurs and may be mistyped."""
+        parsed = None if target is None else parse_target(target)
+        if not isinstance(parsed, State) or self._is_new:
+            return self.warnings
+        names = self._present(parsed)[1]
+        known = {name.casefold() for name in names}
+        return self.warnings + tuple(
+            f'The state {state} never occurs in "{self._signal}", which holds {_some(names)}. '
+            "Check its spelling in --target."
+            for state in parsed.states
+            if state.casefold() not in known
+        )
+
+    def _present(self, target: State) -> tuple[Floats, list[str]]:
+        """The stored values that occur, and their names as states."""
         present = np.unique(self._whole.value)
         if self._states is not None:
-            names = [self._states[int(code)] for code in present]
-        elif len(present) <= MAX_STATES and not (present % 1).any():
-            names = [f"{code:.0f}" for code in present]
-        else:
+            return present, [self._states[int(code)] for code in present]
+        if len(present) > MAX_STATES or (present % 1).any():
             raise InputError(
                 f'The target "{target.name}" needs states or whole-number codes, but "{self._signal}" holds '
                 "measurements. Use a target such as mean or above:LEVEL."
             )
+        return present, [f"{code:.0f}" for code in present]
+
+    def _codes(self, target: State) -> list[float]:
+        """The stored values that mean one of the target's states."""
+        present, names = self._present(target)
         wanted = {state.casefold() for state in target.states}
         codes = [float(code) for code, name in zip(present, names, strict=True) if name.casefold() in wanted]
         if not codes and not (self._is_new and (self._states or any(name.isdigit() for name in wanted))):

@@ -12,6 +12,8 @@ from obsval._pilot.records import Source
 from obsval._pilot.steps import Schedule, Steps
 from obsval._pilot.units import Units
 
+_CODES = (-99999, -9999, -999.9, -999, -200, -99.9, -99, 999, 999.9, 9999, 99999)
+
 
 def _duration(source: Source, length: float) -> str:
     return TimeAxis(unit_seconds=source.unit_seconds if source.kind == "number" else 1.0).duration_label(
@@ -67,6 +69,20 @@ def sampling_warnings(
             f"The sample times, from {label(schedule.times[0])} to {label(schedule.times[-1])}, cover "
             f"{schedule.lengths.sum() / length:.0%} of the period. Targets and coverage are over that part."
         )
+    return notes
+
+
+def suspect_codes(source: Source) -> list[str]:
+    """A usual code for "no value" that lies far from all the other values."""
+    values, notes = source.records.value, []
+    for code in {float(np.nanmin(values)), float(np.nanmax(values))}.intersection(_CODES):
+        others = (values != code) & ~np.isnan(values)
+        low, high = values.min(where=others, initial=np.inf), values.max(where=others, initial=-np.inf)
+        if others.any() and (code < 0 <= low or max(low - code, code - high) > high - low):
+            notes.append(
+                f'"{source.signal}" is {code:g} in {np.count_nonzero(values == code):,} places, far from its '
+                f"other values. If that means no value, pass --missing {code:g}."
+            )
     return notes
 
 

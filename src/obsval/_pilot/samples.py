@@ -11,7 +11,9 @@ import pyarrow as pa
 
 from obsval._errors import InputError
 from obsval._model.arrays import Floats, Indices
+from obsval._pilot.asides import find_settings, without_events
 from obsval._pilot.cells import as_text, listing, locator, to_names, to_signal, where
+from obsval._pilot.clocks import with_colons
 from obsval._pilot.delimited import key
 from obsval._pilot.layout import Layout
 from obsval._pilot.limits import MAX_ROWS, MAX_UNITS, check_limit
@@ -20,7 +22,7 @@ from obsval._pilot.series import Series, fact_names, paths_among
 from obsval._pilot.stamps import Stamps, in_zone, parse_stamps, read_stamps
 from obsval._pilot.tables import find_column, has_column, read_table
 
-_NUMBERED = re.compile(r"([^\W\d][^\d]*?)[ _]?([0-9][0-9.:,]*)")
+_NUMBERED = re.compile(r"([^\W\d][^\d]*?)[ _]?([0-9][0-9.:,]*(?: ?(?:s|min|h|hr|d))?)")
 
 
 def read_signal(table: pd.DataFrame, layout: Layout) -> tuple[str, Floats, tuple[str, ...] | None]:
@@ -51,7 +53,13 @@ def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
     stamps = read_stamps(table, layout.time or "", "--time", layout, codes)
     signal, values, states = read_signal(table, layout)
     timeless = np.isnan(stamps.time)
-    require_complete(table, ~np.isnan(values), {"time": timeless, "unit": codes < 0})
+    settings = find_settings(codes, timeless) & ~np.isnan(values)
+    require_complete(table, ~np.isnan(values) & ~settings, {"time": timeless, "unit": codes < 0})
+    if settings.any():
+        notes.append(
+            f"{where(table, int(settings.argmax()))}: values without a time above the first sample, such as "
+            f"a device's alarm levels, are skipped ({settings.sum():,})."
+        )
     rows = np.arange(len(table), dtype=np.int32)
     records = Records(codes, stamps.time, np.broadcast_to(0.0, len(table)), values, rows, stamps.offset)
     records = records.take(~timeless & (codes >= 0))
@@ -80,7 +88,8 @@ def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
         table=facts_of(table, layout),
         inputs=series.inputs,
     )
-    return _settle_repeats(source, layout, table)
+    source = _settle_repeats(source, layout, table)
+    return replace(source, records=without_events(source.records, facts_of(table, layout)))
 
 
 def unwrap(records: Records, locate: Callable[[int], str], notes: list[str]) -> Records:
@@ -230,7 +239,7 @@ def _wide_times(headers: list[str], table: pd.DataFrame, layout: Layout) -> Stam
         return f'{file}: the header "{headers[at][:60]}"'
 
     try:
-        return header_times(pd.Series(times), layout, table.attrs["separator"], locate)
+        return header_times(with_colons(pd.Series(times), False), layout, table.attrs["separator"], locate)
     except InputError as error:
         raise InputError(f"{error}\n{advice} The columns are {listing(table.columns)}.") from error
 

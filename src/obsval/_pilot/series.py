@@ -14,7 +14,7 @@ from obsval._model.arrays import Indices
 from obsval._pilot.cells import natural, to_names
 from obsval._pilot.layout import Layout, flag
 from obsval._pilot.limits import MAX_ROWS, MAX_UNITS, check_limit
-from obsval._pilot.tables import FOLDER_TABLES, NoRows, find_column, has_column, read_table, stack
+from obsval._pilot.tables import FOLDER_TABLES, NoRows, find_column, has_column, has_header, read_table, stack
 
 
 @dataclass(frozen=True)
@@ -83,13 +83,21 @@ def _load_folder(
     others: tuple[Path, ...],
     notes: list[str],
 ) -> Series:
-    files = files_in(folder, FOLDER_TABLES)
+    # A .txt file may be an export or a description of the data.
+    files = [
+        file
+        for file in files_in(folder, (*FOLDER_TABLES, ".txt"))
+        if file.suffix.lower() != ".txt" or has_header(file, list(needed.values()))
+    ]
     if not files:
-        raise InputError(f"{folder} holds no {', '.join(FOLDER_TABLES)} files. Check the folder.")
+        raise InputError(
+            f"{folder} holds no .csv, .tsv, .xlsx or .parquet files. Name the folder that holds the tables."
+        )
     side = {path.resolve() for path in others}
     frames: dict[str, pd.DataFrame] = {}
     refusal: InputError | None = None
-    skipped, rows = [], 0
+    inner = (path.parent.name for path in folder.glob("[!.]*/*") if path.suffix.lower() in FOLDER_TABLES)
+    skipped, rows = [f"{name} (a folder)" for name in sorted(set(inner))], 0
     for file in (file for file in files if not side or file.resolve() not in side):
         try:
             table = load(file)

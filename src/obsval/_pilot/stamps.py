@@ -24,6 +24,7 @@ from obsval._pilot.cells import (
     plain_forms,
     to_numbers,
 )
+from obsval._pilot.clocks import COMPACT_DATE, span_starts, spell_out, with_colons
 from obsval._pilot.layout import Layout
 from obsval._pilot.records import DAY, HOUR, TimeKind
 from obsval._pilot.tables import find_column, has_column
@@ -33,7 +34,6 @@ _DATE_AND_CLOCK = (
     r"(?P<clock>\d{1,4}:\d\d.*|\d\d?\s*[AaPp]\.? ?[Mm]\.?|\d\d?h\d\d)"
     r"|\s(?P<dotted>\d\d?\.\d\d(?:\.\d\d)?))?$"
 )
-_COMPACT_DATE = r"(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])"
 _NUMBER = r"[-+−]?[\d ]*[.,]?\d+([eE][-+]?\d+)?|[\d,]+\.\d+|[\d.]+,\d+"
 _DAY_COUNT = re.compile(r"([0-9]{1,5}) ?(?:d ?\+|days?)")
 _SLICE = 1 << 20
@@ -74,7 +74,7 @@ def parse_stamps(cells: pd.Series, layout: Layout, separator: str, locate: Locat
         return Stamps(utc, "dated", offset)
     if pd.api.types.is_timedelta64_dtype(cells.dtype):
         return Stamps(cells.dt.total_seconds().to_numpy(dtype=float) / HOUR, "number", unit_seconds=HOUR)
-    if pd.api.types.is_numeric_dtype(cells.dtype) and not cells.between(19e6, 21e6).all():
+    if pd.api.types.is_numeric_dtype(cells.dtype) and not _may_be_dates(cells, layout):
         values = cells.to_numpy(dtype=float, na_value=np.nan)
         for position in np.flatnonzero(np.abs(values) > 1e100)[:1]:
             raise InputError(f"{locate(position)} is not a time. {_FORMS}")
@@ -89,9 +89,9 @@ def parse_stamps(cells: pd.Series, layout: Layout, separator: str, locate: Locat
             pass  # Not all of it is plain ISO 8601, and the general way below is only slower.
     codes, distinct = encode(text)
     pa.default_memory_pool().release_unused()
-    distinct = plain_forms(distinct)
+    distinct = plain_forms(distinct) if layout.time_unit else spell_out(plain_forms(distinct))
     sample = distinct[:1000].filter(~is_blank(distinct[:1000]))
-    compact = len(sample) > 0 and layout.time_unit is None and matches(sample, _COMPACT_DATE).all()
+    compact = len(sample) > 0 and layout.time_unit is None and matches(sample, COMPACT_DATE).all()
     if not compact and matches(sample, _NUMBER).sum() * 2 >= len(sample):
         codes, _, values, words = parse_cells(cells, Layout(decimal=layout.decimal), separator, locate)
         if words.any():
@@ -102,6 +102,13 @@ def parse_stamps(cells: pd.Series, layout: Layout, separator: str, locate: Locat
     stamps = _calendar_times(distinct, layout, lambda index: locate(int(np.argmax(codes == index))))
     offset = None if stamps.offset is None else stamps.offset[codes]
     return replace(stamps, time=stamps.time[codes], offset=offset)
+
+
+def _may_be_dates(cells: pd.Series, layout: Layout) -> bool:
+    """Whether numbers have the size of 20240325, or of that with hours, minutes and seconds after it."""
+    low, high = cells.min(), cells.max()
+    sizes = (1e6,) if layout.time_unit else (1e6, 1e8, 1e10, 1e12)
+    return not pd.isna(low) and any(low >= 19 * size and high <= 21 * size for size in sizes)
 
 
 def _durations(codes: Indices, distinct: pa.Array, locate: Locate) -> Stamps:
@@ -130,7 +137,7 @@ def _calendar_times(text: pa.Array, layout: Layout, locate: Locate) -> Stamps:
     blank = is_blank(text)
     (date_codes, dates), (clock_codes, clocks) = _split(text)
     # Midnight is often written as the bare date.
-    parsed = np.array([calendar.clock_seconds(clock or "0") for clock in clocks.to_pylist()])
+    parsed = np.array([calendar.clock_seconds(clock or "0") for clock in span_starts(clocks.to_pylist())])
     seconds, offset = parsed[clock_codes, 0], parsed[clock_codes, 1]
     labels = dates.to_pylist()
     days = calendar.parse_dates(
@@ -173,7 +180,11 @@ def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
     if -1 not in ranks:
         columns = [column for _, column in sorted(zip(ranks, columns, strict=True))]
     separator = frame.attrs.get("separator", "")
-    parts = [parse_stamps(frame[column], layout, separator, locator(frame, column)) for column in columns]
+    parts: list[Stamps] = []
+    for column in columns:
+        beside_date = len(columns) == 2 and len(parts) == 1 and parts[0].kind == "dated"
+        cells = with_colons(frame[column], True) if beside_date else frame[column]
+        parts.append(parse_stamps(cells, layout, separator, locator(frame, column)))
     if parts[0].kind == "clock" and parts[1].kind == "dated":
         parts[:2], columns[:2] = parts[1::-1], columns[1::-1]
     kind: TimeKind = "dated"
@@ -204,7 +215,7 @@ def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
         time = time + amount * size
         if part.kind == "clock" and kind == "dated":
             codes, clocks = encode(as_text(frame[column]))
-            zones = np.array([calendar.clock_seconds(clock)[1] for clock in clocks.to_pylist()])
+            zones = np.array([calendar.clock_seconds(clock)[1] for clock in span_starts(clocks.to_pylist())])
             offset = None if np.isnan(zones).all() else zones[codes]
     return Stamps(
         time if offset is None else time - offset,

@@ -13,12 +13,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsval._errors import InputError
-from obsval._pilot.cells import FILE_STRIDE, listing, to_numbers, where
+from obsval._pilot.asides import without_summary, without_units
+from obsval._pilot.cells import FILE_STRIDE, listing, to_numbers
 from obsval._pilot.delimited import (
     HEAD_ROWS,
     find_header,
     key,
+    load_text,
     read_delimited,
+    sniff,
 )
 from obsval._pilot.limits import MAX_BYTES, MAX_ROWS, check_limit
 from obsval._pilot.workbooks import WORKBOOKS, sheet_rows
@@ -26,8 +29,7 @@ from obsval._pilot.workbooks import WORKBOOKS, sheet_rows
 __all__ = ["find_column", "read_table", "to_numbers"]
 
 _PARQUET = (".parquet", ".pq")
-_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average", "median", "sd")
-FOLDER_TABLES = (".csv", ".tsv", ".xlsx", ".parquet")
+FOLDER_TABLES = (".csv", ".tsv", *WORKBOOKS, *_PARQUET)
 
 
 class NoRows(InputError):
@@ -80,19 +82,16 @@ def read_table(
         else:
             header, columns, numbers, separator = read_delimited(path, expected, choose, notes)
     frame = _from_text(header, columns, numbers, path.name, separator)
-    return _titled(_without_summary(frame, notes), titles)
+    return _titled(without_summary(without_units(frame, notes), notes), titles)
 
 
-def _without_summary(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Without the closing rows that a spreadsheet's user adds, such as a total."""
-    while len(frame) > 1:
-        labels = pa.array(frame.iloc[:, 0])
-        last = labels[-1].as_py()
-        if last.lower().rstrip(":") not in _SUMMARIES or pc.sum(pc.equal(labels, last)).as_py() > 1:
-            break
-        notes.append(f'{where(frame, -1)}: "{last}" sums up the other rows and is skipped.')
-        frame = frame.iloc[:-1]
-    return frame
+def has_header(path: Path, expected: Sequence[str]) -> bool:
+    """Whether a text file is a table with these columns."""
+    try:
+        with opening(existing_file(path)):
+            return find_header(sniff(load_text(path), expected)[1], expected)[0] >= len(expected)
+    except InputError:
+        return False
 
 
 def _titled(frame: pd.DataFrame, titles: list[str]) -> pd.DataFrame:

@@ -1,0 +1,141 @@
+"""What devices and spreadsheets put beside the samples does not change the result."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from obsval import InputError, read
+from obsval._model.grid import MAX_GRID, Grid
+from obsval._notation.times import TimeAxis
+
+TIMES = pd.date_range("2024-03-13", periods=96, freq="30min")
+VALUES = np.random.default_rng(0).integers(60, 260, (2, 48))
+ROWS = "".join(f"{time},{value}\n" for time, value in zip(TIMES, VALUES.ravel(), strict=True))
+FLAGS = {"time": "time", "value": "value", "period": "day"}
+
+
+@pytest.fixture
+def save(tmp_path):
+    def write(text, name="pilot.csv"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+        return tmp_path / name
+
+    return write
+
+
+def assert_clean(pilot):
+    np.testing.assert_array_equal(pilot.times, np.arange(48) / 2)
+    np.testing.assert_array_equal(pilot.readings(), VALUES)
+    np.testing.assert_allclose(pilot.targets("mean"), VALUES.mean(axis=1))
+
+
+@pytest.mark.parametrize("every", [1, 7, 40])
+def test_events_between_samples_are_no_gaps(save, every):
+    events = "".join(f"{t + pd.Timedelta(minutes=1 + i * 11 % 28)},\n" for i, t in enumerate(TIMES[::every]))
+    pilot = read(save("time,value\n" + ROWS + events), **FLAGS)
+    assert_clean(pilot)
+    assert not pilot.warnings
+
+
+def test_a_doses_row_still_gives_its_covariate(save):
+    path = save("id,t,c,kg\na,0,1,\na,0.1,,70\na,1,2,\na,2,3,\nb,0,1,\nb,0.1,,80\nb,1,2,\nb,2,3,\n")
+    assert read(path, unit="id", time="t", value="c", covariate="kg")._covariates["kg"].tolist() == [70, 80]
+
+
+@pytest.mark.parametrize(
+    ("above", "below", "warning"),
+    [
+        (",200\n,80\n", "", "alarm levels"),
+        (",mg/dL\n", "", "units"),
+        ("yyyy-mm-dd,[ppb]\n", "", "units"),
+        ("", "N,96\nMean,150\nCV%,30\nMin,60\nMax,259\n", "summary"),
+        ("", "Mittelwert,150\n", "summary"),
+    ],
+)
+def test_rows_that_are_no_samples(save, above, below, warning):
+    pilot = read(save("time,value\n" + above + ROWS + below), **FLAGS)
+    assert_clean(pilot)
+    assert warning in pilot.warnings[0]
+
+
+def test_names_that_look_like_asides_are_kept(save):
+    assert read(save("id,0,1\nH,n/a,n/a\nAnn,1,2\nMax,3,4\nMean,2,3\n")).units == ("Ann", "Max")
+    assert read(save("# made today\n#,0,1\n#1,1,2\n#2,3,4\n")).readings().tolist() == [[1, 2], [3, 4]]
+    short = save("id,t,v,note\n#1,0,5\n# a remark, in passing\n#1,1,7,ok\n#1,2,9,ok\n")
+    assert read(short, unit="id", time="t", value="v").readings().tolist() == [[5, 7, 9]]
+
+
+@pytest.mark.parametrize("spelling", ["%H.%M", "%H.%M.%S", "%H%M", "bare", "span", "decimal"])
+def test_clocks_beside_a_date(save, spelling):
+    clocks = {
+        "bare": TIMES.hour * 100 + TIMES.minute,
+        "span": TIMES.strftime("%H:%M-") + (TIMES + pd.Timedelta("30min")).strftime("%H:%M"),
+        "decimal": [f"{time.hour + time.minute / 60:05.2f}" for time in TIMES],
+    }.get(spelling, TIMES.strftime(spelling))
+    table = pd.DataFrame({"date": TIMES.date, "clock": clocks, "value": VALUES.ravel()})
+    assert_clean(read(save(table.to_csv()), **FLAGS | {"time": "date,clock"}))
+
+
+@pytest.mark.parametrize("spelling", ["%Y%m%d%H%M", "%Y%m%d%H%M%S"])
+def test_stamps_of_digits_only(save, spelling):
+    table = pd.DataFrame({"time": TIMES.strftime(spelling).astype(int), "value": VALUES.ravel()})
+    assert_clean(read(table, **FLAGS))
+    assert_clean(read(save(table.to_csv()), **FLAGS))
+
+
+@pytest.mark.parametrize("spelling", ["%H%M", "X%H.%M"])
+def test_clocks_as_headers(save, spelling):
+    assert_clean(read(save(pd.DataFrame(VALUES, columns=TIMES[:48].strftime(spelling)).to_csv())))
+
+
+def test_headers_with_a_word_and_a_unit(save):
+    assert read(save("id,C_0h,C_30min,C_1h\na,1,2,3\n")).times.tolist() == [0, 0.5, 1]
+
+
+def test_a_folder_reads_text_exports_and_names_its_subfolders(save, tmp_path):
+    save("time,value\n" + ROWS, "a.txt")
+    save("The value is glucose, and the time is local.\n", "README.txt")
+    (tmp_path / "later").mkdir()
+    save("time,value\n" + ROWS, "later/b.csv")
+    pilot = read(tmp_path, **FLAGS)
+    assert_clean(pilot)
+    assert "later (a folder)" in pilot.warnings[0]
+
+
+@pytest.mark.parametrize(("code", "warned"), [(-999, True), (9999, True), (400, False)])
+def test_a_code_for_no_value_gets_a_warning(save, code, warned):
+    path = save(f"time,value\n2024-03-13 00:00,{code}\n" + ROWS.partition("\n")[2])
+    assert any(f"--missing {code}" in text for text in read(path, **FLAGS).warnings) == warned
+    assert not read(path, missing=code, **FLAGS).warnings
+
+
+@pytest.mark.parametrize(
+    ("end", "length", "refusal"),
+    [
+        ("Duration", "02:24:00", None),
+        ("Duration (min)", "144", None),
+        ("length_s", "8640", None),
+        ("Duration", "144", "unit of time"),
+        ("Duration", "02:24", "no clear duration"),
+    ],
+)
+def test_episodes_with_a_duration(save, end, length, refusal):
+    flags = {"unit": "id", "start": "onset", "end": end, "value": "rhythm", "otherwise": "N"}
+    flags |= {"records": save("id,start,end\na,09:00,09:00\n", "worn.csv"), "relative": True}
+    path = save(f"id,onset,{end},rhythm\na,23:00,{length},AF\n")
+    if refusal:
+        with pytest.raises(InputError, match=refusal):
+            read(path, **flags)
+    else:
+        np.testing.assert_allclose(read(path, **flags).targets("state:AF"), [0.1])
+
+
+def test_a_state_that_never_occurs_gets_a_warning(save):
+    pilot = read(save("id,0,1,2\na,AFIB,N,AFL\n"))
+    assert pilot._warnings_for("state:afib,AFL") == ()
+    assert "AFLL never occurs" in pilot._warnings_for("state:AFIB,AFLL")[0]
+
+
+def test_relative_labels_read_back_on_the_finest_grid():
+    grid, axis = Grid.midpoints(MAX_GRID, 0, 1), TimeAxis("relative")
+    assert [grid.nearest(axis.parse_time(axis.label(time))) for time in grid.times] == list(range(MAX_GRID))
