@@ -139,3 +139,27 @@ def test_a_state_that_never_occurs_gets_a_warning(save):
 def test_relative_labels_read_back_on_the_finest_grid():
     grid, axis = Grid.midpoints(MAX_GRID, 0, 1), TimeAxis("relative")
     assert [grid.nearest(axis.parse_time(axis.label(time))) for time in grid.times] == list(range(MAX_GRID))
+
+
+def test_a_doses_row_at_a_samples_time_keeps_its_facts(save):
+    path = save("id,t,c,dose,kg\na,8,1,.,.\na,8,.,8,70\na,9,2,.,.\na,10,3,.,.\n")
+    pilot = read(path, unit="id", time="t", value="c", since="dose", covariate="kg")
+    assert pilot.times.tolist() == [0, 1, 2]
+    assert pilot.readings().tolist() == [[1, 2, 3]]
+    assert pilot._covariates["kg"].tolist() == [70]
+
+
+@pytest.mark.parametrize("delay", [0.005, 0.02, 0.05])
+def test_actual_times_count_as_the_planned_ones(delay):
+    plan, rng = np.array([0, 0.5, 1, 2, 4, 8, 12, 24]), np.random.default_rng(1)
+    actual, levels = plan * rng.normal(1, delay, (30, 8)), rng.uniform(1, 9, (30, 8))
+    table = pd.DataFrame({"id": np.repeat(range(30), 8), "t": actual.round(2).ravel(), "c": levels.ravel()})
+    pilot = read(table, unit="id", time="t", value="c")
+    np.testing.assert_allclose(pilot.times, plan)
+    np.testing.assert_array_equal(pilot.readings(), levels)
+    np.testing.assert_allclose(pilot.targets("mean"), np.trapezoid(levels, plan) / 24)
+
+
+def test_bare_clocks_with_the_newest_first_get_a_warning(save):
+    path = save("t,v\n" + "".join(f"{hour}:00,{hour}\n" for hour in range(23, 0, -1)))
+    assert "newest row" in read(path, time="t", value="v").warnings[0]

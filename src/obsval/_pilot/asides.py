@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsval._model.arrays import Indices, Mask
-from obsval._pilot.cells import as_text, listing, where
+from obsval._pilot.cells import filled_cells, listing, where
 from obsval._pilot.records import Records
 
 _UNIT = re.compile(
@@ -93,7 +93,7 @@ def without_events(records: Records, facts: pd.DataFrame) -> Records:
     has_values = np.bincount(records.unit[~empty], minlength=records.unit[-1] + 1) > 0
     event = (np.abs(nearest - step) > 0.1 * step) & has_values[records.unit[at]]
     for _, column in facts.items():
-        filled = pc.not_equal(as_text(column), "").to_numpy()[records.row]
+        filled = filled_cells(column)[records.row]
         # A dose's row may be the only one that gives the dose's time or the body weight.
         if filled[~empty].mean() < 0.5:
             event &= ~filled[at]

@@ -86,6 +86,11 @@ def is_blank(text: pa.Array, missing: Sequence[str] = ()) -> Mask:
     return pc.is_in(pc.utf8_lower(text), spellings).to_numpy(zero_copy_only=False)
 
 
+def filled_cells(cells: pd.Series) -> Mask:
+    codes, text = encode(as_text(cells))
+    return ~is_blank(text)[codes]
+
+
 def natural(name: str) -> tuple[list[Any], str]:
     """A sort key that puts 2 before 10."""
     parts = re.split(r"([0-9]{1,30})", name.casefold())

@@ -12,7 +12,7 @@ import pyarrow as pa
 from obsval._errors import InputError
 from obsval._model.arrays import Floats, Indices
 from obsval._pilot.asides import find_settings, without_events
-from obsval._pilot.cells import as_text, listing, locator, to_names, to_signal, where
+from obsval._pilot.cells import as_text, filled_cells, listing, locator, to_names, to_signal, where
 from obsval._pilot.clocks import with_colons
 from obsval._pilot.delimited import key
 from obsval._pilot.layout import Layout
@@ -104,6 +104,11 @@ def unwrap(records: Records, locate: Callable[[int], str], notes: list[str]) -> 
             f"{locate(int(records.row[odd[0] + 1]))}: the clock goes back a little, which starts a new day. "
             "If the rows are out of order or repeated, give the times dates."
         )
+    elif back.sum() > 3 * max(forward.size, 1):
+        notes.append(
+            "The clock goes back at nearly every row, and each time starts a new day. "
+            "If the newest row comes first, reverse the rows or give the times dates."
+        )
     days = np.concatenate([[0], np.cumsum(back)])[: len(records.time)]
     firsts = run_starts(records.unit)
     days -= np.repeat(days[firsts], np.diff(firsts, append=len(days)))
@@ -120,9 +125,10 @@ def _settle_repeats(source: Source, layout: Layout, table: pd.DataFrame) -> Sour
         return source
     firsts = np.flatnonzero(np.concatenate([[True], ~repeats]))
     low, high = np.fmin.reduceat(records.value, firsts), np.fmax.reduceat(records.value, firsts)
+    kept = records.take(_best_described(records, firsts, facts_of(table, layout)))
     if layout.replicates:
         means, noise = _replicate_means(records.value, firsts)
-        return replace(source, records=replace(records.take(firsts), value=means), replicate_noise=noise)
+        return replace(source, records=replace(kept, value=means), replicate_noise=noise)
     for group in np.flatnonzero(low < high)[:1]:
         start = firsts[group]
         one, other = sorted(start + int(np.argmax(records.value[start:] == v[group])) for v in (low, high))
@@ -142,7 +148,16 @@ def _settle_repeats(source: Source, layout: Layout, table: pd.DataFrame) -> Sour
             f"one time, {values[1]} here and {values[0]} in {where(table, records.row[one])}.\n"
             f"{' '.join(fixes)} Otherwise remove one."
         )
-    return replace(source, records=replace(records.take(firsts), value=low))
+    return replace(source, records=replace(kept, value=low))
+
+
+def _best_described(records: Records, firsts: Indices, facts: pd.DataFrame) -> Indices:
+    """Of each run of rows, the first that fills the most facts, such as the row of a dose."""
+    if not facts.shape[1]:
+        return firsts
+    filled = np.sum([filled_cells(column) for _, column in facts.items()], axis=0)[records.row]
+    run = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(filled)))
+    return np.lexsort((-filled, run))[firsts]
 
 
 def _replicate_means(values: Floats, firsts: Indices) -> tuple[Floats, float | None]:

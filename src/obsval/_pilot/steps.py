@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from obsval._model.arrays import Floats, Indices, Mask
+from obsval._pilot.nominal import nominal_times
 from obsval._pilot.records import Records, run_starts
 
 # This many equal intervals in a row are a sampling rate; fewer long ones are gaps.
@@ -105,6 +106,13 @@ class Schedule:
 
 def find_schedule(records: Records, units: int, clock: bool, cycle: float | None) -> Schedule | None:
     """The times that units share, exactly or but for jitter; None where each keeps its own."""
+    shared = _shared_times(records, units, clock, cycle)
+    if shared is None:
+        shared = nominal_times(records)
+    return None if shared is None else _with_lengths(shared, len(records.time) / (units * len(shared)), cycle)
+
+
+def _shared_times(records: Records, units: int, clock: bool, cycle: float | None) -> Floats | None:
     times, counts = np.unique(records.time, return_counts=True)
     apart = np.diff(records.time)[records.continues]
     apart = apart[apart > 0]
@@ -141,7 +149,7 @@ def find_schedule(records: Records, units: int, clock: bool, cycle: float | None
             shared = _round_marks(shared[:-1], np.append(0, low[1:-1]), high[:-1], clock)
         if not fits(shared):
             return None
-    return _with_lengths(shared, total / (units * len(shared)), cycle)
+    return shared
 
 
 def _fine(intervals: Floats) -> float:
