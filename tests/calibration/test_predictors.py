@@ -89,7 +89,9 @@ def test_margins_follow_an_error_that_grows_with_the_estimate():
     random = np.random.default_rng(7)
     estimates = random.random((2, 2000))
     errors = (0.1 + estimates) * random.standard_normal(estimates.shape)
-    margins = Margins.from_errors(estimates[:1], errors[:1], np.ones(2000), 2000)
+    margins = Margins.from_errors(
+        estimates[:1], errors[:1], np.zeros((1, 2000)), np.ones(2000), np.arange(2000)
+    )
     covered = np.abs(errors[1]) <= margins.half_widths(estimates[1], np.zeros(2000))
     for half in (estimates[1] < 0.5, estimates[1] >= 0.5):
         assert 0.925 < covered[half].mean() < 0.975

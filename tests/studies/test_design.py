@@ -201,3 +201,27 @@ def test_a_threshold_at_a_heap_of_zeros():
     best = obsval.design(truth, target="above:0", readings=3)["searched"].model_value
     assert true_value(truth, result["searched"], "above:0") > best - 0.03
     assert result["searched"].model_value == pytest.approx(result["searched"].held_out.r2, abs=0.1)
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"target": np.max}, "average over time"),
+        ({"allow": (7, 22)}, 'allow="7..22"'),
+        ({"save": "a.json"}, "result.save"),
+        ({"jitter": 30}, "30min"),
+        ({"outcome": np.arange(20.0), "covariate": {"y": np.arange(20.0)}}, "outcome itself"),
+    ],
+)
+def test_mistakes_in_python_are_named(options, cause):
+    with pytest.raises(obsval.InputError, match=cause):
+        obsval.design(model().simulate(20), **({"target": "mean", "readings": 2, "splits": 1} | options))
+
+
+def test_a_sentinel_value_and_a_noisy_threshold_draw_warnings():
+    readings = model().simulate(30, noise=0.3, seed=12)
+    readings[7, 5] = 9999
+    result = obsval.compare(readings, target="above:1", protocols="even:2", pilot_noise=0.3, splits=1)
+    assert "--missing 9999" in str(result) and "as the pilot's device would record it" in " ".join(
+        result.warnings
+    )

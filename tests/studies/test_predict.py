@@ -48,7 +48,7 @@ def test_unit_intervals_cover_with_and_without_a_missed_reading(designed):
         assert 0.92 <= np.mean((low <= truth) & (truth <= high)) <= 0.99
         widths.append(np.mean(high - low))
     assert widths[1] > widths[0]
-    assert {one.missed for one in missing.predictions} == {1} and "missed a reading" in " ".join(
+    assert {one.missed for one in missing.predictions} == {1} and "a reading was missed" in " ".join(
         missing.warnings
     )
 
@@ -139,3 +139,47 @@ def test_names_stay_text_in_a_spreadsheet(designed, tmp_path):
     obsval.predict(designed, new).to_csv(tmp_path / "out.csv")
     names = pd.read_csv(tmp_path / "out.csv", encoding="utf-8-sig")["unit"]
     assert sorted(name.split()[0] for name in names) == ["'=1+1", "Zoë"]
+
+
+def covered(result, new, truth, **flags):
+    _, low, high = columns(obsval.predict(result, new, **flags))
+    return np.mean((low <= truth) & (truth <= high))
+
+
+def test_intervals_are_not_too_wide_with_many_days_of_few_subjects():
+    truth = model()
+    result = obsval.compare(
+        truth.simulate(240, seed=8), subject=np.arange(240) // 20, target="mean", protocols=[4, 12, 20]
+    )
+    new = truth.simulate(3000, seed=9)
+    assert 0.92 < covered(result, new[:, [4, 12, 20]], new.mean(axis=1)) < 0.98
+
+
+def test_gaps_in_the_pilot_do_not_widen_a_complete_units_interval():
+    truth = model("ou:tau=4")
+    readings, new = truth.simulate(300, seed=10), truth.simulate(3000, seed=11)
+    outcome = readings.mean(axis=1)
+    readings[np.random.default_rng(12).random(readings.shape) < 0.2] = np.nan
+    result = obsval.compare(readings, outcome=outcome, target="mean", protocols="even:3", splits=1)
+    assert 0.92 < covered(result, new, new.mean(axis=1)) < 0.98
+
+
+@pytest.mark.parametrize("flags", [{"period_start": "04:00"}, {"period": "week"}])
+def test_another_period_is_refused(designed, flags):
+    with pytest.raises(obsval.InputError, match="must be the pilot's"):
+        obsval.predict(designed, hourly_days(2), **flags)
+    assert len(obsval.predict(designed, hourly_days(2), period="24h", period_start="00:00").predictions) == 4
+
+
+def test_a_covariate_far_from_the_pilots_draws_a_warning():
+    readings = model().simulate(30, seed=13)
+    result = obsval.compare(
+        readings, covariate={"age": np.arange(30.0, 60)}, target="mean", protocols="even:2", splits=1
+    )
+    assert "age is outside" in obsval.predict(result, readings[:1], covariate={"age": [500.0]}).warnings[-1]
+
+
+def test_the_mean_of_counts_is_never_negative():
+    counts = np.random.default_rng(14).poisson(np.exp(model().simulate(60, seed=14) - 2.5))
+    result = obsval.compare(counts, target="mean", protocols="even:2", splits=1)
+    assert columns(obsval.predict(result, counts))[1].min() == 0

@@ -146,6 +146,10 @@ class Function(Target):
             result = np.asarray(self.function(values), dtype=float)
         except (TypeError, ValueError):
             result = None
+        if result is not None and result.ndim == 0 and len(values) > 1:
+            raise ValueError(
+                "it sums up many values in one, but a target is the average over time of g(value)"
+            )
         if result is None or result.shape != values.shape:
             result = np.array([self.function(value) for value in values.tolist()], dtype=float)
         return result

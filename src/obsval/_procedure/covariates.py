@@ -14,10 +14,14 @@ from obsval._model.arrays import Floats
 class Covariate:
     name: str
     levels: tuple[str, ...] | None = None  # None for a number
+    span: tuple[float, float] | None = None  # a number's lowest and highest value in the pilot
 
     @classmethod
     def describe(cls, name: str, values: Any) -> "Covariate":
-        return cls(name, None if values.dtype.kind == "f" else tuple(sorted(set(map(str, values)) - {""})))
+        if values.dtype.kind != "f":
+            return cls(name, tuple(sorted(set(map(str, values)) - {""})))
+        known = values[~np.isnan(values)]
+        return cls(name, None, (float(known.min()), float(known.max())) if known.size else None)
 
     @property
     def columns(self) -> list[str]:

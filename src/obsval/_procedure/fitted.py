@@ -19,3 +19,4 @@ class FittedProtocol:
     covariates: tuple[Covariate, ...]
     layout: dict[str, Any]  # the pilot's source flags
     signal_range: tuple[float, float]  # the pilot's lowest and highest reading
+    has_outcome: bool = False

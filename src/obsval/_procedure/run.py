@@ -22,14 +22,12 @@ class Plan:
     choice: int
     training_r2: Floats
 
-    def predict(self, device: Device, units: Sample) -> Floats:
-        """Each entry's estimates for these units, shape (entries, m). Their targets are not looked at."""
-        return np.array(
-            [
-                predictor.predict(device.read(units, entry.protocol.actions), units.covariates)
-                for entry, predictor in zip(self.entries, self.predictors, strict=True)
-            ]
-        )
+    def predict(self, device: Device, units: Sample) -> tuple[Floats, Floats]:
+        """Each entry's estimates for these units, and the variance lost to missed readings; both (entries, m)."""
+        readings = [device.read(units, entry.protocol.actions) for entry in self.entries]
+        pairs = list(zip(self.predictors, readings, strict=True))
+        estimates = [predictor.predict(taken, units.covariates) for predictor, taken in pairs]
+        return np.array(estimates), np.array([predictor.lost_variance(taken) for predictor, taken in pairs])
 
 
 def make_plan(calibration: Calibration, contest: Contest, device: Device) -> Plan:

@@ -116,6 +116,7 @@ class _File(_Strict):
     layout: dict[str, Any]
     covariates: list[Covariate]
     signal_range: tuple[float, float]
+    has_outcome: bool
     function: Vector | None  # a Python target, as its values at even steps over the signal's range
     grid: _Grid
     predictor: _Predictor
@@ -147,6 +148,7 @@ def dumps(fitted: FittedProtocol) -> str:
         "layout": fitted.layout,
         "covariates": [asdict(covariate) for covariate in fitted.covariates],
         "signal_range": fitted.signal_range,
+        "has_outcome": fitted.has_outcome,
         "function": target(steps) if isinstance(target, Function) else None,
         "grid": asdict(fitted.timeline.grid),
         "predictor": _predictor_fields(fitted.predictor),
@@ -182,6 +184,7 @@ def load(path: PathLike) -> FittedProtocol:
         tuple(saved.covariates),
         saved.layout,
         saved.signal_range,
+        saved.has_outcome,
     )
 
 

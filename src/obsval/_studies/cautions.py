@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from obsval._calibration.sample import effective_size
+from obsval._model.targets import Mean
 from obsval._resampling.folds import FOLDS
 from obsval._studies.comparison import ProtocolScore
 from obsval._studies.study import Study
@@ -13,10 +14,12 @@ _DISAGREEMENT = 0.05
 _MANY_MISSED = 0.05
 _FEW_CARRIERS = 6
 _FEW_GROUPS = 20
+_FAR = 5  # times the range of the middle 98% of the readings
 
 
 def cautions(study: Study, protocols: Sequence[ProtocolScore], choice: int) -> Iterator[str]:
     yield from _about_units(study)
+    yield from _about_values(study)
     yield from _about_gaps(study, protocols)
     if any(study.device.is_quieter_than_pilot(protocol.actions) for protocol in protocols):
         yield (
@@ -31,7 +34,8 @@ def cautions(study: Study, protocols: Sequence[ProtocolScore], choice: int) -> I
         and not scores.low <= protocol.model_value <= scores.high
     ]
     if apart:
-        yield f"The model value and the held-out R² disagree for {', '.join(apart)}. Plan on the held-out figure."
+        which = "Plan on the lower figure." if study.settings.pilot_noise else "Plan on the held-out figure."
+        yield f"The model value and the held-out R² disagree for {', '.join(apart)}. {which}"
     scores = protocols[choice].held_out
     if (
         scores is not None
@@ -53,8 +57,8 @@ def _about_units(study: Study) -> Iterator[str]:
         yield f"With only {study.groups} subjects, the scores and even their intervals are rough."
     elif not study.by_date and effective_size(spread) < _FEW_CARRIERS:
         yield (
-            f"About {effective_size(spread):.0f} subjects carry most of the target's variation, so the scores "
-            "and their intervals hang on those few."
+            "Very few subjects carry most of the target's variation, so the scores and their intervals hang on "
+            f"them. The most extreme unit is {pilot.units[np.abs(sample.targets - np.median(sample.targets)).argmax()]}."
         )
     dates = len(np.unique(pilot._dates)) if pilot._dated and pilot._dates is not None else 0
     if study.by_date and subjects > 1:
@@ -66,7 +70,28 @@ def _about_units(study: Study) -> Iterator[str]:
         )
     incomplete = np.isnan(sample.covariates).any(axis=1).sum()
     if incomplete:
-        yield f"{incomplete} of the units lack a covariate; the training units' average stands in for it."
+        yield f"A covariate is missing in {incomplete} of the units; the training units' average stands in for it."
+
+
+def _about_values(study: Study) -> Iterator[str]:
+    readings, timeline = study.sample.readings, study.pilot._timeline
+    low, high = np.nanquantile(readings, [0.01, 0.99])
+    beyond = np.abs(np.nan_to_num(readings - (low + high) / 2))
+    unit, time = divmod(int(beyond.argmax()), beyond.shape[1])
+    if beyond[unit, time] > _FAR * (high - low) > 0:
+        yield (
+            f"The reading {readings[unit, time]:g} of {study.pilot.units[unit]} at "
+            f"{timeline.axis.label(timeline.grid.times[time])} is far from all others, and may sway the result. "
+            f"If it is a code for no value, pass --missing {readings[unit, time]:g}."
+        )
+    if study.settings.pilot_noise and not (
+        isinstance(study.settings.target, Mean) or study.settings.has_outcome
+    ):
+        yield (
+            "The pilot's noise is part of each unit's recorded target, and for this target it does not average out. "
+            "Held-out scores and estimates are for the target as the pilot's device would record it; only the model "
+            "values are for the signal without noise."
+        )
 
 
 def _about_gaps(study: Study, protocols: Sequence[ProtocolScore]) -> Iterator[str]:

@@ -3,12 +3,13 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from numbers import Real
 from pathlib import Path
 from typing import Any
 
 from obsval._errors import InputError
 from obsval._files import PathLike
-from obsval._model.actions import Protocol
+from obsval._model.actions import Action, Protocol
 from obsval._notation.protocols import ProtocolLike, Timeline
 from obsval._notation.targets import TargetLike, parse_target
 from obsval._procedure.contest import Contest
@@ -35,7 +36,9 @@ def compare(
     underscores: `noise`, `estimator`, `seed` and so on, and those of `obsval.read`.
     """
     parsed, settings = parse_target(target), Options.take(options)
-    wanted = [protocols] if isinstance(protocols, str | os.PathLike) else list(protocols)
+    wanted: list[Any] = [protocols] if isinstance(protocols, str | os.PathLike) else list(protocols)
+    if wanted and all(isinstance(one, Real | Action) for one in wanted):  # the readings of one protocol
+        wanted = [wanted]
     if not 1 <= len(wanted) <= MAX_PROTOCOLS:
         raise InputError(
             f"Give from 1 to {MAX_PROTOCOLS} protocols, such as --protocol even:4; got {len(wanted)}."

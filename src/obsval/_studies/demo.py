@@ -11,7 +11,7 @@ from obsval._model.kernels import Matern
 from obsval._procedure.saved import load
 from obsval._resampling.parallel import generator
 
-_HOURS = np.arange(96) / 4
+_HOURS = np.arange(48) / 2
 _MEAL_PEAKS = np.array([8.75, 13.75, 20.0])
 _HEADER = "person,time,glucose\n"
 _MARK = "sim-"
@@ -30,7 +30,7 @@ def write_new_days(folder: Path, protocol: Path, seed: int) -> Path:
 
 
 def _simulate(people: int, days: int, random: np.random.Generator) -> Floats:
-    """Shape (people, days, 96): a personal level, meals that vary in size and time, and slow drift."""
+    """Shape (people, days, 48): a personal level, meals that vary in size and time, and slow drift."""
     level, response = (
         random.normal(np.log(108), 0.11, (people, 1, 1)),
         random.lognormal(0, 0.3, (people, 1, 1, 1)),
@@ -54,7 +54,7 @@ def _write(path: Path, glucose: Floats, times: list[int] | range, first_person: 
         raise InputError(f"{path} is not the demo's own file and is not overwritten. Pass another --folder.")
     start = np.datetime64("2025-03-03T00:00")
     rows = [
-        f"{_MARK}{first_person + person:03d},{start + 1440 * (7 * person + day) + 15 * time},{values[time]:.0f}\n"
+        f"{_MARK}{first_person + person:03d},{start + 1440 * (7 * person + day) + 30 * time},{values[time]:.0f}\n"
         for person, days in enumerate(glucose)
         for day, values in enumerate(days)
         for time in times

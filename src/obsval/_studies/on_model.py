@@ -76,6 +76,8 @@ def _fit(model: Model, target: Target, protocol: Protocol, options: Options) -> 
     settings = Settings(target, grid.weights, predictor=options.predictor.replace("auto", "bayes"))
     calibration = known_calibration(sample, settings, model._objective(target), marginals.mean)
     predictor, errors = fit_protocol(calibration, Device(grid, 0.0, options.seed), protocol.actions)
-    margins = Margins.from_errors((targets + errors)[None], errors[None], ones, len(units))
+    margins = Margins.from_errors(
+        (targets + errors)[None], errors[None], np.zeros((1, len(units))), ones, units
+    )
     span = (float(readings.min()), float(readings.max()))
     return FittedProtocol(protocol, model._timeline, predictor, margins, (), {}, span)

@@ -10,7 +10,6 @@ import numpy as np
 from obsval._calibration.fit import Calibration
 from obsval._calibration.intervals import Margins
 from obsval._calibration.stacking import stays_a_share
-from obsval._model.arrays import Floats
 from obsval._procedure.contest import Contest, Entry
 from obsval._procedure.fitted import FittedProtocol
 from obsval._procedure.run import Plan
@@ -56,7 +55,7 @@ def on_pilot(
         "_study": study,
         "_source_name": study.pilot._signal,
         "_is_share": stays_a_share(study.settings.target, sample.targets),
-        "_fit": partial(_fit, study, validation.plan, choice, validation.predictions[choice]),
+        "_fit": partial(_fit, study, validation, choice),
     }
 
 
@@ -70,31 +69,42 @@ def _recommend(
     if contest.space is None:
         return best, "it has the highest held-out R²"
     planned = entries[plan.choice]
-    if any(
-        d.distinguishable and (d.a, d.b) == (entries[best].protocol.name, planned.protocol.name)
-        for d in differences
-    ):
-        return best, f"on held-out units it does clearly better than {planned.protocol.name}"
-    return plan.choice, _planned_reason(entries, planned)
+    place = {entry.protocol.name: index for index, entry in enumerate(entries)}
+    leads = [difference for difference in differences if difference.b == planned.protocol.name]
+    for lead in leads:
+        # Any protocol wins by a clear lead; a simpler one needs only about one standard error.
+        if lead.distinguishable or (
+            place[lead.a] < plan.choice and 4 * lead.difference > lead.high - lead.low
+        ):
+            return place[
+                lead.a
+            ], f"on held-out units it does better than {lead.b}, which the fitted model prefers"
+    behind = (
+        f" (the higher held-out R² of {leads[0].a} is within chance)"
+        if leads and leads[0].difference > 0.001
+        else ""
+    )
+    return plan.choice, _planned_reason(entries, planned) + behind
 
 
 def _planned_reason(entries: list[Entry], planned: Entry) -> str:
     if planned is not entries[0]:
-        return f"the fitted model expects it to beat {entries[0].protocol.name} by more than its own optimism"
+        return f"it is expected to beat {entries[0].protocol.name} on new units, even allowing for the fit's optimism"
     if set(planned.protocol.actions) == set(entries[-1].protocol.actions):
         return "the search found nothing better"
     return "the searched times are not expected to do better on new units, once the search's optimism is allowed for"
 
 
-def _fit(study: Study, plan: Plan, choice: int, predictions: Floats) -> FittedProtocol:
-    sample = study.sample
-    independent = len(sample.targets) if study.by_date else study.groups
+def _fit(study: Study, validation: Validation, choice: int) -> FittedProtocol:
+    sample, plan = study.sample, validation.plan
+    predictions, lost = validation.predictions[choice], validation.lost[choice]
     return FittedProtocol(
         plan.entries[choice].protocol,
         study.pilot._timeline,
         plan.predictors[choice],
-        Margins.from_errors(predictions, predictions - sample.targets, sample.weights, independent),
+        Margins.from_errors(predictions, predictions - sample.targets, lost, sample.weights, sample.groups),
         study.covariates,
         asdict(study.pilot._layout),
         (float(np.nanmin(sample.readings)), float(np.nanmax(sample.readings))),
+        study.settings.has_outcome,
     )

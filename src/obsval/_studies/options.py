@@ -68,6 +68,8 @@ class Options:
     @classmethod
     def take(cls, given: dict[str, Any]) -> "Options":
         """Remove these options from keyword arguments."""
+        for method in {"save", "report"} & set(given):
+            raise InputError(f"In Python, {method} is a method of the result: call result.{method}(path).")
         return cls(**take(given, (field.name for field in fields(cls))))
 
     def refuse(self, names: Iterable[str], where: str) -> None:

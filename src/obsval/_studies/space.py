@@ -51,6 +51,9 @@ def build_space(
 ) -> tuple[Space, list[str]]:
     """The space, and warnings. It needs one of `readings`, `budget` and `slide`."""
     check_noise(noise, "--noise")
+    for name, ends in (("allow", allow), ("forbid", forbid)):
+        if isinstance(ends, tuple) and len(ends) == 2 and ".." not in f"{ends[0]} {ends[1]}":
+            raise InputError(f'Write a span as {name}="{ends[0]}..{ends[1]}", or two single times as a list.')
     _check_size(readings, budget, slide is not None)
     variants = _variants(timeline, _listed(width), _listed(repeats), _listed(variant))
     if sum([catalogue is not None, slide is not None, candidates is not None or bool(variants)]) > 1:

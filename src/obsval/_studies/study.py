@@ -57,6 +57,11 @@ class Study:
                 f"The covariates make {encoded.shape[1]} columns, too many for {count} units (the limit is one "
                 "per four units). Leave some out; a column of ids belongs in --subject."
             )
+        for covariate in covariates:
+            if pilot._has_outcome and np.array_equal(pilot._covariates[covariate.name], targets):
+                raise InputError(
+                    f'The covariate "{covariate.name}" is the outcome itself. Leave it out of --covariate.'
+                )
         weights = 1 / np.bincount(subjects)[subjects] if options.weighting == "subject" else np.ones(count)
         sample = Sample(readings, targets, encoded, weights, groups, np.arange(count))
         settings = Settings(

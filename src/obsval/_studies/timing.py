@@ -60,6 +60,11 @@ def timing(
     spread, rate = timeline.axis.parse_duration(jitter or 0), miss_rate or 0.0
     if not 0 <= rate < 1:
         raise InputError(f"--miss-rate is a share from 0 to below 1, such as 0.1 for 10%, not {rate:g}.")
+    if spread > timeline.grid.length / 2:
+        raise InputError(
+            f"--jitter {jitter} is more than half the period. A bare number is in the times' own unit, "
+            "which is hours for clock times; write 30min for minutes."
+        )
     grid, noise = timeline.grid, error_variances(protocol.actions)
     supports = [grid.support(action) for action in protocol.actions]
 

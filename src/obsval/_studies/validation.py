@@ -28,6 +28,7 @@ class Fold:
 @dataclass(frozen=True, eq=False)
 class FoldOutcome:
     predictions: Floats  # (entries, held-out units), or one row for all
+    lost: Floats | float  # the variance that missed readings add to each
     choice: int
     expected_r2: float  # of the choice, as its training units judge it
     last: Protocol | None  # the last entry: what the search found
@@ -37,6 +38,7 @@ class FoldOutcome:
 class Validation:
     plan: Plan  # from all units
     predictions: Floats  # (entries, splits, m)
+    lost: Floats
     chosen: Floats  # (splits, m), by each fold's own recommendation
     outcomes: list[FoldOutcome]
 
@@ -72,11 +74,12 @@ def validate(study: Study, calibration: Calibration, contest: Contest, folds: li
     work = partial(_run_fold, study.sample, study.settings, contest, study.device)
     outcomes = run_all(work, folds, jobs=study.options.jobs, label="Scoring on held-out units")
     predictions = np.empty((len(plan.entries), *study.folds.shape))
-    chosen = np.empty(study.folds.shape)
+    lost, chosen = np.empty_like(predictions), np.empty(study.folds.shape)
     for fold, outcome in zip(folds, outcomes, strict=True):
         predictions[:, fold.split, fold.held_out] = outcome.predictions
+        lost[:, fold.split, fold.held_out] = outcome.lost
         chosen[fold.split, fold.held_out] = outcome.predictions[outcome.choice]
-    return Validation(plan, predictions, chosen, outcomes)
+    return Validation(plan, predictions, lost, chosen, outcomes)
 
 
 def _run_fold(
@@ -85,9 +88,10 @@ def _run_fold(
     training = sample.take(fold.training)
     calibration = fold.calibration or calibrate_part(training, settings)
     if calibration is None:
-        return FoldOutcome(np.full((1, len(fold.held_out)), training.shares @ training.targets), 0, 0.0, None)
+        return FoldOutcome(
+            np.full((1, len(fold.held_out)), training.shares @ training.targets), 0.0, 0, 0.0, None
+        )
     plan = make_plan(calibration, contest, device)
-    predictions = plan.predict(device, sample.take(fold.held_out))
-    return FoldOutcome(
-        predictions, plan.choice, float(plan.training_r2[plan.choice]), plan.entries[-1].protocol
-    )
+    expected_r2 = min(float(plan.training_r2[plan.choice]), plan.entries[plan.choice].value)
+    predictions, lost = plan.predict(device, sample.take(fold.held_out))
+    return FoldOutcome(predictions, lost, plan.choice, expected_r2, plan.entries[-1].protocol)

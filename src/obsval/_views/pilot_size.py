@@ -13,7 +13,8 @@ if TYPE_CHECKING:
 def meaning(result: PilotSize) -> str:
     return (
         f"Target: {describe_target(result.target)}, from {plural(result.readings, 'reading')}. A pilot resolves a gap "
-        "in R² if, four times in five, its held-out scores tell apart two good protocols that differ by that much."
+        "in R² if, four times in five, its held-out scores tell apart two good protocols that differ by that much. "
+        "The size errs on the large side, and more so from a small pilot."
     )
 
 
@@ -22,7 +23,8 @@ def advice(result: PilotSize) -> str:
     goal = f"To resolve a gap of {result.resolution:g}"
     if now is None:
         return f"{goal} under this model, plan for {needed}."
-    present = f"With {plural(now, result._noun)}, this pilot resolves a gap of {result.resolution_now:.3f}."
+    gap = f"a gap of {result.resolution_now:.3f}" if (result.resolution_now or 0) < 1 else "no gap yet"
+    present = f"With {plural(now, result._noun)}, this pilot resolves {gap}."
     if result.subjects_needed <= now:
         return f"{present} {goal} takes {needed}, so it is large enough."
     return f"{present} {goal}, plan for {needed} like these: {result.subjects_needed - now:,} more."

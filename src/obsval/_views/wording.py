@@ -3,6 +3,7 @@
 import math
 
 from obsval._notation.targets import describe_target
+from obsval._procedure.contest import SEARCHED
 from obsval._studies.comparison import Comparison, Design, HeldOut
 from obsval._views.layout import plural
 
@@ -75,24 +76,40 @@ def advice(result: Comparison) -> str:
     """What to do, and how sure that is."""
     chosen = result[result.recommended]
     when = f"{plural(len(chosen.labels), 'reading')}, at {listing(chosen.labels)}"
-    sentences = [f"Use {chosen.name}: take {when}."]
+    name = "the searched protocol" if chosen.name == SEARCHED else chosen.name
+    if all(one.held_out is not None and one.held_out.low <= 0 for one in result.protocols):
+        sentences = [
+            "Do not rely on these readings yet: this pilot does not show that they predict the target.",
+            f"If you must choose, use {name}: {when}.",
+        ]
+    else:
+        sentences = [f"Use {name}: take {when}.", _about_times(result)]
     if len(result.protocols) > 1:
-        sentences.append(f"It is recommended because {result.recommendation.reason}.")
-        sentences.append(_resolved(result))
-    scores = result.recommendation.held_out
-    if scores is None:
-        return " ".join(filter(None, [*sentences, f"Under the model its R² is {r2(chosen.model_value)}."]))
+        sentences += [f"It is recommended because {result.recommendation.reason}.", _resolved(result)]
+    return " ".join(filter(None, [*sentences, _expectation(result)]))
+
+
+def _about_times(result: Comparison) -> str:
+    timeline, layout = result._timeline, None if result._study is None else result._study.pilot._layout
+    if layout is None or timeline.axis.kind != "clock":
+        return ""
+    week = "Times count from Monday, so 1d+ is Tuesday. " if (layout.period or "").lower() == "week" else ""
+    if layout.grid is None or timeline.grid.binned:
+        return week.strip()
+    half = timeline.axis.duration_label(timeline.grid.length / timeline.grid.size / 2)
+    return f"{week}These are the middles of bins: a reading within {half} counts."
+
+
+def _expectation(result: Comparison) -> str:
+    chosen, choosing = result[result.recommended], result.recommendation.held_out
+    if chosen.held_out is None or choosing is None:
+        return f"Under the model its R² is {r2(chosen.model_value)}."
+    scores = min(chosen.held_out, choosing, key=lambda one: one.r2)
     error = amount(scores.rmse, result._is_share).replace("%", " percentage points")
-    choosing = ", counting the cost of choosing from this pilot" if len(result.protocols) > 1 else ""
-    sentences.append(
-        f"On new units, expect an R² of {r2_interval(scores)} and an error of about {error}{choosing}."
-    )
-    if scores.low <= 0:
-        sentences.insert(
-            0, "Do not rely on these readings yet: this pilot does not show that they predict the target."
-        )
-        sentences[1] = f"If you must choose, use {chosen.name}: {when}."
-    return " ".join(filter(None, sentences))
+    sentence = f"On new units, expect an R² of {r2_interval(scores)} and an error of about {error}."
+    if r2(scores.r2) == r2(chosen.held_out.r2):
+        return sentence
+    return f"{sentence} That is below its score in the table, because parts of the pilot would have chosen otherwise."
 
 
 def _resolved(result: Comparison) -> str:

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 from obsval._model.objective import split_covariance
 from obsval._notation.targets import describe_target
 from obsval._studies.identify.result import Identification, Range
+from obsval._views.drawing import Canvas, styled
 from obsval._views.identify import choice_sentences, sentences, span
 from obsval._views.layout import plural
 from obsval._views.page import Page, Plot, Section
@@ -15,6 +16,7 @@ from obsval._views.tables import Table
 _BLUE, _GREY, _ORANGE = "#1f5fa8", "#b8bec6", "#d9730d"
 
 
+@styled()
 def figure(result: Identification) -> Figure:
     rows: list[tuple[str, Range]] = [
         (f"{alternative.name}, {found.assume}" if alternative.ladder else alternative.name, found)
@@ -22,7 +24,7 @@ def figure(result: Identification) -> Figure:
         for found in alternative.ladder or (alternative,)
     ]
     height = 1.3 + 0.35 * len(rows)
-    canvas = Figure(figsize=(8, height + 3.6 * bool(result.witnesses)), layout="constrained")
+    canvas = Canvas(height + 3.6 * bool(result.witnesses), 8)
     if not result.witnesses:
         _draw_ranges(canvas.subplots(), result, rows)
         return canvas
