@@ -21,7 +21,7 @@ def lowest_error(errors: Floats, weights: Floats) -> int:
 def simple_unless_better(entries: list[Entry], errors: Floats, calibration: Calibration) -> int:
     """Keep the simpler entry unless the model's gain outlasts its optimism and the units do not object."""
     sample = calibration.sample
-    raw_share = max(signal.sample_share for signal in calibration.signals.values())
+    raw_share = max(signal.sample_share for scale, signal in calibration.signals.items() if scale != "target")
     optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * raw_share) / effective_size(sample.weights)
     choice = 0
     for index, entry in enumerate(entries):
