@@ -1,5 +1,7 @@
 """Held-out scores must be honest."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from pilots import DAYS, hourly_days, model
@@ -90,7 +92,15 @@ def test_a_large_pilot_gives_the_true_values(target, noise):
     actions = [times[4], obsval.Action(times[11], times[14]), obsval.Action(times[20], repeats=2)]
     expected = truth.value(target, actions, noise=noise.get("noise", 0))
     assert protocol.model_value == pytest.approx(expected, abs=0.02)
-    assert protocol.held_out.r2 == pytest.approx(expected, abs=0.035)
+    # Held-out scores are for the recorded signal, of which the pilot's own noise is a part.
+    own = noise.get("pilot_noise", 0)
+    recorded = obsval.Model.from_correlation(
+        (truth.correlation + own * np.eye(24)) / (1 + own), horizon=10, sd=np.sqrt(1 + own)
+    )
+    excess = np.array([1, 1, 0.5]) * noise.get("noise", 0) - own * np.array([1, 1 / 3, 1])
+    actions = [obsval.Action(times[4]), actions[1], obsval.Action(times[20])]
+    actions = [replace(action, noise=more) for action, more in zip(actions, excess, strict=True)]
+    assert protocol.held_out.r2 == pytest.approx(recorded.value(target, actions), abs=0.03)
 
 
 def test_covariates_count_in_both_values():

@@ -16,7 +16,7 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install it with: pip install 'obsval[dask]'") from error
+        raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from error
     # Given no address, Dask would start a cluster of its own.
     if not isinstance(address, str) or not address.strip():
         raise InputError("--scheduler needs the address of a Dask scheduler, such as tcp://127.0.0.1:8786.")

@@ -31,6 +31,6 @@ def inspect(source: Any, *, target: TargetLike | None = None, **flags: Any) -> I
         pilot=pilot,
         target=None if target is None else parse_target(target).name,
         targets=None if target is None else pilot.targets(target),
-        warnings=pilot.warnings,
+        warnings=pilot._warnings_for(target),
         _inputs=pilot._inputs,
     )

@@ -45,7 +45,7 @@ def on_pilot(
         "recommended": name,
         "recommendation": Recommendation(reason, rivals <= beaten, held_out(study, validation.chosen)),
         "warnings": tuple(
-            dict.fromkeys([*study.pilot.warnings, *warnings, *cautions(study, protocols, choice)])
+            dict.fromkeys([*study.pilot._warnings_for(study.settings.target), *warnings, *cautions(study, protocols, choice)])
         ),
         "seed": study.options.seed,
         "_inputs": study.pilot._inputs,

@@ -94,7 +94,7 @@ def pilot_size(
         subjects_now=None if is_model else now,
         resolution_now=None if is_model else _resolution(spread, now),
         subjects_needed=needed,
-        warnings=(*pilot.warnings, *warnings),
+        warnings=(*pilot._warnings_for(parsed), *warnings),
         seed=settings.seed,
         _inputs=opened._inputs,
         _spread=spread,
