@@ -29,10 +29,10 @@ from obsval._model.steps import threshold_covariance
 from obsval._notation.targets import parse_target
 from obsval._search.expansion import Expansion
 from obsval._search.run import search
-from obsval._studies.options import Options
-from obsval._studies.space import build_space
-from obsval._studies.study import Study
-from obsval._studies.validation import calibrate_all
+from obsval._studies.candidates.space import build_space
+from obsval._studies.evaluation.options import Options
+from obsval._studies.evaluation.study import Study
+from obsval._studies.evaluation.validation import calibrate_all
 
 NOISE, PICKS = 0.4, 8
 Covariance = Callable[[np.ndarray], np.ndarray]

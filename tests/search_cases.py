@@ -10,7 +10,7 @@ import obsval
 from obsval._model.grid import Grid
 from obsval._notation.protocols import Timeline
 from obsval._notation.times import TimeAxis
-from obsval._studies.space import build_space
+from obsval._studies.candidates.space import build_space
 
 PAPER_TARGETS = ("mean", "above:0", "above:1.5", "outside:-1.2:1.2", "logistic:2")
 
@@ -48,7 +48,7 @@ def every_protocol(space):
     count = len(space.actions)
     sizes = [space.readings] if space.readings else range(1, count + 1)
     sets = (chosen for size in sizes for chosen in itertools.combinations(range(count), size))
-    return [chosen for chosen in sets if space.is_feasible(chosen)]
+    return [chosen for chosen in sets if is_feasible(space, chosen)]
 
 
 def plain_forward(objective, space):
@@ -123,3 +123,7 @@ def random_space(random, size):
     while True:
         with contextlib.suppress(obsval.InputError):
             return build_space(timeline_of(size, random.random() < 0.5), **random_options(random, size))[0]
+
+
+def is_feasible(space, chosen):
+    return space.rules.are_met(chosen) or tuple(sorted(chosen)) in space.listed

@@ -9,6 +9,7 @@ import pytest
 from search_cases import (
     PAPER_TARGETS,
     every_protocol,
+    is_feasible,
     paper_settings,
     plain_forward,
     plain_value,
@@ -24,7 +25,7 @@ from obsval._search.bounds import SetBounds
 from obsval._search.criteria import Criterion
 from obsval._search.many import make_criterion, values
 from obsval._search.run import search
-from obsval._studies.space import build_space
+from obsval._studies.candidates.space import build_space
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -108,7 +109,10 @@ def test_no_single_swap_improves_the_default(seed):
     space = build_space(timeline_of(24), noise=random.choice([0, 0.3]), readings=5, min_gap=seed % 3)[0]
     found = search(objective, space)
     swaps = [(*rest, new) for rest in itertools.combinations(found.chosen, 4) for new in range(24)]
-    assert values(objective, space, list(filter(space.is_feasible, swaps))).max() <= found.value + 1e-9
+    assert (
+        values(objective, space, [one for one in swaps if is_feasible(space, one)]).max()
+        <= found.value + 1e-9
+    )
     assert found == search(objective, pickle.loads(pickle.dumps(space)))
 
 
@@ -140,7 +144,7 @@ def test_a_time_limit_gives_a_feasible_protocol_and_a_true_bound():
     model = obsval.Model.from_kernel("ou:tau=1", horizon=10, grid=40)
     objective, space = model._objective("above:0"), build_space(model._timeline, noise=0.4, readings=4)[0]
     stopped, best = (search(objective, space, method="exact", time_limit=limit) for limit in (1e-9, None))
-    assert not stopped.proven_optimal and space.is_feasible(stopped.chosen)
+    assert not stopped.proven_optimal and is_feasible(space, stopped.chosen)
     assert stopped.value <= best.value < stopped.upper_bound < values(objective, space, [range(40)])[0]
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from search_cases import every_protocol, random_space, timeline_of
+from search_cases import every_protocol, is_feasible, random_space, timeline_of
 
 import obsval
 from obsval import Action
@@ -16,7 +16,7 @@ from obsval._notation.times import TimeAxis
 from obsval._search.completion import complete
 from obsval._search.many import values
 from obsval._search.run import search
-from obsval._studies.space import build_space
+from obsval._studies.candidates.space import build_space
 
 HOURS = Timeline(replace(Grid.midpoints(24, 0, 24, cyclic=True), times=np.arange(24.0)), TimeAxis.clock())
 QUARTERS = Timeline(Grid.midpoints(96, 0, 24, cyclic=True), TimeAxis.clock())
@@ -267,5 +267,5 @@ def test_a_block_at_its_best_position():
 def test_a_sample_of_a_large_space():
     space = space_of(QUARTERS, readings=6, min_gap="3h")
     drawn = space.sample(50, np.random.default_rng(0))
-    assert len(set(drawn)) == 50 and all(map(space.is_feasible, drawn))
+    assert len(set(drawn)) == 50 and all(is_feasible(space, one) for one in drawn)
     assert len({one[0] for one in drawn}) > 5

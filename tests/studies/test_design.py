@@ -4,7 +4,7 @@ import pytest
 from pilots import DAYS, hourly_days, model
 
 import obsval
-from obsval._studies.reach import fewest
+from obsval._studies.evaluation.reach import fewest
 
 IN_STEP = model("periodic:tau=8,period=2.5")
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from obsval._cli.analysis import keywords
 from obsval._cli.output import Output
 from obsval._cli.source import SourceFlags
 
@@ -62,6 +63,6 @@ def identify(
         extra_reading=extra_reading,
         seed=output.seed,
         jobs=output.jobs,
-        **(flags or SourceFlags()).given(),
+        **keywords(flags or SourceFlags()),
     )
     output.show(result)

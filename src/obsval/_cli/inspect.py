@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from obsval._cli.analysis import keywords
 from obsval._cli.output import Output
 from obsval._cli.source import SourceFlags
 
@@ -25,4 +26,4 @@ def inspect(
     """
     from obsval._studies.inspect import inspect as study
 
-    (output or Output()).show(study(source, target=target, **(flags or SourceFlags()).given()))
+    (output or Output()).show(study(source, target=target, **keywords(flags or SourceFlags())))

@@ -1,8 +1,8 @@
 """The flags that say what to read."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -81,8 +81,3 @@ class SourceFlags:
     """The length of a model's period."""
     covariance: Path | None = None
     """A known correlation matrix instead of data: p rows of p numbers."""
-
-    def given(self) -> dict[str, Any]:
-        """The flags that were passed, by the names that `open_source` takes."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if value is not None}

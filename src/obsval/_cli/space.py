@@ -1,8 +1,8 @@
 """The flags that say which protocols `design` may choose from."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from cyclopts import Parameter
 
@@ -43,8 +43,3 @@ class SpaceFlags:
     """No two readings cover the same time."""
     one_per_time: Annotated[bool, Parameter(negative=())] = False
     """Take at most one of the variants at each time."""
-
-    def given(self) -> dict[str, Any]:
-        """The flags that were used, as keyword arguments of `design`."""
-        values = {field.name: getattr(self, field.name) for field in fields(self)}
-        return {name: value for name, value in values.items() if value is not None and value is not False}

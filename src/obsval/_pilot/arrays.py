@@ -10,7 +10,7 @@ from obsval._pilot.cells import to_signal
 from obsval._pilot.layout import Layout
 from obsval._pilot.limits import MAX_ROWS, MAX_UNITS, check_limit
 from obsval._pilot.records import Records, Source
-from obsval._pilot.samples import header_times
+from obsval._pilot.wide import header_times
 
 
 def read_array(array: Any, times: Any, layout: Layout) -> Source:

@@ -17,10 +17,11 @@ from obsval._pilot.episodes import fill_gaps, read_episodes, with_records
 from obsval._pilot.facts import Facts
 from obsval._pilot.layout import Layout
 from obsval._pilot.records import HOUR, Source
-from obsval._pilot.samples import read_long, read_wide
+from obsval._pilot.samples import read_long
 from obsval._pilot.series import is_folder, is_path, load_series, paths_among
 from obsval._pilot.steps import Steps, find_steps
 from obsval._pilot.tables import read_table
+from obsval._pilot.wide import read_wide
 
 _LATEST = 1e12  # seconds
 

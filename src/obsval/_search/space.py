@@ -1,6 +1,5 @@
 """The candidates, and the protocols that may be made of them."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
@@ -87,9 +86,6 @@ class Space:
     def is_open(self) -> bool:
         """Whether the rules admit any protocol, beside the listed ones."""
         return complete(self.rules) is not None
-
-    def is_feasible(self, chosen: Sequence[int]) -> bool:
-        return self.rules.are_met(chosen) or tuple(sorted(chosen)) in self.listed
 
     def checked(self) -> "Space":
         """This space, or an error that names the constraints that cannot be met."""

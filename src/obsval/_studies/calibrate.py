@@ -10,10 +10,10 @@ from obsval._model.marginals import Affine
 from obsval._model.objective import split_covariance
 from obsval._model.targets import Mean
 from obsval._resampling.parallel import one_thread
+from obsval._studies.evaluation.options import Options
+from obsval._studies.evaluation.study import Study
 from obsval._studies.model import Model
-from obsval._studies.options import Options
 from obsval._studies.sources import open_source
-from obsval._studies.study import Study
 
 
 def calibrate(

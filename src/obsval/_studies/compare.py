@@ -14,9 +14,9 @@ from obsval._notation.protocols import ProtocolLike, Timeline
 from obsval._notation.targets import TargetLike, parse_target
 from obsval._procedure.contest import Contest
 from obsval._studies.comparison import Comparison
+from obsval._studies.evaluation.on_model import on_model
+from obsval._studies.evaluation.options import Options
 from obsval._studies.model import Model
-from obsval._studies.on_model import on_model
-from obsval._studies.options import Options
 from obsval._studies.sources import open_source
 
 MAX_PROTOCOLS = 200
@@ -56,10 +56,10 @@ def compare(
 
 
 def _compare_on_pilot(pilot: Any, target: Any, wanted: list[Any], options: Options) -> Comparison:
-    from obsval._studies.on_pilot import on_pilot
-    from obsval._studies.resolution import resolve_fixed
-    from obsval._studies.study import Study
-    from obsval._studies.validation import calibrate_all, folds_of, validate
+    from obsval._studies.evaluation.on_pilot import on_pilot
+    from obsval._studies.evaluation.resolution import resolve_fixed
+    from obsval._studies.evaluation.study import Study
+    from obsval._studies.evaluation.validation import calibrate_all, folds_of, validate
 
     study = Study.prepare(pilot, target, options)
     contest, warnings = _contest(wanted, pilot._timeline, study.noise)

@@ -10,14 +10,14 @@ from obsval._model.actions import Action
 from obsval._model.arrays import Floats, Indices
 from obsval._model.objective import Objective
 from obsval._notation.protocols import Timeline
-from obsval._studies.options import Options
+from obsval._studies.evaluation.options import Options
 from obsval._studies.result import Result
 
 if TYPE_CHECKING:
     from obsval._procedure.fitted import FittedProtocol
-    from obsval._studies.resolution import Resolution
-    from obsval._studies.study import Study
-    from obsval._studies.timing import Timing
+    from obsval._studies.evaluation.resolution import Resolution
+    from obsval._studies.evaluation.study import Study
+    from obsval._studies.evaluation.timing import Timing
 
 
 @dataclass(frozen=True, eq=False)

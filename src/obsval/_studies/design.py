@@ -9,13 +9,13 @@ from obsval._errors import InputError
 from obsval._model.targets import Target
 from obsval._notation.targets import TargetLike, parse_target
 from obsval._procedure.contest import Contest, Entry
+from obsval._studies.candidates.space import build_space
 from obsval._studies.comparison import Design
+from obsval._studies.evaluation.on_model import on_model
+from obsval._studies.evaluation.options import Options, take
+from obsval._studies.evaluation.reach import Budgets, model_curve, reach_on_model
 from obsval._studies.model import Model
-from obsval._studies.on_model import on_model
-from obsval._studies.options import Options, take
-from obsval._studies.reach import Budgets, model_curve, reach_on_model
 from obsval._studies.sources import open_source
-from obsval._studies.space import build_space
 
 if TYPE_CHECKING:
     from obsval._pilot.pilot import Pilot
@@ -83,11 +83,11 @@ def _design_on_model(
 def _design_on_pilot(
     pilot: "Pilot", target: Target, budgets: Budgets, goal: float | None, options: Options
 ) -> Design:
-    from obsval._studies.held_out_reach import reach_on_pilot
-    from obsval._studies.on_pilot import on_pilot
-    from obsval._studies.resolution import resolve_space, stability
-    from obsval._studies.study import Study
-    from obsval._studies.validation import calibrate_all, folds_of, validate
+    from obsval._studies.evaluation.held_out_reach import reach_on_pilot
+    from obsval._studies.evaluation.on_pilot import on_pilot
+    from obsval._studies.evaluation.resolution import resolve_space, stability
+    from obsval._studies.evaluation.study import Study
+    from obsval._studies.evaluation.validation import calibrate_all, folds_of, validate
 
     study = Study.prepare(pilot, target, options)
     extras: dict[str, Any]

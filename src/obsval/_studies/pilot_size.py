@@ -16,14 +16,14 @@ from obsval._pilot.read import read
 from obsval._procedure.contest import Contest, templates
 from obsval._resampling.parallel import generator
 from obsval._resampling.scores import Estimate
+from obsval._studies.candidates.space import build_space
 from obsval._studies.design import SPACE_OPTIONS
+from obsval._studies.evaluation.options import Options, take
+from obsval._studies.evaluation.study import MIN_UNITS, Study
+from obsval._studies.evaluation.validation import calibrate_all, folds_of, validate
 from obsval._studies.model import Model
-from obsval._studies.options import Options, take
 from obsval._studies.result import Result
 from obsval._studies.sources import open_source
-from obsval._studies.space import build_space
-from obsval._studies.study import MIN_UNITS, Study
-from obsval._studies.validation import calibrate_all, folds_of, validate
 
 POWER = 0.8
 _RIVAL_STREAM = 5

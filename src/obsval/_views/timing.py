@@ -3,7 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
-from obsval._studies.timing import LITTLE_LOSS, Timing
+from obsval._studies.evaluation.timing import LITTLE_LOSS, Timing
 from obsval._views.layout import paragraph, sections, table
 
 

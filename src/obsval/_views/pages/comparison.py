@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from obsval._model.targets import State
 from obsval._resampling.folds import FOLDS
 from obsval._studies.comparison import Comparison, Design
-from obsval._studies.timing import Timing
+from obsval._studies.evaluation.timing import Timing
 from obsval._views import timing, wording
 from obsval._views.charts import comparison as charts
 from obsval._views.charts.scores import is_thinned

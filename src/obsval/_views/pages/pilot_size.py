@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
+from obsval._studies.evaluation.study import MIN_UNITS
 from obsval._studies.pilot_size import POWER, PilotSize
-from obsval._studies.study import MIN_UNITS
 from obsval._views.drawing import BLUE, GREY, INK, ORANGE, Canvas, legend_above, styled
 from obsval._views.page import Page, Plot, Section
 from obsval._views.pilot_size import advice, meaning

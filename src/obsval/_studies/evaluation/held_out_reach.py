@@ -10,10 +10,10 @@ from obsval._calibration.fit import Calibration
 from obsval._procedure.contest import Contest
 from obsval._resampling.parallel import run_all
 from obsval._studies.comparison import CurvePoint, Reach
-from obsval._studies.reach import Budgets, curve_of, fewest, resized
-from obsval._studies.scoring import held_out
-from obsval._studies.study import Study
-from obsval._studies.validation import Fold, Validation, calibrate_part, folds_of, validate
+from obsval._studies.evaluation.reach import Budgets, curve_of, fewest, resized
+from obsval._studies.evaluation.scoring import held_out
+from obsval._studies.evaluation.study import Study
+from obsval._studies.evaluation.validation import Fold, Validation, calibrate_part, folds_of, validate
 
 # Counts beyond the answer, as multiples of it, that show what more readings would bring.
 _BEYOND = (1.25, 1.5, 2.0)

@@ -15,7 +15,7 @@ from obsval._notation.protocols import ProtocolLike, Timeline
 from obsval._notation.spans import Span, parse_quota, parse_spans
 from obsval._search.constraints import Constraints, Quota, Spacing
 from obsval._search.space import Space
-from obsval._studies.catalogue import (
+from obsval._studies.candidates.catalogue import (
     Offer,
     Variant,
     extent_end,
@@ -23,7 +23,7 @@ from obsval._studies.catalogue import (
     offers_from_catalogue,
     offers_from_flags,
 )
-from obsval._studies.slide import offers_of, positions_of, restricted
+from obsval._studies.candidates.slide import offers_of, positions_of, restricted
 
 # One value, or several.
 Several = str | float | Sequence[str | float]

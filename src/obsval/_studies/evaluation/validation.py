@@ -14,7 +14,7 @@ from obsval._procedure.contest import Contest
 from obsval._procedure.readings import Device
 from obsval._procedure.run import Plan, make_plan
 from obsval._resampling.parallel import one_thread, run_all
-from obsval._studies.study import Study
+from obsval._studies.evaluation.study import Study
 
 
 @dataclass(frozen=True, eq=False)

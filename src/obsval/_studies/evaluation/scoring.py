@@ -9,8 +9,8 @@ from obsval._procedure.contest import Entry
 from obsval._resampling.agreement import hit_rate, limits_of_agreement, weighted_mean, within_subject_r2
 from obsval._resampling.scores import holm
 from obsval._studies.comparison import Difference, HeldOut
-from obsval._studies.protocol_scores import ranked_pairs
-from obsval._studies.study import Study
+from obsval._studies.evaluation.protocol_scores import ranked_pairs
+from obsval._studies.evaluation.study import Study
 
 
 def held_out(study: Study, predictions: Floats) -> HeldOut:

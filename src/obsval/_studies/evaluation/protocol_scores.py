@@ -8,8 +8,8 @@ from obsval._notation.protocols import Timeline
 from obsval._procedure.contest import Entry
 from obsval._resampling.parallel import generator
 from obsval._studies.comparison import HeldOut, ProtocolScore
-from obsval._studies.options import Options
-from obsval._studies.timing import timing
+from obsval._studies.evaluation.options import Options
+from obsval._studies.evaluation.timing import timing
 
 _TIMING_STREAM = 2
 

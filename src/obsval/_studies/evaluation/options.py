@@ -7,6 +7,7 @@ from typing import Any
 
 from obsval._errors import InputError
 from obsval._model.actions import check_noise
+from obsval._pilot.layout import flag
 
 MAX_RESAMPLES = 100_000
 _CHOICES = {
@@ -84,7 +85,3 @@ class Options:
 def take(given: dict[str, Any], names: Iterable[str]) -> dict[str, Any]:
     taken = {name: given.pop(name) for name in names if name in given}
     return {name: value for name, value in taken.items() if value is not None}
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")

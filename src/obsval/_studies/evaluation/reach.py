@@ -12,8 +12,8 @@ from obsval._errors import InputError
 from obsval._model.objective import Objective
 from obsval._notation.protocols import Timeline
 from obsval._procedure.contest import Contest, Entry, templates
+from obsval._studies.candidates.space import build_space
 from obsval._studies.comparison import CurvePoint, Reach
-from obsval._studies.space import build_space
 
 MOST_READINGS = 128
 

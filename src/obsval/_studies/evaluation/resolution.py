@@ -23,8 +23,8 @@ from obsval._search.constraints import Chosen
 from obsval._search.many import values
 from obsval._search.space import Space
 from obsval._studies.comparison import Stability
-from obsval._studies.study import Study
-from obsval._studies.validation import calibrate_part
+from obsval._studies.evaluation.study import Study
+from obsval._studies.evaluation.validation import calibrate_part
 
 _RESAMPLE_STREAM, _FAMILY_STREAM = 3, 4
 _LEVEL = 0.95

@@ -10,7 +10,7 @@ from obsval._model.actions import Action
 from obsval._notation.protocols import Timeline
 from obsval._notation.templates import fits, window_from
 from obsval._search.space import Space
-from obsval._studies.catalogue import Offer, check_count, extent_end, offer
+from obsval._studies.candidates.catalogue import Offer, check_count, extent_end, offer
 
 
 def positions_of(actions: Sequence[Action], timeline: Timeline) -> list[list[Offer]]:

@@ -8,7 +8,7 @@ from obsval._calibration.sample import effective_size
 from obsval._model.targets import Mean
 from obsval._resampling.folds import FOLDS
 from obsval._studies.comparison import ProtocolScore
-from obsval._studies.study import Study
+from obsval._studies.evaluation.study import Study
 
 _DISAGREEMENT = 0.05
 _MANY_MISSED = 0.05

@@ -13,12 +13,12 @@ from obsval._calibration.stacking import stays_a_share
 from obsval._procedure.contest import Contest, Entry
 from obsval._procedure.fitted import FittedProtocol
 from obsval._procedure.run import Plan
-from obsval._studies.cautions import cautions
 from obsval._studies.comparison import Difference, HeldOut, Recommendation
-from obsval._studies.protocol_scores import protocol_scores
-from obsval._studies.scoring import held_out, held_out_differences
-from obsval._studies.study import Study
-from obsval._studies.validation import Validation
+from obsval._studies.evaluation.cautions import cautions
+from obsval._studies.evaluation.protocol_scores import protocol_scores
+from obsval._studies.evaluation.scoring import held_out, held_out_differences
+from obsval._studies.evaluation.study import Study
+from obsval._studies.evaluation.validation import Validation
 
 
 def on_pilot(
@@ -35,6 +35,7 @@ def on_pilot(
     }
     rivals = {entry.protocol.name for entry in entries if set(entry.protocol.actions) != actions}
     protocols = protocol_scores(entries, scores, calibration.objective, timeline, study.options)
+    reading = study.pilot._warnings_for(study.settings.target)
     return {
         "units": len(sample.targets),
         "subjects": int(study.subjects.max()) + 1,
@@ -45,7 +46,13 @@ def on_pilot(
         "recommended": name,
         "recommendation": Recommendation(reason, rivals <= beaten, held_out(study, validation.chosen)),
         "warnings": tuple(
-            dict.fromkeys([*study.pilot._warnings_for(study.settings.target), *warnings, *cautions(study, protocols, choice)])
+            dict.fromkeys(
+                [
+                    *study.pilot._warnings_for(study.settings.target),
+                    *warnings,
+                    *cautions(study, protocols, choice),
+                ]
+            )
         ),
         "seed": study.options.seed,
         "_inputs": study.pilot._inputs,

@@ -17,7 +17,7 @@ from obsval._procedure.readings import Device
 from obsval._resampling.folds import FOLDS, contiguous_folds, shuffled_folds, time_blocks
 from obsval._resampling.parallel import generator
 from obsval._resampling.scores import Scorer
-from obsval._studies.options import Options
+from obsval._studies.evaluation.options import Options
 
 if TYPE_CHECKING:
     from obsval._pilot.pilot import Pilot

@@ -9,9 +9,9 @@ from obsval._model.actions import Protocol
 from obsval._model.targets import Target
 from obsval._procedure.contest import Entry
 from obsval._studies.comparison import Difference, Recommendation
+from obsval._studies.evaluation.options import Options
+from obsval._studies.evaluation.protocol_scores import protocol_scores, ranked_pairs
 from obsval._studies.model import Model
-from obsval._studies.options import Options
-from obsval._studies.protocol_scores import protocol_scores, ranked_pairs
 
 if TYPE_CHECKING:
     from obsval._procedure.fitted import FittedProtocol

@@ -1,0 +1,1 @@
+"""From the options of `design` to the space that it searches."""

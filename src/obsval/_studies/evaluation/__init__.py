@@ -1,0 +1,1 @@
+"""What `compare`, `design` and `pilot_size` share: options, folds, scores and warnings."""
