@@ -45,15 +45,7 @@ def on_pilot(
         "differences": differences,
         "recommended": name,
         "recommendation": Recommendation(reason, rivals <= beaten, held_out(study, validation.chosen)),
-        "warnings": tuple(
-            dict.fromkeys(
-                [
-                    *study.pilot._warnings_for(study.settings.target),
-                    *warnings,
-                    *cautions(study, protocols, choice),
-                ]
-            )
-        ),
+        "warnings": tuple(dict.fromkeys([*reading, *warnings, *cautions(study, protocols, choice)])),
         "seed": study.options.seed,
         "_inputs": study.pilot._inputs,
         "_timeline": timeline,
