@@ -91,3 +91,10 @@ def test_a_nonlinear_choice_is_found_by_search():
     proven = {(pair.better, pair.worse) for pair in choice.dominance if pair.proven}
     assert proven == {("at:1,4", "at:1")}
     assert not choice.minimax_regret.proven
+
+
+def test_a_search_among_permutations_says_how_little_it_tried():
+    model = obsval.Model.from_correlation([[1, 0.6, 0], [0.6, 1, 0], [0, 0, 1]])
+    for target, is_limited in (("above:0", True), ("mean", False)):
+        result = obsval.identify(model, target=target, realised="at:0", alternatives=["at:1", "at:2"])
+        assert ("only exchanges of times" in " ".join(str(result).split())) == is_limited

@@ -115,7 +115,7 @@ def test_clock_times_wide_tables_and_thinned_pilots_agree(signal, plain):
     results = [
         identify(table, horizon=None, period="day", assume="convex"),
         obsval.identify(wide, outcome="outcome", grid=12, **question),
-        obsval.identify(obsval.read(table, **LONG), grid=12, **question),
+        obsval.identify(obsval.read(wide, outcome="outcome"), grid=12, **question),
         obsval.identify(signal, realised=READ, **question),
         obsval.identify(signal, outcome=signal.mean(axis=1), realised=READ, **question),
     ]
@@ -234,7 +234,11 @@ def test_states_and_thresholds_get_the_best_linear_value(signal, target):
         (lambda table: table, {"grid": 3}, "finer --grid"),
         (lambda table: table, {"horizon": 6}, "outside the period"),
         (lambda table: table, {"realised": "at:6..10"}, "matches 2 of the table's times"),
-        (lambda table: table, {"target": "above:130", "noise": 4}, "no added noise"),
+        (
+            lambda table: table.assign(outcome=table.outcome / 200),
+            {"target": "above:130", "noise": 4},
+            "no added noise",
+        ),
         (lambda table: table, {"assume": "smooth"}, "not an assumption"),
         (lambda table: table.assign(age=table.id), {"covariate": "age"}, "does not apply"),
         (lambda table: table.head(15), {}, "There are 5 units"),

@@ -29,7 +29,9 @@ def text(result: Identification) -> str:
         paragraph(heading),
         _table("Alternative", [alternative.name for alternative in alternatives], alternatives),
         *(_details(result, alternative) for alternative in alternatives),
-        "\n".join(map(paragraph, choice_sentences(result.choice))) if result.choice else None,
+        "\n".join(map(paragraph, [*choice_sentences(result.choice), *choice_caveats(result)]))
+        if result.choice
+        else None,
         paragraph("Assumed: " + " ".join(result.assumptions)),
         paragraph("; ".join(hints) + ".") if hints and is_open else None,
     )
@@ -72,7 +74,7 @@ def sentences(result: Identification, alternative: Alternative) -> list[str]:
     if alternative.model_value is not None:
         parts.append(f"Under the given model it is worth {alternative.model_value:.4f}.")
     if (remedy := alternative.augmentation) and remedy.actions:
-        claim = "no cheaper set provably does" if remedy.cheapest else "a cheaper set may exist"
+        claim = "the cheapest set that provably does" if remedy.cheapest else "a cheaper set may exist"
         parts.append(f"Also reading {', '.join(map(label, remedy.actions))} would identify it ({claim}).")
     if extra := alternative.extra_reading:
         left = extra.range
@@ -103,6 +105,20 @@ def choice_sentences(choice: Choice) -> list[str]:
         f"Best worst case: {safest.name}, at {safest.score:.4f} ({how[safest.proven]}).",
         f"Minimax regret: {calmest.name}, which loses up to {calmest.score:.4f} ({how[calmest.proven]}).",
     ]
+
+
+def choice_caveats(result: Identification) -> list[str]:
+    """What "found by search" leaves out."""
+    if result.units is not None:
+        return [
+            "What is found by search holds at the fit, without sampling error: compare the intervals too."
+        ]
+    if not result._gradients:
+        return [
+            "For a nonlinear target the search tries only exchanges of times in the given model, so other "
+            "compatible models may reverse what it finds."
+        ]
+    return []
 
 
 def _range(found: Range) -> dict[str, Any]:

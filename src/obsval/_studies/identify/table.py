@@ -17,6 +17,7 @@ from obsval._pilot.pilot import Pilot
 from obsval._pilot.weights import read_weights
 from obsval._studies.compare import open_protocol
 from obsval._studies.identify.case import MAX_READINGS, is_even
+from obsval._studies.identify.timing import Samples, shared_readings
 from obsval._studies.sources import open_source
 
 DEFAULT_TIMES = 48
@@ -54,12 +55,35 @@ def open_table(
         name: value for name, value in flags.items() if name not in ("horizon", "grid", "weights", "reading")
     }
     is_episodes = source._summary.episodes if is_read else "start" in flags
-    pilot = _pilot(source, rest | ({"grid": _EPISODE_BINS} if is_episodes and not is_read else {}))
-    if realised is not None and "horizon" not in flags and _is_dense(pilot, flags.get("grid", 0)):
-        return _thinned(
-            pilot if rest == flags and not is_episodes else _pilot(source, flags), target, realised, noise
+    if is_episodes and not is_read:
+        rest["grid"] = _EPISODE_BINS
+    if realised is not None and "horizon" not in flags:
+        pilot = _pilot(source, rest)
+        if _is_dense(pilot, target, flags.get("grid")):
+            return _thinned(pilot if rest == flags else _pilot(source, flags), target, realised, noise)
+    _check_own_times(source, flags, is_episodes)
+    # Samples are placed by their own times, so their pilot needs no grid.
+    pilot = _pilot(source, rest if is_read or is_episodes else rest | {"grid": 1, "reading": "bin"})
+    timeline = _full_timeline(pilot, flags)
+    if is_read or is_episodes:
+        return _sparse(pilot, timeline, *_own_actions(pilot, pilot.readings(target)), [], realised, noise)
+    times, values, notes = shared_readings(
+        Samples.of(source, pilot, target, flags), timeline, realised is None
+    )
+    return _sparse(pilot, timeline, [Action(time) for time in times.tolist()], values, notes, realised, noise)
+
+
+def _check_own_times(source: Any, flags: dict[str, Any], is_episodes: bool) -> None:
+    if flags.get("relative") and "records" not in flags:
+        raise InputError(
+            "A few readings do not show where a unit's record starts and ends, which --relative needs. "
+            "Pass --records FILE with each unit's start and end."
         )
-    return _sparse(pilot, _full_timeline(pilot, flags), target, realised, noise)
+    if isinstance(source, Pilot) and not is_episodes and (source._layout.time or source._layout.grid):
+        raise InputError(
+            "This Pilot is on a grid, and no longer knows when its few readings were taken. "
+            "Pass the table itself to identify, with the keywords that you gave to read."
+        )
 
 
 def _pilot(source: Any, flags: dict[str, Any]) -> Pilot:
@@ -69,13 +93,20 @@ def _pilot(source: Any, flags: dict[str, Any]) -> Pilot:
     return pilot
 
 
-def _is_dense(pilot: Pilot, wanted: int) -> bool:
-    """Whether the pilot's own times fill its horizon."""
+def _is_dense(pilot: Pilot, target: Target, wanted: int | None) -> bool:
+    """Whether the pilot's own times fill the horizon that its outcome averages."""
     grid = pilot._timeline.grid
-    if grid.size < max(wanted, 2) or not is_even(grid.times):
+    if grid.size < max(wanted or 0, 2) or not is_even(grid.times):
         return False
     read = np.unique(pilot._gridded.group % grid.size).size
-    return bool(read * (grid.times[1] - grid.times[0]) > 0.9 * grid.length)
+    samples = read if pilot._summary.episodes else pilot._layout.samples or read
+    if read * (grid.times[1] - grid.times[0]) <= 0.9 * grid.length or samples < grid.size / 2:
+        return False
+    if grid.size >= (wanted or DEFAULT_TIMES):
+        return True
+    # A few evenly spaced times are the whole record only if the outcome is their average.
+    outcome, own = pilot.targets(target), replace(pilot, _outcome=None).targets(target)
+    return bool(np.var(outcome - own) <= 0.01 * np.var(outcome))
 
 
 def _full_timeline(pilot: Pilot, flags: dict[str, Any]) -> Timeline:
@@ -91,7 +122,8 @@ def _full_timeline(pilot: Pilot, flags: dict[str, Any]) -> Timeline:
     else:
         raise InputError(
             "A sparse table does not say what period its outcome averages. Pass --horizon with its length, "
-            "counted from time 0, and --grid: for instance --horizon 24 --grid 48."
+            "counted from time 0, and --grid: for instance --horizon 24 --grid 48. For clock times, pass "
+            "--period day, with --period-start if the readings cross midnight."
         )
     size = flags.get("grid", DEFAULT_TIMES)
     # The layout checks both flags.
@@ -117,10 +149,17 @@ def _own_actions(pilot: Pilot, values: Floats) -> tuple[list[Action], Floats]:
     return windows, values[:, [first for first, _ in runs]]
 
 
-def _sparse(pilot: Pilot, timeline: Timeline, target: Target, realised: Any, noise: float | None) -> Table:
+def _sparse(
+    pilot: Pilot,
+    timeline: Timeline,
+    own: list[Action],
+    values: Floats,
+    notes: list[str],
+    realised: Any,
+    noise: float | None,
+) -> Table:
     noise = (pilot._replicate_noise or 0.0) if noise is None else noise
-    own, values = _own_actions(pilot, pilot.readings(target))
-    if len(own) > MAX_READINGS:
+    if len(own) > MAX_READINGS and realised is None:
         raise InputError(
             f"The table has {len(own):,} different times, and identify takes at most {MAX_READINGS}. Units must "
             "share their times: round them, or pass --realised with the readings to keep."
@@ -137,7 +176,7 @@ def _sparse(pilot: Pilot, timeline: Timeline, target: Target, realised: Any, noi
         shared = timeline.axis.label(timeline.grid.times[distinct[counts.argmax()].argmax()])
         raise InputError(f"Two of the table's times fall on the grid's time {shared}. Pass a finer --grid.")
     errors = np.diag([0.0, *(action.error_variance for action in protocol.actions)])
-    return Table(pilot, timeline, protocol.actions, values, errors, noise, warnings)
+    return Table(pilot, timeline, protocol.actions, values, errors, noise, notes + warnings)
 
 
 def _moved(timeline: Timeline, own: list[Action]) -> str:
@@ -167,6 +206,11 @@ def _thinned(pilot: Pilot, target: Target, realised: Any, noise: float | None) -
     actions = tuple(dict.fromkeys(Action(action.start, action.end, noise=0.0) for action in protocol.actions))
     grid = timeline.grid
     rows = grid.rows(actions)
+    if not pilot._has_outcome and np.count_nonzero(rows) == len(rows) == grid.size:
+        warnings.append(
+            "--realised keeps every time of the data, so the target is computed from these readings alone. "
+            "If a column holds each unit's target, pass --outcome."
+        )
     covered = ~np.isnan(values) @ rows.T
     readings = np.nan_to_num(values) @ rows.T / np.where(covered >= _WINDOW_COVERAGE, covered, np.nan)
     # A target that is computed from the record shares the readings' errors.

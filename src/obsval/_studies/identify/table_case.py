@@ -45,10 +45,17 @@ class TableCase(Case):
         _check_columns(columns, [table.timeline.label(action) for action in table.actions])
         unit = float(np.nanstd(columns, axis=0).max())
         groups, warnings = _groups(pilot), [*pilot.warnings, *table.warnings]
+        if pilot._has_outcome:
+            warnings += _scale_warnings(columns, target)
         if missing := int(np.isnan(columns).sum()):
             warnings.append(
                 f"{missing:,} of {table.readings.size:,} readings are missing. They are taken to be missing at "
                 "random, and their units are kept."
+            )
+        if missing > table.readings.size / 4 and pilot._layout.period and not pilot._dated:
+            warnings.append(
+                f"The table was cut into {len(columns):,} units. If that is too many, sort each unit's rows by "
+                "time, since a clock time that goes back starts a new day, and check --period-start."
             )
         if groups.max() + 1 < 30:
             warnings.append(
@@ -171,7 +178,8 @@ def _check_columns(columns: Floats, labels: list[str]) -> None:
         first, second = np.unravel_index(together.argmin(), together.shape)
         raise InputError(
             f"Only {together.min():.0f} units have both {names[first]} and {names[second]}, and {needed} are "
-            "needed. Units must share their times: round them, or pass --realised with the times to keep."
+            "needed. Units must share their times: round them, or pass --realised with the times to keep. "
+            "If a unit's readings cross midnight, pass --period-start."
         )
     for name, column in zip(names, columns.T, strict=True):
         if np.nanstd(column) <= 1e-12 * np.nanmax(np.abs(column)):
@@ -179,6 +187,23 @@ def _check_columns(columns: Floats, labels: list[str]) -> None:
                 f"In every unit, {name} is {np.nanmax(column):.6g} under this target, so it says nothing. "
                 "Choose another target, or pass --realised with the readings that vary."
             )
+
+
+def _scale_warnings(columns: Floats, target: Target) -> list[str]:
+    """An outcome on another scale than the readings gives a wrong range, which the moments may not show."""
+    outcome, readings = columns[:, 0], columns[:, 1:]
+    if target.is_share and not -1e-6 <= outcome.min() <= outcome.max() <= 1 + 1e-6:
+        raise InputError(
+            f"The outcome runs from {outcome.min():.4g} to {outcome.max():.4g}, but {target.name} is a share, "
+            "from 0 to 1. Divide a percentage by 100, or check --outcome and --target."
+        )
+    low, high = np.nanquantile(readings, [0.01, 0.99])
+    if target.is_share or low <= outcome.mean() <= high:
+        return []
+    return [
+        f"The outcome averages {outcome.mean():.4g}, but nearly all readings lie from {low:.4g} to {high:.4g}. "
+        "The figures hold only if the outcome is the signal's own average, in the readings' units."
+    ]
 
 
 def _groups(pilot: Pilot) -> Indices:
