@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import obsval
 from obsval import InputError, read
 from obsval._model.grid import MAX_GRID, Grid
 from obsval._notation.times import TimeAxis
@@ -163,3 +164,13 @@ def test_actual_times_count_as_the_planned_ones(delay):
 def test_bare_clocks_with_the_newest_first_get_a_warning(save):
     path = save("t,v\n" + "".join(f"{hour}:00,{hour}\n" for hour in range(23, 0, -1)))
     assert "newest row" in read(path, time="t", value="v").warnings[0]
+
+
+def test_jittered_times_keep_their_gaps():
+    minutes = np.random.default_rng(0).integers(0, 60, (40, 3)) + np.array([420, 540, 660])
+    rows = [
+        (unit, f"{at // 60:02d}:{at % 60:02d}", 1.0 * at) for unit, row in enumerate(minutes) for at in row
+    ]
+    table = pd.DataFrame(rows, columns=["id", "time", "x"])
+    pilot = obsval.read(table, unit="id", time="time", value="x", period="day", min_coverage=0)
+    assert np.diff(pilot.times).tolist() == [2, 2]

@@ -166,7 +166,9 @@ def _round_marks(centres: Floats, low: Floats, high: Floats, clock: bool) -> Flo
     for mark in _CLOCK_MARKS if clock else 10.0 ** np.arange(6, -7, -1):
         rounded = np.round(centres / mark) * mark
         slack = (high - low).max() / 4 + 1e-9 * mark
-        if ((rounded >= low - slack) & (rounded <= high + slack)).all() and (np.diff(rounded) > 0).all():
+        is_among = ((rounded >= low - slack) & (rounded <= high + slack)).all()
+        # Rounding one time down and the next up would change the gap between them.
+        if is_among and np.ptp(rounded - centres) <= 3 * slack and (np.diff(rounded) > 0).all():
             return rounded
     return centres
 

@@ -10,13 +10,16 @@ from typing import Any
 from obsval._errors import InputError
 from obsval._files import PathLike
 from obsval._model.actions import Action, Protocol
+from obsval._model.targets import Target
 from obsval._notation.protocols import ProtocolLike, Timeline
 from obsval._notation.targets import TargetLike, parse_target
+from obsval._pilot.pilot import Pilot
 from obsval._procedure.contest import Contest
 from obsval._studies.comparison import Comparison
 from obsval._studies.evaluation.on_model import on_model
 from obsval._studies.evaluation.options import Options
 from obsval._studies.model import Model
+from obsval._studies.protocols import is_file, open_protocol
 from obsval._studies.sources import open_source
 
 MAX_PROTOCOLS = 200
@@ -44,7 +47,7 @@ def compare(
             f"Give from 1 to {MAX_PROTOCOLS} protocols, such as --protocol even:4; got {len(wanted)}."
         )
     opened = open_source(source, **options)
-    files = tuple(Path(one) for one in wanted if isinstance(one, str | os.PathLike) and _is_file(one))
+    files = tuple(Path(one) for one in wanted if isinstance(one, str | os.PathLike) and is_file(one))
     if isinstance(opened, Model):
         settings.refuse_for_model()
         contest, warnings = _contest(wanted, opened._timeline, settings.noise or 0.0)
@@ -55,7 +58,7 @@ def compare(
     return replace(result, _inputs=result._inputs + files)
 
 
-def _compare_on_pilot(pilot: Any, target: Any, wanted: list[Any], options: Options) -> Comparison:
+def _compare_on_pilot(pilot: Pilot, target: Target, wanted: list[Any], options: Options) -> Comparison:
     from obsval._studies.evaluation.on_pilot import on_pilot
     from obsval._studies.evaluation.resolution import resolve_fixed
     from obsval._studies.evaluation.study import Study
@@ -83,26 +86,3 @@ def _contest(wanted: list[Any], timeline: Timeline, noise: float) -> tuple[Conte
         protocols[name] = replace(protocol, name=name)
         warnings += moves
     return Contest(timeline.grid, tuple(protocols.values())), warnings
-
-
-def _is_file(text: PathLike) -> bool:
-    return not isinstance(text, str) or text.lower().endswith(".json") or os.path.isfile(text)  # noqa: PTH113
-
-
-def open_protocol(protocol: Any, timeline: Timeline, noise: float) -> tuple[Protocol, list[str]]:
-    """A protocol in notation, or the one in a saved file, placed on this timeline."""
-    if not isinstance(protocol, str | os.PathLike) or not _is_file(protocol):
-        return timeline.parse_protocol(protocol, noise)
-    from obsval._procedure.saved import load
-
-    saved = load(protocol)
-    there, here = saved.timeline.axis, timeline.axis
-    if (there.kind, there.origin) != (here.kind, here.origin):
-        raise InputError(
-            f"The times in {protocol} are counted in another way than this source's. Read the source with the "
-            f"same --period, --period-start and --relative, or pass {saved.timeline.spell(saved.protocol.actions)}."
-        )
-    # A saved reading with no error of its own takes this study's.
-    actions = [replace(action, noise=action.noise or None) for action in saved.protocol.actions]
-    placed, warnings = timeline.parse_protocol(actions, noise)
-    return replace(placed, name=os.fspath(protocol)), warnings

@@ -17,7 +17,6 @@ from obsval._model.actions import check_noise
 from obsval._notation.protocols import ProtocolLike
 from obsval._notation.targets import TargetLike, parse_target
 from obsval._resampling.parallel import generator, one_thread, run_all
-from obsval._studies.compare import open_protocol
 from obsval._studies.identify.answers import choose, find_range, remedies
 from obsval._studies.identify.case import Case, ModelCase, check_grid
 from obsval._studies.identify.result import (
@@ -26,6 +25,7 @@ from obsval._studies.identify.result import (
     Range,
 )
 from obsval._studies.model import Model
+from obsval._studies.protocols import open_protocol
 from obsval._studies.sources import open_source
 
 MAX_ALTERNATIVES = 12

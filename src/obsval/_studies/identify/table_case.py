@@ -44,7 +44,7 @@ class TableCase(Case):
         columns = np.column_stack([pilot.targets(target), target(table.readings)])
         _check_columns(columns, [table.timeline.label(action) for action in table.actions])
         unit = float(np.nanstd(columns, axis=0).max())
-        groups, warnings = _groups(pilot), [*pilot.warnings, *table.warnings]
+        groups, warnings = _groups(pilot), [*pilot._warnings_for(target), *table.warnings]
         if pilot._has_outcome:
             warnings += _scale_warnings(columns, target)
         if missing := int(np.isnan(columns).sum()):

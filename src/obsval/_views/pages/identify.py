@@ -8,7 +8,7 @@ from obsval._model.objective import split_covariance
 from obsval._notation.targets import describe_target
 from obsval._studies.identify.result import Identification, Range
 from obsval._views.drawing import Canvas, styled
-from obsval._views.identify import choice_sentences, sentences, span
+from obsval._views.identify import choice_caveats, choice_sentences, sentences, span
 from obsval._views.layout import plural
 from obsval._views.page import Page, Plot, Section
 from obsval._views.tables import Table
@@ -95,7 +95,10 @@ def page(result: Identification) -> Page:
             Section(
                 "The range of values", [_ranges(result), Plot("The range", lambda: figure(result), caption)]
             ),
-            Section("Which alternative to choose", choice_sentences(result.choice) if result.choice else []),
+            Section(
+                "Which alternative to choose",
+                [*choice_sentences(result.choice), *choice_caveats(result)] if result.choice else [],
+            ),
             Section("What was assumed", result.assumptions),
         ],
         methods=(
