@@ -7,6 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 import obsval
+from obsval._paper.sources import find
 
 FILES = {
     "ltafdb": (
@@ -89,9 +90,13 @@ def test_an_interrupted_download_goes_on_where_it_stopped(cli, server, tmp_path)
     assert outcome.status == 2
     assert "run the same command again" in outcome.err
     assert names(tmp_path / "data" / "ltafdb") == ["00.atr", "00.hea", "NOTICE.txt"]
+    early = cli("reproduce", "af", "--data", tmp_path / "data")
+    assert early.status == 2
+    assert "did not finish. Finish it with: obsval fetch ltafdb --data" in early.err
     server.cut, server.asked = None, []
     assert cli(*command).status == 0
     assert [path.split("/")[-1] for path in server.asked] == ["SHA256SUMS.txt", "101.atr", "101.hea"]
+    assert len(find(tmp_path / "data", "ltafdb")) == 4
 
 
 def test_a_file_with_another_checksum_is_not_kept(server, tmp_path):

@@ -89,6 +89,18 @@ def test_bad_input_is_refused_before_any_work(cli, calls, arguments, cause):
     assert cause in outcome.err
 
 
+def test_the_advice_on_a_wrong_data_folder_can_be_pasted(cli, tmp_path):
+    data = tmp_path.resolve() / "my data"
+    (data / "ltafdb").mkdir(parents=True)
+    assert f"obsval fetch ltafdb --data '{data}'" in cli("reproduce", "af", "--data", data).err
+    assert f"folder above it: --data '{data}'" in cli("reproduce", "af", "--data", data / "ltafdb").err
+
+
+def test_experiments_may_be_listed_with_commas(cli, calls):
+    assert cli("reproduce", "design,identification,", "calibration").status == 0
+    assert calls["ran"] == ["design", "identification", "calibration"]
+
+
 def test_an_interrupted_run_keeps_its_finished_experiments(calls, cache):
     whole = obsval.reproduce()
     calls.update(ran=[], interrupt="design")

@@ -76,7 +76,9 @@ def run(settings: Settings) -> Experiment:
             series["searched, defaults"] = own[:, -1]
         lists = {method: values.tolist() for method, values in series.items()}
         panels.append(
-            Panel(f"AF burden, {name}", "readings", "held-out R²", [*map(float, BUDGETS)], lists, "x")
+            Panel(
+                f"AF burden; records: {name}", "readings", "held-out R²", [*map(float, BUDGETS)], lists, "x"
+            )
         )
     for budget, published in _DIFFERENCES.items():
         rows += held_out.difference_rows(f"all, N = {budget}", published, draws[0, :, BUDGETS.index(budget)])

@@ -63,7 +63,8 @@ def run(settings: Settings) -> Experiment:
         "Chosen here, as the paper does not say: the linear target is searched with swaps and the other "
         "comparators without; a tie goes to the earlier candidate."
     )
-    return Experiment("design", rows, [panel], [note, chosen])
+    meaning = "Efficiency is the value of a method's protocol, as a share of the best feasible one's."
+    return Experiment("design", rows, [panel], [meaning, note, chosen])
 
 
 def _efficiency_rows(efficiency: Array) -> list[Row]:

@@ -13,10 +13,10 @@ import pooch
 import obsval
 from obsval._files import PathLike, write_text
 from obsval._paper.settings import cache_folder
+from obsval._paper.sources import NOTICE, SUMS
 from obsval._resampling.parallel import run_all
 
 PHYSIONET = "https://physionet.org/files"
-_SUMS = "SHA256SUMS.txt"
 _TIMEOUT_SECONDS = 60
 _LICENCE = "Open Data Commons Attribution License (ODC-By) 1.0"
 _CITE_PHYSIONET = (
@@ -67,7 +67,8 @@ def fetch(dataset: str, *, data: PathLike | None = None, base_url: str = PHYSION
     except (OSError, ValueError) as error:
         raise obsval.InputError(
             f"Could not fetch {name} from {url} into {folder}: {error}\n"
-            "Files that have arrived are kept, so run the same command again to go on."
+            "Check the connection and the address, and run the same command again. "
+            "Files that have arrived are kept."
         ) from error
     finally:
         logger.setLevel(level)
@@ -89,7 +90,7 @@ def _checksums(listing: str, source: _Dataset) -> dict[str, str]:
 
 def _is_complete(folder: Path, source: _Dataset) -> bool:
     try:
-        checksums = _checksums((folder / _SUMS).read_text(encoding="latin-1"), source)
+        checksums = _checksums((folder / SUMS).read_text(encoding="latin-1"), source)
         return bool(checksums) and all(
             hashlib.sha256((folder / Path(path).name).read_bytes()).hexdigest() == checksum
             for path, checksum in checksums.items()
@@ -100,15 +101,15 @@ def _is_complete(folder: Path, source: _Dataset) -> bool:
 
 def _download_all(url: str, folder: Path, source: _Dataset) -> None:
     downloader, received = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS), io.BytesIO()
-    downloader(url + _SUMS, received, None)
+    downloader(url + SUMS, received, None)
     listing = received.getvalue().decode("latin-1")
     checksums = _checksums(listing, source)
     if not checksums:
-        raise ValueError(f"its {_SUMS} lists no annotation files. Check --base-url, or any proxy in between.")
+        raise ValueError(f"its {SUMS} lists no annotation files. Check --base-url, or any proxy in between.")
     folder.mkdir(parents=True, exist_ok=True)
-    write_text(folder / "NOTICE.txt", notice(folder.name))
+    write_text(folder / NOTICE, notice(folder.name))
     run_all(partial(_download, url, folder, downloader), list(checksums.items()), label="Downloading")
-    write_text(folder / _SUMS, listing)
+    write_text(folder / SUMS, listing)
 
 
 def _download(url: str, folder: Path, downloader: pooch.HTTPDownloader, entry: tuple[str, str]) -> None:

@@ -1,5 +1,6 @@
 """`reproduce`: rerun the paper's experiments."""
 
+import shlex
 from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import obsval
 from obsval._files import PathLike
 from obsval._paper.settings import Settings, cache_folder
-from obsval._paper.sources import DATASETS, find
+from obsval._paper.sources import DATASETS, find, is_half_fetched
 from obsval._paper.unfinished import Unfinished
 from obsval._resampling.parallel import generator, one_thread, run_all
 from obsval._studies.reproduction import Experiment, Reproduction
@@ -40,10 +41,8 @@ def reproduce(
     wanted = _names(experiments)
     files = {name: find(settings.data, DATASETS[name]) if name in DATASETS else () for name in wanted}
     absent = [name for name in wanted if name in DATASETS and not files[name]]
-    where = "" if data is None else f" --data {data}"
     warnings = [
-        f"The experiment {name} was not run, as {settings.data} does not hold its data. "
-        f"Get them with: obsval fetch {DATASETS[name]}{where}"
+        f"The experiment {name} was not run, as {_why_absent(DATASETS[name], settings.data, data is None)}"
         for name in absent
     ]
     if absent == wanted:
@@ -69,10 +68,20 @@ def reproduce(
     )
 
 
+def _why_absent(dataset: str, data: Path, is_cache: bool) -> str:
+    """The cause, and the fix."""
+    command = shlex.join(["obsval", "fetch", dataset, *([] if is_cache else ["--data", str(data)])])
+    if is_half_fetched(data / dataset):
+        return f"the download into {data / dataset} did not finish. Finish it with: {command}"
+    if data.resolve().name in DATASETS.values() and not (data / data.resolve().name).is_dir():
+        above = shlex.quote(str(data.resolve().parent))
+        return f"{data} is the folder of one data set. Give the folder above it: --data {above}"
+    return f"{data} does not hold its data. Get them with: {command}"
+
+
 def _names(experiments: str | Sequence[str]) -> list[str]:
-    given = [
-        name.strip().lower() for name in ([experiments] if isinstance(experiments, str) else experiments)
-    ]
+    listed = experiments if isinstance(experiments, str) else " ".join(experiments)
+    given = listed.lower().replace(",", " ").split()
     for name in given:
         if name not in EXPERIMENTS:
             raise obsval.InputError(f'"{name}" is not an experiment. Use {", ".join(EXPERIMENTS)}.')

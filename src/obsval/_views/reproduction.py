@@ -20,7 +20,7 @@ def verdict(result: Reproduction) -> list[str]:
     agreeing = sum(row.agrees for row in rows)
     lines = [f"{agreeing} of {len(rows)} figures agree with the paper."]
     if agreeing < len(rows):
-        lines.append("The page docs/paper.md examines the known differences.")
+        lines.append("In obsval's repository, docs/paper.md examines the known differences.")
     if result.quick:
         lines.append("This is a quick run: it has fewer replications than the paper, and so wide tolerances.")
     return lines
