@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from obsval._cli.demo import demo as demo
     from obsval._errors import InputError as InputError
     from obsval._model.actions import Action as Action
     from obsval._paper.fetch import fetch as fetch
@@ -32,26 +33,27 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "Action": "_model.actions",
     "Comparison": "_studies.comparison",
     "Design": "_studies.comparison",
-    "PilotSize": "_studies.pilot_size",
-    "Predictions": "_studies.predict",
-    "calibrate": "_studies.calibrate",
-    "compare": "_studies.compare",
-    "design": "_studies.design",
-    "pilot_size": "_studies.pilot_size",
-    "predict": "_studies.predict",
-    "Action": "_model.actions",
     "Identification": "_studies.identify.result",
     "InputError": "_errors",
     "Model": "_studies.model",
     "Pilot": "_pilot.pilot",
+    "PilotSize": "_studies.pilot_size",
+    "Predictions": "_studies.predict",
+    "Reproduction": "_studies.reproduction",
+    "calibrate": "_studies.calibrate",
+    "cluster": "_resampling.parallel",
+    "compare": "_studies.compare",
+    "demo": "_cli.demo",
+    "design": "_studies.design",
+    "fetch": "_paper.fetch",
     "identify": "_studies.identify.study",
     "inspect": "_studies.inspect",
+    "pilot_size": "_studies.pilot_size",
+    "predict": "_studies.predict",
     "read": "_pilot.read",
-    "Reproduction": "_studies.reproduction",
-    "cluster": "_resampling.parallel",
-    "fetch": "_paper.fetch",
     "reproduce": "_paper.run",
 }
 

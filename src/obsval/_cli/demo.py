@@ -24,6 +24,7 @@ def demo(
         finally:
             sys.argv[1:] = outer
 
+    folder = Path(folder)  # Python callers may pass text
     pilot, saved = write_pilot(folder, seed), folder / "protocol.json"
     print(f"SIMULATED data, not patients: {pilot} holds two days of glucose (mg/dL) for each of 60 people.")
     source = (pilot, "--unit", "person", "--time", "time", "--value", "glucose", "--period", "day")

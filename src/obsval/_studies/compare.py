@@ -29,7 +29,7 @@ def compare(
     source: Any = None,
     *,
     target: TargetLike,
-    protocols: str | Sequence[ProtocolLike | PathLike],
+    protocols: str | Sequence[ProtocolLike | PathLike] = (),
     **options: Any,
 ) -> Comparison:
     """Value protocols on a pilot or a model, and say which differences are real.
@@ -39,6 +39,7 @@ def compare(
     underscores: `noise`, `estimator`, `seed` and so on, and those of `obsval.read`.
     """
     parsed, settings = parse_target(target), Options.take(options)
+    protocols = options.pop("protocol", protocols)  # the flag's own name
     wanted: list[Any] = [protocols] if isinstance(protocols, str | os.PathLike) else list(protocols)
     if wanted and all(isinstance(one, Real | Action) for one in wanted):  # the readings of one protocol
         wanted = [wanted]

@@ -14,6 +14,7 @@ from obsval._studies.evaluation.options import Options
 from obsval._studies.result import Result
 
 if TYPE_CHECKING:
+    from obsval._pilot.pilot import LeftOut
     from obsval._procedure.fitted import FittedProtocol
     from obsval._studies.evaluation.resolution import Resolution
     from obsval._studies.evaluation.study import Study
@@ -108,6 +109,10 @@ class Comparison(Result):
     def folds(self) -> Indices | None:
         """The fold in which each unit was held out, shape (splits, units); None for a model."""
         return None if self._study is None else self._study.folds.copy()
+
+    @property
+    def left_out(self) -> tuple["LeftOut", ...]:
+        return () if self._study is None else self._study.pilot.left_out
 
     @cached_property
     def _fitted(self) -> "FittedProtocol":

@@ -34,12 +34,11 @@ def text(result: Comparison) -> str:
 
 
 def as_dict(result: Comparison) -> dict[str, Any]:
-    left_out = () if result._study is None else result._study.pilot.left_out
     recommendation = result.recommendation
     content = {
         "units": result.units,
         "subjects": result.subjects,
-        "left_out": [one._asdict() for one in left_out],
+        "left_out": [one._asdict() for one in result.left_out],
         "target": result.target,
         "target_mean": result.target_mean,
         "protocols": [_protocol(one) for one in result.protocols],
