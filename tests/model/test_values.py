@@ -1,6 +1,7 @@
 """Values against reference figures, quadrature and simulation."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -188,3 +189,9 @@ def test_a_time_that_never_varies_adds_nothing():
 def test_a_constant_target_has_no_value(target):
     with pytest.raises(obsval.InputError, match="same for every unit"):
         OU.value(target, "even:2")
+
+
+@pytest.mark.parametrize("function", TARGETS[-2:])
+def test_a_rough_function_is_close_to_the_fine_one(function):
+    rough = replace(parse_target(function), is_rough=True)
+    assert UNEQUAL.value(rough, "even:3") == pytest.approx(UNEQUAL.value(function, "even:3"), abs=1e-4)

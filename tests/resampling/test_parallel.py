@@ -125,7 +125,7 @@ def test_a_scheduler_that_does_not_answer_is_a_clear_error(cli, monkeypatch):
     assert "needs the address" in cli("reproduce", "design", "--scheduler", " ").err
 
 
-def test_without_dask_the_error_names_the_extra(monkeypatch):
+def test_without_dask_the_error_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
-    with pytest.raises(obsval.InputError, match=r"obsval\[dask\]"), obsval.cluster(""):
+    with pytest.raises(obsval.InputError, match=r"pip install distributed"), obsval.cluster(""):
         pass

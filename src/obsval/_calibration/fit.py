@@ -119,7 +119,8 @@ def _within_range(target: Target, readings: Floats) -> Target:
     """A user's function, such as a logarithm, need not be defined where the signal never goes."""
     if not isinstance(target, Function):
         return target
-    return replace(target, function=partial(_clipped, target, np.nanmin(readings), np.nanmax(readings)))
+    clipped = partial(_clipped, target, np.nanmin(readings), np.nanmax(readings))
+    return replace(target, function=clipped, is_rough=True)
 
 
 def _clipped(target: Target, low: Any, high: Any, values: Any) -> Floats:

@@ -128,6 +128,7 @@ class Function(Target):
     """Any square-integrable g, written for arrays or for single numbers."""
 
     function: Callable[[Any], Any]
+    is_rough: bool = False  # values need only four digits, as on a pilot, and come far faster
 
     def __call__(self, values: Floats) -> Floats:
         result = np.full(np.shape(values), np.nan)
@@ -155,4 +156,4 @@ class Function(Target):
         return result
 
     def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
-        return self._tabulated(weights, marginals, FINE_STEP, may_jump=True)
+        return self._tabulated(weights, marginals, 0.04 if self.is_rough else FINE_STEP, may_jump=True)

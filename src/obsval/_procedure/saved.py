@@ -175,7 +175,7 @@ def load(path: PathLike) -> FittedProtocol:
         target = parse_target(saved.target)
     else:
         steps = np.linspace(*saved.signal_range, len(saved.function))
-        target = Function(saved.target, partial(np.interp, xp=steps, fp=saved.function))
+        target = Function(saved.target, partial(np.interp, xp=steps, fp=saved.function), is_rough=True)
     return FittedProtocol(
         Protocol(saved.name, tuple(Action(**one.model_dump(exclude={"label"})) for one in saved.actions)),
         Timeline(Grid(**_arrays(saved.grid)), saved.axis),
