@@ -4,9 +4,15 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks.advice import coverage, regret, signals, sleep
+from benchmarks.advice import coverage, regret, signals, size, sleep
 
-PARTS = {"regret": regret.run, "signals": signals.run, "sleep": sleep.run, "coverage": coverage.run}
+PARTS = {
+    "regret": regret.run,
+    "signals": signals.run,
+    "sleep": sleep.run,
+    "coverage": coverage.run,
+    "size": size.run,
+}
 
 
 def main() -> None:

@@ -1,4 +1,4 @@
-"""How often 95% intervals cover, how often equal protocols are told apart, and whether pilot-size delivers."""
+"""How often 95% intervals cover, and how often equal protocols are told apart."""
 
 from argparse import Namespace
 from typing import Any, NamedTuple
@@ -89,25 +89,9 @@ def summarise(runs: pd.DataFrame) -> pd.Series:
     return 100 * pd.Series(shares)
 
 
-def is_resolved(process: str, target: str, pair: list[str], number: int) -> tuple[float, int, bool]:
-    """Ask a pilot of 50 for the size that resolves the pair's true gap, and then try that size."""
-    truth, random = processes(SIZE)[process], np.random.default_rng([number, *process.encode()])
-    gap = abs(truth.value(target, pair[0]) - truth.value(target, pair[1]))
-    pilot = obsval.read(truth.simulate(50, seed=random), times=truth.times)
-    needed = obsval.pilot_size(pilot, target=target, readings=3, resolution=gap).subjects_needed
-    larger = obsval.read(truth.simulate(needed, seed=random), times=truth.times)
-    return gap, needed, obsval.compare(larger, target=target, protocols=pair).differences[0].distinguishable
-
-
 def run(options: Namespace) -> None:
-    with Parallel(options.jobs) as pool:
-        runs = pd.DataFrame(pool(delayed(one_run)(name, number) for name in CASES for number in range(RUNS)))
-        frame = runs.groupby("Case", sort=False).apply(summarise, include_groups=False)
-        frame.loc["all"] = frame.mean()
-        show(f"Coverage of 95% intervals, and false alarms, in per cent of {RUNS} pilots each", frame, 1)
-        sizes = {}
-        for process, target in (("OU", "mean"), ("trait + OU", "above:0"), ("three meals", "mean")):
-            trials = pool(delayed(is_resolved)(process, target, ["even:3", "at:1,3,6"], n) for n in range(30))
-            sizes[f"{process}, {target}"] = np.mean(trials, axis=0)
-    frame = pd.DataFrame(sizes, index=["true gap", "mean size named", "share resolved at that size"]).T
-    show("pilot-size, from 30 pilots of 50 units", frame, 2)
+    tasks = (delayed(one_run)(name, number) for name in CASES for number in range(RUNS))
+    runs = pd.DataFrame(Parallel(options.jobs)(tasks))
+    frame = runs.groupby("Case", sort=False).apply(summarise, include_groups=False)
+    frame.loc["all"] = frame.mean()
+    show(f"Coverage of 95% intervals, and false alarms, in per cent of {RUNS} pilots each", frame, 1)
