@@ -217,4 +217,4 @@ def _solve(problem: cp.Problem, largest_block: int) -> bool:
             problem.solve(solver=solver, warm_start=solver == cp.SCS, **options)
         except cp.SolverError:
             return False
-    return problem.status in cp.settings.SOLUTION_PRESENT and bool(np.isfinite(problem.value))
+    return problem.status in cp.settings.SOLUTION_PRESENT and bool(np.isfinite(np.asarray(problem.value)))
