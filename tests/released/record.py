@@ -1,0 +1,121 @@
+"""How interface.json and samples/format-1 were written, with release 0.1.0 (commit 703f214) in RELEASE:
+
+    PYTHONPATH=RELEASE/src:tests python -m released.record
+
+Never run it on later code to make a test pass: the records are the promise that such code has to keep.
+"""
+
+import contextlib
+import inspect
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from released import cases, shapes
+
+import obsval
+
+COMMANDS = "demo compare design predict pilot-size identify inspect reproduce fetch"
+
+
+def write_samples():
+    for name, (target, protocol) in cases.SAVED.items():
+        table, flags = cases.saved_source(name, units=120 if name == "covariates" else 40)
+        table.to_csv("source.csv", index=False)
+        source, flags = (None, cases.MODEL) if name == "model" else ("source.csv", flags)
+        noise = {"model": 0.1, "windows": 20}.get(name)
+        saved, readings = cases.SAMPLES / f"{name}.json", cases.SAMPLES / f"{name}-readings.csv"
+        obsval.compare(source, target=target, protocols=[protocol], noise=noise, **flags).save(saved)
+        new = cases.saved_source(name, units=4, seed=1, missed=True)[0]
+        new.drop(columns="lab", errors="ignore").to_csv(readings, index=False)
+        estimates = obsval.predict(saved, readings).to_frame()
+        assert estimates["missed"].any()
+        estimates.to_csv(cases.SAMPLES / f"{name}-estimates.csv", index=False)
+    assert json.loads((cases.SAMPLES / "covariates.json").read_text())["predictor"]["specialists"]
+
+
+def help_flags(command):
+    words = [sys.executable, "-m", "obsval", command, "--help"]
+    wide = os.environ | {"COLUMNS": "300", "PYTHONPATH": str(Path(obsval.__file__).parent.parent)}
+    text = subprocess.run(words, capture_output=True, text=True, check=True, env=wide).stdout
+    # Only the first column of the help names the command's own flags.
+    return sorted(shapes.flags(" ".join(line.strip("│* ").split("  ")[0] for line in text.splitlines())))
+
+
+def unset_keywords(function, flags):
+    """The keywords for which None, and those for which False, is the same as leaving them out."""
+    plain = cases.PLAIN[function]
+    own = {
+        flag[2:].replace("-", "_")
+        for flag in flags["inspect" if function in ("read", "calibrate") else function]
+    }
+    own -= {"json", "report", "save", "csv", "scheduler"}
+    if function not in ("compare", "design", "pilot_size", "identify"):
+        own -= {"seed", "jobs", "target"}
+    if function == "pilot_size":
+        own |= {name for space in cases.SPACES.values() for name in space} | {"budget", *cases.FIGURES}
+    own |= {"times", *inspect.signature(getattr(obsval, function)).parameters}
+    own -= {"source", "protocol", "options", "flags", "realized", *plain.keywords}
+    own -= {"readings"} if function == "predict" else set()
+    expected, found = shapes.content(plain.run()), {}
+    for value in (None, False):
+        found[str(value)] = []
+        # A seed of False is merely the number 0.
+        for name in sorted(own - ({"seed"} if value is False else set())):
+            with contextlib.suppress(ValueError, TypeError, AttributeError):
+                if shapes.content(plain.run(**{name: value})) == expected:
+                    found[str(value)].append(name)
+    return found
+
+
+def shape(result):
+    by_type, attributes = {}, []
+    for path, values in shapes.fields(json.loads(result.to_json())).items():
+        kinds = shapes.types(values)
+        by_type.setdefault(" or ".join(sorted(kinds)), []).append(path)
+        with contextlib.suppress(AttributeError, TypeError):
+            if "*" not in path and not path.endswith("[]") and shapes.attribute(result, path) == values:
+                attributes.append(path)
+    return {"json": by_type, "attributes": attributes, "columns": list(result.to_frame().columns)}
+
+
+def dumps(value, indent=""):
+    """JSON with each list of names filled into lines."""
+    inner = indent + "  "
+    if isinstance(value, dict):
+        items = [f"{inner}{json.dumps(key)}: {dumps(item, inner)}" for key, item in value.items()]
+        return "{\n" + ",\n".join(items) + f"\n{indent}}}"
+    if not isinstance(value, list) or len(json.dumps(value)) < 80:
+        return json.dumps(value)
+    lines = [inner]
+    for word in map(json.dumps, value):
+        if len(lines[-1] + word) > 108:
+            lines.append(inner)
+        lines[-1] += f"{word}, "
+    return "[\n" + "\n".join(map(str.rstrip, lines)).rstrip(",") + f"\n{indent}]"
+
+
+def interface():
+    flags = {command.replace("-", "_"): help_flags(command) for command in COMMANDS.split()}
+    return {
+        "names": obsval.__all__,
+        "flags": flags,
+        "unset": {function: unset_keywords(function, flags) for function in cases.PLAIN},
+        "results": {name: shape(call.run()) for name, call in cases.RESULTS.items()},
+        "sources": {
+            name: shapes.summary(obsval.read(file, **given), target)
+            for name, (file, target, given) in cases.SOURCES.items()
+        },
+        "scores": {name: shapes.scores(call.run()) for name, call in cases.SCORES.items()},
+        "searches": {name: call.run()["searched"].model_value for name, call in cases.SEARCHES.items()},
+    }
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        cases.write_files(Path(folder))
+        write_samples()
+        (cases.HERE / "interface.json").write_text(dumps(interface()) + "\n", encoding="utf-8")

@@ -1,0 +1,77 @@
+"""Results as plain data that can be recorded and compared."""
+
+import json
+import re
+from collections import defaultdict
+
+import numpy as np
+
+import obsval
+
+_TYPES = {bool: "boolean", int: "integer", float: "number", str: "text", list: "list", dict: "object"}
+# The keys of these objects are data, not fields.
+_MAPS = ("states", "notes", "panels[].series")
+
+
+def fields(content):
+    """Every value in a JSON object by its dotted path, in which [] is each item and * each key."""
+    found = defaultdict(list)
+
+    def visit(value, path):
+        found[path].append(value)
+        if isinstance(value, dict):
+            for key, item in value.items():
+                visit(item, f"{path}.{'*' if path in _MAPS else key}")
+        # Whether there are any warnings is a matter of wording.
+        elif isinstance(value, list) and path != "warnings":
+            for item in value:
+                visit(item, f"{path}[]")
+
+    for key, value in content.items():
+        visit(value, key)
+    return dict(found)
+
+
+def types(values):
+    return {"null" if value is None else _TYPES[type(value)] for value in values}
+
+
+def attribute(result, path):
+    """The values at a path, reached by attributes, as JSON would hold them."""
+    values = [result]
+    for step in re.findall(r"\w+|\[\]", path):
+        present = [value for value in values if value is not None]
+        if step == "[]":
+            values = [item for value in present if np.iterable(value) for item in value]
+        else:
+            values = [getattr(value, step) for value in present]
+    return json.loads(json.dumps(values, default=lambda array: array.tolist()))
+
+
+def content(result):
+    """What two calls must share to count as the same."""
+    if isinstance(result, obsval.Pilot):
+        return [result.units, result.subjects, result.times.tolist(), result.targets("mean").tolist()]
+    if isinstance(result, obsval.Model):
+        return [result.times.tolist(), result.correlation.tolist()]
+    return json.loads(result.to_json())
+
+
+def summary(pilot, target):
+    """Figures that change if a source is read in another way."""
+    return {
+        "units": len(pilot.units),
+        "subjects": len(set(pilot.subjects)),
+        "last_time": float(pilot.times[-1]),
+        "first_reading": float(np.nanmean(pilot.readings(target)[:, 0])),
+        "target": float(pilot.targets(target).mean()),
+    }
+
+
+def scores(result):
+    found = {f"{one.name} model value": one.model_value for one in result.protocols}
+    return found | {f"{one.name} R2": one.held_out.r2 for one in result.protocols if one.held_out}
+
+
+def flags(text):
+    return set(re.findall(r"--[a-z][a-z-]*[a-z]", text))
