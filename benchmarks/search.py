@@ -24,15 +24,14 @@ import pandas as pd
 from scipy.special import ndtr, owens_t
 
 import obsval
+from obsval._candidates.space import build_space
+from obsval._evaluation.study import Study
 from obsval._model.objective import Objective
 from obsval._model.steps import threshold_covariance
 from obsval._notation.targets import parse_target
+from obsval._options.analysis import ScoreOptions, SpaceOptions
 from obsval._search.expansion import Expansion
 from obsval._search.run import search
-from obsval._studies.candidates.space import build_space
-from obsval._studies.evaluation.options import Options
-from obsval._studies.evaluation.study import Study
-from obsval._studies.evaluation.validation import calibrate_all
 
 NOISE, PICKS = 0.4, 8
 Covariance = Callable[[np.ndarray], np.ndarray]
@@ -154,8 +153,8 @@ def model_rows(quick: bool) -> Iterable[list[str]]:
 def pilot_row(data: Path) -> list[str]:
     """The search alone, since the command also reads, fits and validates."""
     pilot = obsval.read(data / "glucose", time="hora", value="glucemia", period="day", grid=288)
-    objective = calibrate_all(Study.prepare(pilot, parse_target("above:140"), Options())).objective
-    space = build_space(pilot._timeline, noise=0.0, readings=PICKS)[0]
+    objective = Study.prepare(pilot, parse_target("above:140"), ScoreOptions()).calibration.objective
+    space = build_space(pilot.timeline, SpaceOptions(), 0.0, PICKS)[0]
     ours, found = timed(lambda: search(objective, space, method="forward"))
     cuts = objective.target.cuts[:, 0]
     a, b = np.repeat(cuts, len(cuts)), np.tile(cuts, len(cuts))
@@ -202,8 +201,8 @@ def selector_rows(folder: Path) -> Iterable[list[str]]:
 def product_share() -> str:
     """The operations in the screening's matrix products, over the whole time of a forward search."""
     model, operations, brackets = model_of(1024), [0.0], Expansion.brackets
-    objective: Objective = model._objective("above:0")
-    space = build_space(model._timeline, noise=NOISE, readings=PICKS)[0]
+    objective: Objective = model.objective("above:0")
+    space = build_space(model.timeline, SpaceOptions(), NOISE, PICKS)[0]
 
     def counting(state: Expansion, posterior, candidates: np.ndarray, terms: int, columns: int) -> np.ndarray:
         width = len(posterior.chosen) + terms * columns

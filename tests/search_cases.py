@@ -7,10 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 import obsval
+from obsval._candidates.space import build_space
 from obsval._model.grid import Grid
 from obsval._notation.protocols import Timeline
 from obsval._notation.times import TimeAxis
-from obsval._studies.candidates.space import build_space
+from obsval._options.analysis import SpaceOptions
 
 PAPER_TARGETS = ("mean", "above:0", "above:1.5", "outside:-1.2:1.2", "logistic:2")
 
@@ -32,7 +33,7 @@ def paper_settings():
         ("heterogeneous", "ou:tau=0.7", None, {"noise": 0, "budget": 4, "catalogue": mixed}),
     ]:
         model = obsval.Model.from_kernel(kernel, horizon=10, grid=128, weights=weights)
-        yield name, model, build_space(model._timeline, **options)[0]
+        yield name, model, space_from(model.timeline, **options)[0]
 
 
 def plain_value(objective, space, chosen):
@@ -82,7 +83,7 @@ def random_objective(random, size, linear=True):
         sd=1 if is_alike else random.uniform(0.5, 2, size) * (random.random(size) > 0.1),
     )
     target = TARGETS[random.integers(len(TARGETS) - (not linear))]
-    objective = model._objective(target)
+    objective = model.objective(target)
     if random.random() < 0.3:
         objective = replace(objective, known=objective.correlation[:, [0]] * 0.6, unreachable=0.01)
     return objective.linearised() if linear and random.random() < 0.2 else objective
@@ -122,8 +123,12 @@ def random_options(random, size):
 def random_space(random, size):
     while True:
         with contextlib.suppress(obsval.InputError):
-            return build_space(timeline_of(size, random.random() < 0.5), **random_options(random, size))[0]
+            return space_from(timeline_of(size, random.random() < 0.5), **random_options(random, size))[0]
 
 
 def is_feasible(space, chosen):
     return space.rules.are_met(chosen) or tuple(sorted(chosen)) in space.listed
+
+
+def space_from(timeline, *, noise, readings=None, budget=None, **options):
+    return build_space(timeline, SpaceOptions(**options), noise, readings, budget)

@@ -8,7 +8,7 @@ from obsval._calibration.blend import sample_share
 from obsval._calibration.gaps import _fill
 from obsval._calibration.scale import steadiness
 from obsval._calibration.shrinkage import _sampling_error, shrink_profile
-from obsval._calibration.signal import Estimator
+from obsval._calibration.signal import PlugIn, Smoothed
 from obsval._calibration.smooth import smooth_covariance
 from obsval._calibration.warp import fit_warp
 
@@ -17,7 +17,9 @@ RANDOM = np.random.default_rng
 
 def fitted(readings, name="auto", noise=0.0):
     p = readings.shape[1]
-    return Estimator(name).fit(readings, sample_of(readings), noise, np.full(p, 1 / p))
+    return {"auto": Smoothed(), "plug-in": PlugIn()}[name].fit(
+        readings, sample_of(readings), noise, np.full(p, 1 / p)
+    )
 
 
 def test_the_plug_in_is_the_papers_recipe():

@@ -8,17 +8,19 @@ from obsval._calibration import ridge as ridge_module
 from obsval._calibration.bounds import continuity, explicit_bound
 from obsval._calibration.fit import Settings, calibrate
 from obsval._calibration.intervals import Margins
-from obsval._calibration.stacking import fit_predictor
+from obsval._calibration.learners import LEARNERS, fit_predictor
+from obsval._calibration.signal import Smoothed
 from obsval._notation.targets import parse_target
 
 READ = [3, 11, 19]
 
 
-def predictor_for(readings, target, targets=None, covariates=None, **settings):
+def predictor_for(readings, target, targets=None, covariates=None, predictor="auto"):
     parsed = parse_target(target)
     targets = parsed(readings).mean(axis=1) if targets is None else targets
     calibration = calibrate(
-        sample_of(readings, targets, covariates), Settings(parsed, np.full(24, 1 / 24), **settings)
+        sample_of(readings, targets, covariates),
+        Settings(parsed, np.full(24, 1 / 24), Smoothed(), LEARNERS[predictor]),
     )
     return fit_predictor(calibration, np.eye(24)[READ], np.zeros(3), readings[:, READ])[0]
 
@@ -99,7 +101,7 @@ def test_margins_follow_an_error_that_grows_with_the_estimate():
 
 @pytest.mark.parametrize("target", ["mean", "above:0.5", "outside:-1:1", "logistic:2"])
 def test_the_continuity_constants_bound_the_targets_covariance(target):
-    latent = model(grid=1)._objective(target).target
+    latent = model(grid=1).objective(target).target
     for largest in (1.0, 0.8):
         r, index = np.linspace(-largest, largest, 401), np.zeros(401, dtype=int)
         curve = latent.covariance(index, index, r)
@@ -115,8 +117,7 @@ def test_the_explicit_bound_holds_where_it_says_something(target, linear):
     truth = obsval.Model.from_kernel("ou:tau=2", horizon=4, grid=4)
     shift = 1e-5 * np.array([[0, 1, -1, 1], [1, 0, 1, 0], [-1, 1, 0, 1], [1, 0, 1, 0]])
     exact, near = (
-        m._objective(target, linear)
-        for m in (truth, obsval.Model.from_correlation(truth.correlation + shift))
+        m.objective(target, linear) for m in (truth, obsval.Model.from_correlation(truth.correlation + shift))
     )
     family = [(np.eye(4)[pair], np.full(2, 0.5)) for pair in ([0, 1], [1, 3], [0, 3])]
     bound = explicit_bound(near, family, np.linalg.norm(near.correlation - exact.correlation, 2))

@@ -67,7 +67,7 @@ def test_bounds_survive_a_solver_that_errs(monkeypatch, assume, spectral, error)
 
     monkeypatch.setattr(programs, "_solve", careless)
     monkeypatch.setattr(compatible, "_LARGEST_TOEPLITZ", 0 if spectral else 4)
-    monkeypatch.setattr("obsval._identification.contest.REFINEMENTS", 2)
+    monkeypatch.setattr("obsval._identification.lead.REFINEMENTS", 2)
     result = problem.identify(assume)
     check_witnesses(problem, result)
     assert result.low_bound <= exact.low

@@ -77,19 +77,24 @@ def test_evenly_spread_readings_are_not_a_whole_record():
     spread = table(hours=(3, 9, 15, 21), clock=True)
     named, plain = identify(spread, True, realised="even:4"), identify(spread, True)
     assert (len(named.times), named.verdict, named.interval) == (48, "not identified", plain.interval)
-    with pytest.raises(InputError, match="Pass --horizon"):
+    with pytest.raises(InputError, match="Pass `horizon=`"):
         identify(table(), horizon=None, realised="at:7,9")
 
 
-@pytest.mark.parametrize("options", [{}, {"realised": "at:08:00,12:00"}])
-def test_a_gridded_pilot_cannot_invent_readings(options):
-    pilot = obsval.read(table(hours=(3, 9, 15, 21), clock=True), period="day", grid=48, **LONG)
-    with pytest.raises(InputError, match="Pass the table itself"):
-        obsval.identify(pilot, target="mean", alternative="at:08:00,12:00", **options)
+def test_a_gridded_pilot_still_knows_when_its_readings_were_taken():
+    rows = table(hours=(3, 9, 15, 21), clock=True)
+    pilot = obsval.read(rows, period="day", grid=48, **LONG)
+    asked = {"target": "mean", "alternative": "at:08:00,12:00"}
+    assert (
+        obsval.identify(pilot, **asked).to_dict()
+        == obsval.identify(rows, period="day", **LONG, **asked).to_dict()
+    )
+    with pytest.raises(InputError, match="matches 0 of the table's times"):
+        obsval.identify(pilot, realised="at:08:00,12:00", **asked)
 
 
 def test_relative_time_needs_the_records():
-    with pytest.raises(InputError, match="--records"):
+    with pytest.raises(InputError, match="records="):
         identify(table(), horizon=None, relative=True, alternative="even:2")
     records = pd.DataFrame({"id": range(UNITS), "start": 0, "end": 24})
     result = identify(table(15), horizon=None, relative=True, records=records, alternative="even:2")

@@ -229,9 +229,9 @@ def test_states_and_thresholds_get_the_best_linear_value(signal, target):
 @pytest.mark.parametrize(
     ("change", "options", "message"),
     [
-        (lambda table: table, {"horizon": None}, "Pass --horizon"),
-        (lambda table: table, {"outcome": None, "horizon": None, "grid": None}, "pass --outcome"),
-        (lambda table: table, {"grid": 3}, "finer --grid"),
+        (lambda table: table, {"horizon": None}, "Pass `horizon=`"),
+        (lambda table: table, {"outcome": None, "horizon": None, "grid": None}, "pass `outcome=`"),
+        (lambda table: table, {"grid": 3}, "finer `grid=`"),
         (lambda table: table, {"horizon": 6}, "outside the period"),
         (lambda table: table, {"realised": "at:6..10"}, "matches 2 of the table's times"),
         (
@@ -239,7 +239,7 @@ def test_states_and_thresholds_get_the_best_linear_value(signal, target):
             {"target": "above:130", "noise": 4},
             "no added noise",
         ),
-        (lambda table: table, {"assume": "smooth"}, "not an assumption"),
+        (lambda table: table, {"assume": "smooth"}, "`assume=` is one of"),
         (lambda table: table.assign(age=table.id), {"covariate": "age"}, "does not apply"),
         (lambda table: table.head(15), {}, "There are 5 units"),
         (lambda table: table.assign(outcome=1.0), {}, "In every unit, the target is 1"),

@@ -97,14 +97,14 @@ def test_values_against_simulation(target, noise):
     rows[0, 3] = rows[1, 10] = 1
     rows[2, 5:8] = 1 / 3
     errors = np.array([noise, noise / 2, noise])
-    covariance = UNEQUAL.correlation * np.outer(UNEQUAL._marginals.sd, UNEQUAL._marginals.sd)
+    covariance = UNEQUAL.correlation * np.outer(UNEQUAL.marginals.sd, UNEQUAL.marginals.sd)
     gain = np.linalg.solve(rows @ covariance @ rows.T + np.diag(errors), rows @ covariance)
     first, other = (UNEQUAL.simulate(count, seed=random) for _ in range(2))
     read, other_read = (
         x @ rows.T + np.sqrt(errors) * random.standard_normal((count, 3)) for x in (first, other)
     )
     twin = other + (read - other_read) @ gain
-    truth, twin_truth = (parse_target(target)(x) @ UNEQUAL._timeline.grid.weights for x in (first, twin))
+    truth, twin_truth = (parse_target(target)(x) @ UNEQUAL.timeline.grid.weights for x in (first, twin))
     protocol = [UNEQUAL.times[3], obsval.Action(UNEQUAL.times[10], repeats=2), obsval.Action(4.2, 6.6)]
 
     bayes, linear = (UNEQUAL.value(target, protocol, noise=noise, linear=flag) for flag in (False, True))

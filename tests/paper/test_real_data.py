@@ -8,7 +8,7 @@ from sklearn.metrics import r2_score
 
 import obsval
 from obsval._paper import af, held_out, learned, nights, sleep
-from obsval._paper.settings import Settings
+from obsval._paper.settings import RunSettings
 
 
 def by_figure(experiment):
@@ -16,7 +16,7 @@ def by_figure(experiment):
 
 
 def test_af_comes_near_the_paper(data):
-    rows = by_figure(af.run(Settings(data, quick=True)))
+    rows = by_figure(af.run(RunSettings(data, quick=True)))
     assert all(row.agrees for row in rows.values() if row.basis == "exact" or row.figure.endswith("n burden"))
     assert rows["all, N = 4: even"].ours == pytest.approx(0.971, abs=0.01)
     assert rows["all, N = 4: block"].ours == pytest.approx(0.696, abs=0.05)
@@ -35,7 +35,7 @@ def test_af_is_the_same_from_the_annotations_that_fetch_gives(data, tmp_path):
 
 
 def test_sleep_comes_near_the_paper_and_says_which_nights_it_used(data):
-    experiment = sleep.run(Settings(data, quick=True))
+    experiment = sleep.run(RunSettings(data, quick=True))
     rows = by_figure(experiment)
     assert all(rows[name].agrees for name in ("nights", "subjects"))
     scores = [row for name, row in rows.items() if name.endswith((": block", ": even"))]
@@ -138,7 +138,7 @@ def test_the_checks_of_a_full_run_give_every_published_figure(pool, monkeypatch)
     }.items():
         monkeypatch.setattr(learned, name, small)
     on_all = np.array([[0.5, 0.7, 0.6], [0.5, 0.9, 0.6]])
-    rows = by_figure(learned.checks(pool.take(np.arange(120, 197)), Settings(None), [1, 2], on_all))
+    rows = by_figure(learned.checks(pool.take(np.arange(120, 197)), RunSettings(None), [1, 2], on_all))
     assert len(rows) == 15
     assert np.isfinite([(row.ours, row.tolerance) for row in rows.values()]).all()
     assert rows["chosen on 80 subjects: target-aware − even"].ours == pytest.approx(0.3)

@@ -7,7 +7,7 @@ import pytest
 
 import obsval
 from obsval._paper import calibration, design, identification, tolerances
-from obsval._studies.reproduction import Experiment, Panel
+from obsval._results.reproduction import Experiment, Panel
 
 
 @pytest.fixture(autouse=True)

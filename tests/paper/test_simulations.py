@@ -7,9 +7,9 @@ import pytest
 
 import obsval
 from obsval._paper import calibration, design, identification
-from obsval._paper.settings import Settings
+from obsval._paper.settings import RunSettings
 
-QUICK = Settings(None, quick=True)
+QUICK = RunSettings(None, quick=True)
 
 
 def disagreeing(experiment):
@@ -42,7 +42,7 @@ def test_design_agrees_but_for_ties_and_counting(designed):
 def efficiencies_of_every_tie_break(setting, method):
     """Forward selection in plain NumPy, following each branch where candidates tie."""
     model, actions, _ = design.pose(setting)
-    grid, correlation = model._timeline.grid, model.correlation
+    grid, correlation = model.timeline.grid, model.correlation
     rows, noise = grid.rows(actions), np.array([action.noise for action in actions])
     costs = np.array([action.cost for action in actions])
 

@@ -8,7 +8,7 @@ import pytest
 from edfio import Edf, EdfAnnotation, Recording
 
 from obsval import InputError, read
-from obsval._pilot.rhythms import read_rhythms
+from obsval._reading.rhythms import read_rhythms
 
 FLAGS = {"unit": "id", "start": "start", "end": "end", "value": "rhythm"}
 
@@ -35,7 +35,7 @@ def test_readings_and_targets_agree_with_counting_seconds():
     weighted = read(table, relative=True, grid=12, weights=weights, **FLAGS)
     per_second = np.where(np.arange(960) < 288, 3, 1)
     np.testing.assert_allclose(weighted.targets(target), seconds @ per_second / per_second.sum())
-    np.testing.assert_allclose(weighted._timeline.grid.weights, per_second.reshape(12, 80).sum(1) / 1536)
+    np.testing.assert_allclose(weighted.timeline.grid.weights, per_second.reshape(12, 80).sum(1) / 1536)
 
 
 @pytest.mark.parametrize(
@@ -58,8 +58,8 @@ def test_a_holter_export_that_lists_only_af(spell):
     np.testing.assert_allclose(
         pilot.readings("state:AFIB"), [[0.6, 0, 0.4, 0], [0] * 4, [0, 0, 0, 1]], atol=1e-12
     )
-    assert pilot._covariates["age"].tolist() == [50, 60, 70]
-    with pytest.raises(InputError, match="--otherwise"):
+    assert pilot.cohort.covariates["age"].tolist() == [50, 60, 70]
+    with pytest.raises(InputError, match="otherwise="):
         read(listed, records=records, relative=True, **FLAGS)
     with pytest.raises(InputError, match='no row for "c"'):
         read(listed, records=records[:2], otherwise="N", relative=True, **FLAGS)
@@ -81,7 +81,7 @@ def test_gaps_stay_unless_they_are_closed():
     np.testing.assert_array_equal(kept.readings("state:REM"), [[0, np.nan, 1, 1, 1]])
     closed = read(table, relative=True, close_gaps=True, grid=4, covariate="duration", **FLAGS)
     assert closed.readings("state:REM").tolist() == [[0, 1, 1, 1]]
-    assert closed._covariates["duration"] == pytest.approx([8])
+    assert closed.cohort.covariates["duration"] == pytest.approx([8])
 
 
 def test_an_episode_is_cut_at_local_midnight_on_a_day_of_25_hours():
@@ -115,7 +115,7 @@ def test_hypnograms(tmp_path):
         )
     pilot = read(tmp_path, relative=True, grid=5, stratify="study")
     assert (pilot.units, pilot.subjects) == (("SC4011", "SC4012", "ST7011"), ("SC01", "SC01", "ST01"))
-    assert pilot._strata.tolist() == ["SC", "SC", "ST"]
+    assert pilot.cohort.strata.tolist() == ["SC", "SC", "ST"]
     np.testing.assert_array_equal(pilot.readings("state:N3")[0], [0, 1, np.nan, 1, 0])
     assert pilot.targets("state:rem").tolist() == pytest.approx([0.25] * 3)
     whole = (tmp_path / "ST7011JP-Hypnogram.edf").read_bytes()

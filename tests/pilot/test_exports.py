@@ -40,7 +40,10 @@ def test_events_between_samples_are_no_gaps(save, every):
 
 def test_a_doses_row_still_gives_its_covariate(save):
     path = save("id,t,c,kg\na,0,1,\na,0.1,,70\na,1,2,\na,2,3,\nb,0,1,\nb,0.1,,80\nb,1,2,\nb,2,3,\n")
-    assert read(path, unit="id", time="t", value="c", covariate="kg")._covariates["kg"].tolist() == [70, 80]
+    assert read(path, unit="id", time="t", value="c", covariate="kg").cohort.covariates["kg"].tolist() == [
+        70,
+        80,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -133,8 +136,8 @@ def test_episodes_with_a_duration(save, end, length, refusal):
 
 def test_a_state_that_never_occurs_gets_a_warning(save):
     pilot = read(save("id,0,1,2\na,AFIB,N,AFL\n"))
-    assert pilot._warnings_for("state:afib,AFL") == ()
-    assert "AFLL never occurs" in pilot._warnings_for("state:AFIB,AFLL")[0]
+    assert pilot.notes_for("state:afib,AFL") == ()
+    assert "AFLL never occurs" in pilot.notes_for("state:AFIB,AFLL")[0]
 
 
 def test_relative_labels_read_back_on_the_finest_grid():
@@ -147,7 +150,7 @@ def test_a_doses_row_at_a_samples_time_keeps_its_facts(save):
     pilot = read(path, unit="id", time="t", value="c", since="dose", covariate="kg")
     assert pilot.times.tolist() == [0, 1, 2]
     assert pilot.readings().tolist() == [[1, 2, 3]]
-    assert pilot._covariates["kg"].tolist() == [70]
+    assert pilot.cohort.covariates["kg"].tolist() == [70]
 
 
 @pytest.mark.parametrize("delay", [0.005, 0.02, 0.05])

@@ -6,7 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from obsval import InputError, inspect
-from obsval._pilot.read import read_new
+from obsval._options.reading import ReadOptions
+from obsval._pilot.new_units import read_new
 
 ODD = st.sampled_from(
     ["", "NA", "HI", "x", '"', "1e99", "-1e99", "1e-300", "1,5", "25:61", "0001-01-01", "9999-12-31", "é"]
@@ -79,17 +80,19 @@ def check(path, flags):
         result = inspect(path, **flags)
     except InputError:
         return
-    pilot, grid = result.pilot, result.pilot._timeline.grid
+    pilot, grid = result.pilot, result.pilot.timeline.grid
     assert str(result) and result.to_json()
     assert (np.diff(grid.times) > 0).all() and grid.length > 0
     assert grid.weights.sum() == pytest.approx(1)
     target = (
-        "mean" if pilot._states is None else "state:" + ",".join(s for s in pilot._states if s.strip(","))
+        "mean"
+        if pilot.cohort.states is None
+        else "state:" + ",".join(s for s in pilot.cohort.states if s.strip(","))
     )
     try:
         assert np.isfinite(pilot.targets(target)).all()
         assert np.isfinite(pilot.readings(target)).any(axis=1).all()
-        read_new(path, pilot._layout, pilot._timeline)
+        read_new(path, pilot.setup, ReadOptions())
     except InputError:
         return
 

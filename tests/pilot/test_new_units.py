@@ -3,13 +3,14 @@
 import dataclasses
 import json
 
+import attrs
 import numpy as np
 import pandas as pd
 import pytest
 
 from obsval import InputError, read
-from obsval._pilot.layout import Layout
-from obsval._pilot.read import read_new
+from obsval._options.reading import Layout, ReadOptions
+from obsval._pilot.new_units import read_new
 
 FLAGS = {"unit": "id", "time": "t", "value": "x"}
 DENSE = pd.concat(
@@ -19,9 +20,9 @@ DENSE = pd.concat(
 
 
 def again(pilot, source, **overrides):
-    layout = Layout(**json.loads(json.dumps(dataclasses.asdict(pilot._layout))))
-    assert layout == pilot._layout
-    return read_new(source, layout, pilot._timeline, **overrides)
+    layout = Layout(**json.loads(json.dumps(attrs.asdict(pilot.setup.layout))))
+    assert layout == pilot.setup.layout
+    return read_new(source, dataclasses.replace(pilot.setup, layout=layout), ReadOptions(**overrides))
 
 
 def filled(pilot):
@@ -64,7 +65,7 @@ def test_the_new_file_may_have_another_layout(tmp_path):
     expected = [{8: 5, 20: 6}]
     for headers in (["08:00", "20:00"], ["8", "20"]):
         new = again(pilot, pd.DataFrame([["p", 5, 6, 33]], columns=["who", *headers, "age"]))
-        assert (new.units, filled(new), new._covariates["age"].tolist()) == (("p",), expected, [33])
+        assert (new.units, filled(new), new.cohort.covariates["age"].tolist()) == (("p",), expected, [33])
     table = pd.DataFrame({"id": "p", "at": ["08:00", "20:00"], "mg": [5, 6], "age": 33})
     assert filled(again(pilot, table, time="at", value="mg")) == expected
     table.drop(columns="id").to_csv(tmp_path / "p.csv")
@@ -79,7 +80,7 @@ def test_the_new_file_may_have_another_layout(tmp_path):
         again(pilot, table)
     with pytest.raises(InputError, match='no column "age"'):
         again(pilot, few("08:00"))
-    with pytest.raises(InputError, match="--grid cannot change"):
+    with pytest.raises(InputError, match="`grid=` cannot change"):
         again(pilot, DENSE, grid=12)
 
 
@@ -91,7 +92,7 @@ def test_samples_outside_the_horizon_get_a_warning():
 
 def test_relative_time_needs_records_or_whole_records():
     pilot = read(DENSE, relative=True, grid=10, **FLAGS)
-    with pytest.raises(InputError, match="--records"):
+    with pytest.raises(InputError, match="records="):
         again(pilot, few("02:30", "07:30"))
     records = pd.DataFrame({"id": ["n"], "start": "2025-05-05 00:00", "end": "2025-05-05 10:00"})
     assert filled(again(pilot, few("02:30", "07:30"), records=records)) == [{0.25: 0, 0.75: 1}]
@@ -99,7 +100,7 @@ def test_relative_time_needs_records_or_whole_records():
 
 def test_records_of_several_days_need_their_start_too():
     pilot = read(DENSE, **FLAGS)
-    with pytest.raises(InputError, match="--records"):
+    with pytest.raises(InputError, match="records="):
         again(pilot, few("08:00"))
     records = pd.DataFrame({"id": ["n"], "start": "2025-05-04", "end": "2025-05-06"})
     assert filled(again(pilot, few("08:00"), records=records)) == [{32: 0}]

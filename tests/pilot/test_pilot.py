@@ -1,7 +1,5 @@
 """Targets, facts, weights and limits, and the sources that are not data."""
 
-import dataclasses
-import inspect
 import subprocess
 import sys
 
@@ -9,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import obsval
 from obsval import InputError, read
-from obsval._cli.source import SourceFlags
-from obsval._pilot import delimited
-from obsval._pilot.read import FLAGS
-from obsval._studies.sources import open_source
+from obsval._options.reading import SourceOptions
+from obsval._reading import delimited
+from obsval._sources.opening import open_source
 
 VALUES = np.array([[70, 180, 181, 69], [100, np.nan, 100, 200.0]])
 LONG = {"unit": "id", "time": "t", "value": "x"}
@@ -61,13 +59,13 @@ def test_facts_come_from_columns_a_second_table_or_arrays(tmp_path):
     pilot = read(table, units_table=tmp_path / "people.csv", **flags, **LONG)
     assert pilot.subjects == ("x", "x")
     assert pilot.targets("above:0").tolist() == [1.5, 2.5]
-    np.testing.assert_array_equal(pilot._covariates["age"], [np.nan, 61.5])
-    assert pilot._covariates["sex"].tolist() == ["F", "F"]
+    np.testing.assert_array_equal(pilot.cohort.covariates["age"], [np.nan, 61.5])
+    assert pilot.cohort.covariates["sex"].tolist() == ["F", "F"]
     assert pilot.warnings == ('The covariate "age" is unknown for 1 of 2 units.',)
-    assert pilot._inputs == (tmp_path / "people.csv",)
+    assert pilot.inputs == (tmp_path / "people.csv",)
     arrays = read(VALUES, subject=[7, 7], outcome=[1, np.nan], covariate=np.eye(2))
     assert (arrays.subjects, arrays.left_out) == (("7",), (("1", "no outcome"),))
-    assert list(arrays._covariates) == ["covariate1", "covariate2"]
+    assert list(arrays.cohort.covariates) == ["covariate1", "covariate2"]
     with pytest.raises(InputError, match=r"row 2.*one value per unit"):
         read(table, covariate="x", **LONG)
     with pytest.raises(InputError, match=r'no column "age".*"family"'):
@@ -93,7 +91,7 @@ def test_replicates_give_their_mean_and_its_error_variance():
     truth = random.normal(size=(100, 10))
     table = pd.concat([long(truth + random.normal(0, 0.6, truth.shape)) for _ in range(3)])
     pilot = read(table, replicates=True, **LONG)
-    assert pilot._replicate_noise == pytest.approx(0.36 / 3, rel=0.08)
+    assert pilot.cohort.replicate_noise == pytest.approx(0.36 / 3, rel=0.08)
     assert np.var(pilot.readings() - truth) == pytest.approx(0.36 / 3, rel=0.12)
 
 
@@ -103,7 +101,7 @@ def test_weights_hold_until_the_next_row_and_wrap_round_a_day(tmp_path):
     for grid in (None, 24, 8):
         pilot = read(table, time="t", value="x", period="day", grid=grid, weights=tmp_path / "w.csv")
         assert pilot.targets("mean") == pytest.approx([np.mean([*range(7), 22, 23])])
-    assert pilot._timeline.grid.weights * 9 == pytest.approx([3, 3, 1, 0, 0, 0, 0, 2])
+    assert pilot.timeline.grid.weights * 9 == pytest.approx([3, 3, 1, 0, 0, 0, 0, 2])
     assert read(VALUES, weights=[1, 1, 0, 2]).targets("mean") == pytest.approx([97, 500 / 3])
 
 
@@ -112,12 +110,12 @@ def test_weights_hold_until_the_next_row_and_wrap_round_a_day(tmp_path):
     [
         ("absent.csv", {}, "does not exist"),
         (None, {}, "no source"),
-        (VALUES, {"colour": 1}, "--colour is not a flag"),
-        (VALUES, {"horizon": 1}, "--horizon applies to a model"),
-        (VALUES, {"unit": "id"}, "--unit does not apply"),
-        (VALUES, {"otherwise": "N"}, "--otherwise does not apply"),
+        (VALUES, {"colour": 1}, "no keyword `colour=`"),
+        (VALUES, {"horizon": 1}, "`horizon=` does not apply to data"),
+        (VALUES, {"unit": "id"}, "`unit=` does not apply"),
+        (VALUES, {"otherwise": "N"}, "`otherwise=` does not apply"),
         (VALUES, {"period": 2, "relative": True}, "exclude each other"),
-        (VALUES, {"period_start": "04:00"}, "needs --period"),
+        (VALUES, {"period_start": "04:00"}, "needs `period=`"),
         (VALUES, {"min_coverage": 70}, "from 0 to 1"),
         (VALUES, {"grid": 10**9}, "4096"),
         (VALUES, {"subject": [1]}, "Expected 2 values"),
@@ -127,17 +125,17 @@ def test_weights_hold_until_the_next_row_and_wrap_round_a_day(tmp_path):
         (VALUES[0], {}, "shape"),
         (VALUES * np.inf, {}, "not a finite number"),
         (VALUES * np.nan, {}, "no values"),
-        (np.ones((2, 5000)), {}, "Pass --grid"),
+        (np.ones((2, 5000)), {}, "Pass `grid=`"),
         (np.ones((20_000, 2)), {"grid": 4096}, "Too many units × times"),
-        (read(VALUES), {"grid": 2}, "--grid does not apply"),
-        (None, {"model": "ou:tau=1", "grid": 8}, "needs --horizon"),
-        (None, {"model": "ou:tau=1", "grid": 8, "horizon": 1, "time": "t"}, "--time does not apply"),
+        (read(VALUES), {"grid": 2}, "`grid=` does not apply"),
+        (None, {"model": "ou:tau=1", "grid": 8}, "needs `horizon=`"),
+        (None, {"model": "ou:tau=1", "grid": 8, "horizon": 1, "time": "t"}, "`time=` does not apply"),
         (None, {"covariance": np.eye(3), "grid": 8}, "3 times"),
     ],
 )
 def test_bad_flags_are_refused(source, flags, message):
     with pytest.raises(InputError, match=message):
-        open_source(source, **flags)
+        obsval.compare(source, target="mean", protocols="even:1", **flags)
 
 
 def test_too_many_rows_are_refused_before_they_are_parsed(tmp_path, monkeypatch):
@@ -153,25 +151,19 @@ def test_too_many_rows_are_refused_before_they_are_parsed(tmp_path, monkeypatch)
 def test_a_covariance_file_with_weights(tmp_path, text):
     (tmp_path / "k.csv").write_text(text)
     (tmp_path / "w.csv").write_text("time,weight\n0,1\n1,3\n")
-    model = open_source(covariance=tmp_path / "k.csv", weights=tmp_path / "w.csv")
+    model = open_source(None, SourceOptions(covariance=tmp_path / "k.csv", weights=tmp_path / "w.csv"))
     assert model.correlation.tolist() == [[1, 0.5], [0.5, 1]]
-    assert model._timeline.grid.weights == pytest.approx([0.25, 0.75])
-    assert len(model._inputs) == 2
+    assert model.timeline.grid.weights == pytest.approx([0.25, 0.75])
+    assert len(model.inputs) == 2
 
 
 def test_a_model_needs_no_pandas():
     code = (
-        "import sys; from obsval._studies.sources import open_source; "
-        "open_source(model='ou:tau=1', horizon=1, grid=2, weights=[1, 2]); "
+        "import sys; from obsval._sources.opening import SourceOptions, open_source; "
+        "open_source(None, SourceOptions(model='ou:tau=1', horizon=1, grid=2, weights=[1, 2])); "
         "sys.exit('pandas' in sys.modules or 'pydantic' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
-
-
-def test_the_command_and_the_function_take_the_same_flags():
-    assert set(inspect.signature(read).parameters) == {"source", *FLAGS}
-    names = {field.name for field in dataclasses.fields(SourceFlags)}
-    assert names == {*FLAGS, "model", "horizon", "covariance"} - {"times"}
 
 
 def test_inspect_shows_what_was_understood(cli, tmp_path):

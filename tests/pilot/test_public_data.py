@@ -20,7 +20,11 @@ def test_af_burdens_from_episodes_and_annotations(data):
 @pytest.mark.parametrize("flags", [{}, {"relative": True}, {"relative": True, "close_gaps": True}])
 def test_all_hypnograms_load(data, flags):
     pilot = read(data / "sleep-edf", grid=128, stratify="study", **flags)
-    assert (len(pilot.units), len(set(pilot.subjects)), (pilot._strata == "SC").sum()) == (181, 100, 153)
+    assert (len(pilot.units), len(set(pilot.subjects)), (pilot.cohort.strata == "SC").sum()) == (
+        181,
+        100,
+        153,
+    )
 
 
 def test_glucose_days(data):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from obsval import InputError, read
-from obsval._pilot import stamps
+from obsval._reading import stamps
 
 FLAGS = {"unit": "person", "time": "time", "value": "glucose", "period": "day"}
 TIMES = pd.date_range("2024-03-12", periods=24, freq="2h")
@@ -90,7 +90,7 @@ def test_frames_parquet_and_excel(tmp_path):
         CLEAN.assign(glucose=1).to_excel(book, sheet_name="Week 2", index=False)
     assert_clean(read(tmp_path / "a.xlsx", sheet="week 1", **FLAGS))
     assert_clean(read(tmp_path / "a.xlsx", sheet=2, **FLAGS))
-    with pytest.raises(InputError, match='--sheet with one of "Week 1", "Week 2"'):
+    with pytest.raises(InputError, match='`sheet=` with one of "Week 1", "Week 2"'):
         read(tmp_path / "a.xlsx", **FLAGS)
 
 
@@ -131,7 +131,7 @@ def with_value(text):
 @pytest.mark.parametrize("mark", ["HI", "<5", "5 mmol", "inf"])
 def test_words_among_numbers_name_the_row_and_the_flags(save, mark):
     path = save(with_value(mark))
-    with pytest.raises(InputError, match=f'(?s)row 4: "{mark}" in column "glucose".*--replace.*--missing'):
+    with pytest.raises(InputError, match=f'(?s)row 4: "{mark}" in column "glucose".*replace=.*missing='):
         read(path, **FLAGS)
     assert read(path, replace=f"{mark.lower()}=22.2", **FLAGS).readings()[0, 0] == 22.2
     assert np.isnan(read(path, missing=mark, **FLAGS).readings()[0, 0])
@@ -144,7 +144,7 @@ def test_a_missing_code_matches_however_it_is_spelled(save):
 
 def test_ambiguous_dates_need_the_flag(save):
     path = save(dated("%d/%m/%Y %H:%M").replace("13/03", "11/03"))
-    with pytest.raises(InputError, match=r"row 2.*12/03/2024.*--date-order dmy"):
+    with pytest.raises(InputError, match=r"row 2.*12/03/2024.*date_order='dmy'"):
         read(path, **FLAGS)
     assert read(path, date_order="dmy", **FLAGS).units[0] == "007 2024-03-11"
     assert read(path, date_order="mdy", **FLAGS).units[0] == "007 2024-11-03"
@@ -169,7 +169,7 @@ def test_ambiguous_dates_need_the_flag(save):
 def test_decimals_and_thousands(save, cells, flags, expected):
     path = save(f"id;0;1\na;{cells}\n")
     if expected is None:
-        with pytest.raises(InputError, match=r"row 2.*--decimal"):
+        with pytest.raises(InputError, match=r"row 2.*decimal="):
             read(path, **flags)
     else:
         assert read(path, **flags).readings().tolist() == [expected]
@@ -181,8 +181,8 @@ def test_decimals_and_thousands(save, cells, flags, expected):
         ("", "no rows"),
         (HEADER, "no rows"),
         (b"\x89PNG\0\0\1\2", "not a text table"),
-        (TEXT.replace("glucose", "sugar"), 'no column "glucose".*"sugar".*--value'),
-        (TEXT + "7,2024-03-12 02:00:00,99\n", r"(?s)row 74.*two different values.*row 27.*--replicates"),
+        (TEXT.replace("glucose", "sugar"), 'no column "glucose".*"sugar".*value='),
+        (TEXT + "7,2024-03-12 02:00:00,99\n", r"(?s)row 74.*two different values.*row 27.*replicates=True"),
         (TEXT + "7,2024-03-14 00:00:00,5,6\n", "row 74 has more cells"),
         (TEXT + "7,,5\n", "row 74 has a value but no time"),
         (TEXT + ",2024-03-14,5\n", "row 74 has a value but no unit"),
@@ -213,11 +213,11 @@ def test_wide_headers(save, headers, times):
     assert pilot.units == ("a", "b")
     assert pilot.times.tolist() == times
     assert pilot.readings().tolist() == [[1, 2, 3], [4, 5, 6]]
-    assert pilot._covariates["age"].tolist() == [40, 30]
+    assert pilot.cohort.covariates["age"].tolist() == [40, 30]
 
 
 def test_a_wide_table_needs_headers_that_are_times(save):
-    with pytest.raises(InputError, match=r'(?s)header "age".*--covariate'):
+    with pytest.raises(InputError, match=r'(?s)header "age".*covariate='):
         read(save("id,age,0,1\na,40,1,2\n"))
     with pytest.raises(InputError, match="row of headers"):
         read(save("0.5,0.1,0.7\n0.2,0.3,0.4\n"))

@@ -30,7 +30,7 @@ def test_absent_rows_are_the_same_as_empty_cells(share, grid):
     np.testing.assert_array_equal(empty.readings(), absent.readings())
     for pilot in (empty, absent):
         np.testing.assert_allclose(pilot.targets("mean"), np.nanmean(values.reshape(40, 24), axis=1))
-        np.testing.assert_allclose(pilot._coverage, 1 - np.isnan(values).reshape(40, 24).mean(axis=1))
+        np.testing.assert_allclose(pilot.cohort.coverage, 1 - np.isnan(values).reshape(40, 24).mean(axis=1))
 
 
 def test_a_long_gap_is_not_bridged_and_a_thin_day_is_left_out():
@@ -53,7 +53,7 @@ def test_faster_sampling_while_high_does_not_bias_the_share(grid, moving):
         values += list(np.where((minutes >= low) & (minutes < low + 360), 200, 100))
     pilot = read(series(times, values), grid=grid, **DAYS)
     np.testing.assert_allclose(pilot.targets("above:180"), np.full(8, 0.25))
-    np.testing.assert_allclose((pilot.readings() > 180) @ pilot._timeline.grid.weights, 0.25, atol=0.01)
+    np.testing.assert_allclose((pilot.readings() > 180) @ pilot.timeline.grid.weights, 0.25, atol=0.01)
     assert any("rate varies" in warning for warning in pilot.warnings)
 
 
@@ -62,7 +62,9 @@ def test_people_with_slower_devices_are_kept():
         series(pd.date_range("2024-01-01", "2024-01-02 23:59", freq=step)).assign(id=step)
         for step in ("5min", "15min")
     ]
-    assert read(pd.concat(parts), unit="id", grid=96, **DAYS)._coverage.tolist() == pytest.approx([1] * 4)
+    assert read(pd.concat(parts), unit="id", grid=96, **DAYS).cohort.coverage.tolist() == pytest.approx(
+        [1] * 4
+    )
 
 
 def test_units_that_take_turns_keep_their_own_times_and_gaps():
@@ -77,7 +79,7 @@ def test_a_slower_rate_at_night_covers_the_whole_day():
     times = pd.Timestamp("2024-01-01") + pd.to_timedelta(np.append(minutes, minutes + 1440), "min")
     pilot = read(series(times, np.tile((minutes < 420) | (minutes >= 1320), 2)), **DAYS)
     assert pilot.targets("mean").tolist() == pytest.approx([9 / 24] * 2)
-    assert pilot.readings() @ pilot._timeline.grid.weights == pytest.approx([9 / 24] * 2)
+    assert pilot.readings() @ pilot.timeline.grid.weights == pytest.approx([9 / 24] * 2)
 
 
 def test_an_uneven_schedule_gives_the_trapezoid_rule():
@@ -85,7 +87,7 @@ def test_an_uneven_schedule_gives_the_trapezoid_rule():
     values = np.random.default_rng(0).normal(size=(5, 8))
     pilot = read(values, times=times)
     np.testing.assert_allclose(pilot.targets("mean"), np.trapezoid(values, times) / 24)
-    np.testing.assert_allclose(pilot.targets("mean"), values @ pilot._timeline.grid.weights)
+    np.testing.assert_allclose(pilot.targets("mean"), values @ pilot.timeline.grid.weights)
 
 
 def test_a_hole_in_every_unit_is_a_gap_and_is_reported():
@@ -143,7 +145,7 @@ def test_days_of_23_and_25_hours(start, length, spelling):
 
 
 def test_the_repeated_hour_names_the_flag():
-    with pytest.raises(InputError, match=r"(?s)two different values.*--timezone"):
+    with pytest.raises(InputError, match=r"(?s)two different values.*timezone="):
         read(series(hours(73, "2024-10-26", tz="Europe/Madrid").tz_localize(None)), **DAYS)
 
 
@@ -158,16 +160,16 @@ def test_stamps_that_mark_the_end_of_an_hour():
 def test_other_periods():
     late = read(series(hours(72)), period_start="04:00", min_coverage=1, **DAYS)
     assert late.readings()[:, 0].tolist() == [4, 28]
-    assert late._timeline.axis.label(late.times[0]) == "04:00"
+    assert late.timeline.axis.label(late.times[0]) == "04:00"
     weeks = read(series(hours(24 * 20, "2024-01-03")), **DAYS | {"period": "week"})
     assert weeks.units == ("series 2024-01-01", "series 2024-01-08", "series 2024-01-15")
-    assert np.diff(weeks._dates).tolist() == [7, 7]
-    assert weeks._dated
+    assert np.diff(weeks.cohort.dates).tolist() == [7, 7]
+    assert weeks.cohort.is_dated
     assert read(series(hours(24)), **DAYS | {"period": "8h"}).targets("mean").tolist() == [3.5, 11.5, 19.5]
     assert read(series(np.arange(30) / 10), **DAYS | {"period": 1}).readings()[:, 0].tolist() == [0, 10, 20]
     minutes = series(np.arange(48) * 60)
     assert read(minutes, time_unit="min", **DAYS).targets("mean").tolist() == [11.5, 35.5]
-    with pytest.raises(InputError, match="--time-unit"):
+    with pytest.raises(InputError, match="time_unit="):
         read(minutes, **DAYS)
 
 
@@ -175,7 +177,7 @@ def test_bare_clock_times_wrap_into_new_days():
     pilot = read(series([f"{hour}:00" for hour in [*range(18, 24), *range(24), *range(24)]]), **DAYS)
     assert pilot.units == ("series day 2", "series day 3")
     assert pilot.readings()[:, 0].tolist() == [6, 30]
-    assert not pilot._dated
+    assert not pilot.cohort.is_dated
 
 
 def test_time_since_an_event_and_since_the_start():

@@ -43,7 +43,11 @@ def test_every_name_is_still_public(released):
 def test_every_command_still_has_its_flags(released, cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "300")
     for command, flags in released["flags"].items():
-        assert set(flags) - shapes.flags(cli(command.replace("_", "-"), "--help").out) == set(), command
+        # The release listed a model's flags for these two commands, but refused every one of them.
+        refused = {"--model", "--horizon", "--covariance"} if command in ("predict", "inspect") else set()
+        assert set(flags) - refused - shapes.flags(cli(command.replace("_", "-"), "--help").out) == set(), (
+            command
+        )
     assert obsval.__version__ in cli("--version").out
 
 

@@ -27,7 +27,7 @@ def test_the_pooled_r2_against_scikit_learn():
     random = np.random.default_rng(2)
     targets, weights = random.standard_normal(30), random.random(30)
     good, poor = targets + 0.3 * random.standard_normal(30), -targets
-    scorer = Scorer(targets, weights, np.arange(30) // 2)
+    scorer = Scorer(targets, weights, np.arange(30) // 2, np.arange(30) // 2)
     scores = [r2_score(targets, rows, sample_weight=weights) for rows in (good, poor)]
     value, low, high = scorer.r2(good[None])
     assert low < value == pytest.approx(scores[0]) and value < high < 1
@@ -40,8 +40,10 @@ def test_copies_of_a_unit_do_not_narrow_the_interval():
     random = np.random.default_rng(3)
     targets = random.standard_normal(40)
     predictions = targets + random.standard_normal((1, 40))
-    once = Scorer(targets, np.ones(40), np.arange(40)).r2(predictions)
-    copied = Scorer(targets.repeat(5), np.ones(200), np.arange(200) // 5).r2(predictions.repeat(5, axis=1))
+    once = Scorer(targets, np.ones(40), np.arange(40), np.arange(40)).r2(predictions)
+    copied = Scorer(targets.repeat(5), np.ones(200), *[np.arange(200) // 5] * 2).r2(
+        predictions.repeat(5, axis=1)
+    )
     assert copied == pytest.approx(once)
 
 

@@ -52,7 +52,7 @@ def test_streams_depend_on_seed_and_purpose_alone():
 
 @pytest.mark.parametrize("jobs", [0, -2])
 def test_a_bad_number_of_jobs_is_refused(jobs):
-    with pytest.raises(obsval.InputError, match="--jobs"):
+    with pytest.raises(obsval.InputError, match="jobs="):
         run_all(abs, [1], jobs=jobs, label="")
 
 
@@ -84,7 +84,7 @@ def test_items_that_look_like_dask_tasks_arrive_as_they_are(local_cluster):
 
 
 def test_an_input_error_comes_back_from_a_worker(local_cluster):
-    with obsval.cluster(local_cluster.scheduler_address), pytest.raises(obsval.InputError, match="--seed"):
+    with obsval.cluster(local_cluster.scheduler_address), pytest.raises(obsval.InputError, match="seed="):
         run_all(generator, [1, -1, 2], label="")
 
 

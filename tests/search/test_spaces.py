@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from search_cases import every_protocol, is_feasible, random_space, timeline_of
+from search_cases import every_protocol, is_feasible, random_space, space_from, timeline_of
 
 import obsval
 from obsval import Action
@@ -16,18 +16,17 @@ from obsval._notation.times import TimeAxis
 from obsval._search.completion import complete
 from obsval._search.many import values
 from obsval._search.run import search
-from obsval._studies.candidates.space import build_space
 
 HOURS = Timeline(replace(Grid.midpoints(24, 0, 24, cyclic=True), times=np.arange(24.0)), TimeAxis.clock())
 QUARTERS = Timeline(Grid.midpoints(96, 0, 24, cyclic=True), TimeAxis.clock())
 WEEK = Timeline(Grid.midpoints(168, 0, 168, cyclic=True), TimeAxis.clock())
-DAILY = obsval.Model.from_kernel("ou:tau=5", horizon=24, grid=24, weights=np.arange(24) ** 2)._objective(
+DAILY = obsval.Model.from_kernel("ou:tau=5", horizon=24, grid=24, weights=np.arange(24) ** 2).objective(
     "mean"
 )
 
 
 def space_of(timeline=HOURS, **options):
-    return build_space(timeline, noise=0.1, **options)[0]
+    return space_from(timeline, noise=0.1, **options)[0]
 
 
 def starts(space, chosen=None):
@@ -52,7 +51,7 @@ def test_a_protocol_is_found_just_when_one_exists(seed):
     options = {"readings": count, "min_gap": gap, "include": needed}
     options["count"] = ["{}..{}={}..{}".format(*span) for span in spans]
     if not expected:
-        with pytest.raises(obsval.InputError, match="No protocol meets --readings"):
+        with pytest.raises(obsval.InputError, match="No protocol meets `readings="):
             space_of(timeline_of(12, cyclic), **options)
         return
     space = space_of(timeline_of(12, cyclic), **options)
@@ -88,7 +87,7 @@ def test_counts_under_a_budget_with_unequal_costs(seed):
         if one[0] < 5 and sum(3 <= at < 8 for at in one) == 2 and one[-1] >= 7
     ]
     if not expected:
-        with pytest.raises(obsval.InputError, match="No protocol meets --budget"):
+        with pytest.raises(obsval.InputError, match="No protocol meets budget="):
             space_of(timeline_of(10), **options)
         return
     space = space_of(timeline_of(10), **options)
@@ -186,26 +185,24 @@ def test_a_catalogue_names_its_faults(tmp_path):
     with pytest.raises(obsval.InputError, match=r"c\.csv, row 3: .*cost"):
         space_of(readings=1, catalogue=path)
     path.write_text("time,price\n08:00,1\n")
-    assert '"price" is not used' in build_space(HOURS, noise=0, readings=1, catalogue=path)[1][0]
+    assert '"price" is not used' in space_from(HOURS, noise=0, readings=1, catalogue=path)[1][0]
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"readings": 25}, "more than the 24 candidates"),
-        ({"readings": 0}, "at least 1"),
-        ({}, "either --readings"),
         ({"budget": 0.5}, "cheapest costs 1"),
         (
             {"readings": 5, "min_gap": "5h", "count": "00:00..12:00=1.."},
-            r"meets --readings 5 and --min-gap 5h \(",
+            r"meets `readings=5` and `min_gap='5h'` \(",
         ),
         (
             {"readings": 3, "min_gap": "2h", "include": ["08:00", "09:00", "15:00"]},
-            "08:00 and --include 09:00 and --min",
+            "08:00'` and `include='09:00'` and `min",
         ),
-        ({"budget": 2, "count": "00:00..12:00=3"}, "--budget 2 and --count"),
-        ({"readings": 2, "allow": "07:00..22:00", "include": "03:00"}, "03:00 is ruled out by --allow"),
+        ({"budget": 2, "count": "00:00..12:00=3"}, "`budget=2` and `count"),
+        ({"readings": 2, "allow": "07:00..22:00", "include": "03:00"}, "03:00'` is ruled out by `allow"),
         ({"readings": 2, "allow": "07:10..07:20"}, "No candidate is left"),
         ({"readings": 2, "count": "07:00..12:00"}, "not a span with a count"),
         ({"readings": 2, "variant": "price=2"}, "not understood"),
@@ -258,7 +255,7 @@ def test_a_block_at_its_best_position():
     model = obsval.Model.from_kernel("ou:tau=5", horizon=24, grid=24, weights=np.arange(24) ** 2)
     for pattern, shape in (("block:3", "at:{0}.5,{1}.5,{2}.5"), ("at:2..5", "at:{0}..{3}")):
         best = max(model.value("mean", shape.format(*range(at, at + 4)), noise=0.1) for at in range(22))
-        space = space_of(model._timeline, slide=pattern)
+        space = space_of(model.timeline, slide=pattern)
         found = search(DAILY, space)
         assert len(space.listed) == 22 and list(space.templates()) == [pattern]
         assert found.proven_optimal and found.value == pytest.approx(best)

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 import obsval
-from obsval._studies.evaluation.timing import timing
+from obsval._evaluation.timing import timing
 from obsval._views.timing import as_dict, text
 
 MODEL = obsval.Model.from_kernel("ou:tau=6", horizon=40, grid=40)
 
 
 def timing_of(protocol, target="above:0.5", **rates):
-    timeline = MODEL._timeline
+    timeline = MODEL.timeline
     parsed = timeline.parse_protocol(protocol, 0.2)[0]
     rates = {"jitter": None, "miss_rate": None, **rates}
-    return timing(MODEL._objective(target), timeline, parsed, random=np.random.default_rng(0), **rates)
+    return timing(MODEL.objective(target), timeline, parsed, random=np.random.default_rng(0), **rates)
 
 
 def value(times):
@@ -67,4 +67,4 @@ def test_views():
 @pytest.mark.parametrize("rates", [{"miss_rate": 10}, {"miss_rate": float("nan")}, {"jitter": -1}])
 def test_impossible_rates(rates):
     with pytest.raises(obsval.InputError):
-        timing_of("even:2", **rates)
+        obsval.compare(MODEL, target="mean", protocols="even:2", **rates)

@@ -4,7 +4,7 @@ import pytest
 from pilots import DAYS, hourly_days, model
 
 import obsval
-from obsval._studies.evaluation.reach import fewest
+from obsval._evaluation.reach import fewest
 
 IN_STEP = model("periodic:tau=8,period=2.5")
 
@@ -110,7 +110,7 @@ def test_replicates_give_the_pilots_noise():
 def test_one_long_series_is_split_by_date():
     result = obsval.compare(hourly_days(1, 60), **DAYS, target="mean", protocols="even:3")
     assert (result.units, result.subjects) == (60, 1)
-    assert result._study.folds[0].tolist() == np.repeat(np.arange(5), 12).tolist()
+    assert result.folds[0].tolist() == np.repeat(np.arange(5), 12).tolist()
 
 
 def test_agreement_figures_follow_from_the_estimates():
@@ -222,6 +222,6 @@ def test_a_sentinel_value_and_a_noisy_threshold_draw_warnings():
     readings = model().simulate(30, noise=0.3, seed=12)
     readings[7, 5] = 9999
     result = obsval.compare(readings, target="above:1", protocols="even:2", pilot_noise=0.3, splits=1)
-    assert "--missing 9999" in str(result) and "as the pilot's device would record it" in " ".join(
+    assert "`missing=9999`" in str(result) and "as the pilot's device would record it" in " ".join(
         result.warnings
     )

@@ -56,7 +56,7 @@ def test_unit_intervals_cover_with_and_without_a_missed_reading(designed):
 def test_a_late_reading_is_used_only_when_asked(designed):
     sparse = at_protocol_times(hourly_days(4, seed=3), designed)
     late = sparse.assign(time=sparse["time"] + pd.Timedelta("1h"))
-    with pytest.raises(obsval.InputError, match="--within"):
+    with pytest.raises(obsval.InputError, match="within="):
         obsval.predict(designed, late)
     assert columns(obsval.predict(designed, late, within="1h")) == pytest.approx(
         columns(obsval.predict(designed, sparse))
@@ -166,7 +166,7 @@ def test_gaps_in_the_pilot_do_not_widen_a_complete_units_interval():
 
 @pytest.mark.parametrize("flags", [{"period_start": "04:00"}, {"period": "week"}])
 def test_another_period_is_refused(designed, flags):
-    with pytest.raises(obsval.InputError, match="must be the pilot's"):
+    with pytest.raises(obsval.InputError, match="the saved protocol fixes it"):
         obsval.predict(designed, hourly_days(2), **flags)
     assert len(obsval.predict(designed, hourly_days(2), period="24h", period_start="00:00").predictions) == 4
 

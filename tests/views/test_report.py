@@ -58,7 +58,7 @@ def test_a_design_tells_the_whole_story():
     ]
     assert result.warnings
     assert [item.get_text() for item in page.select(".warnings li")] == list(result.warnings)
-    (left_out,) = result._study.pilot.left_out
+    (left_out,) = result.left_out
     assert list(left_out) in [[cell.get_text() for cell in row.select("td")] for row in page.select("tr")]
     methods = page.select_one(".methods").get_text()
     assert all(
@@ -68,7 +68,7 @@ def test_a_design_tells_the_whole_story():
 
 def test_the_figures_show_the_results_own_numbers():
     result = result_of("design")
-    chosen, truth = result[result.recommended], 100 * result._study.pilot.targets(result.target)
+    chosen, truth = result[result.recommended], 100 * result.on_pilot.targets
     estimates = 100 * chosen.held_out.estimates[0]
     scatter, bland_altman = charts.errors(result).axes
     np.testing.assert_allclose(scatter.lines[0].get_data(), [truth, estimates])
@@ -78,7 +78,7 @@ def test_the_figures_show_the_results_own_numbers():
     assert [line.get_ydata()[0] / 100 for line in levels] == pytest.approx(expected)
     profile, rows = charts.times(result).axes
     np.testing.assert_allclose(
-        profile.lines[0].get_ydata(), np.median(result._study.pilot.readings(), axis=0)
+        profile.lines[0].get_ydata(), np.median(result.on_pilot.overview.profile, axis=0)
     )
     assert [list(line.get_xdata()) for line in rows.lines] == [one.times for one in result.protocols]
 

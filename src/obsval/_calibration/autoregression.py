@@ -13,7 +13,7 @@ from scipy.linalg import solve_triangular
 from scipy.special import softmax
 
 from obsval._calibration.candidate import TEMPER, Candidate, neighbours, penalty
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices
 
 _BANDWIDTHS = (1 / 64, 1 / 20, 1 / 7, np.inf)  # shares of the grid
 _JITTER = 1e-9

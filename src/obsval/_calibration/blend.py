@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices
 
 _SHARES = np.array([0.0, 0.15, 0.35, 0.6, 0.9])
 _PROBES = 24

@@ -5,9 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from obsval._model.arrays import Floats
+from obsval._model import Floats, Objective, reciprocal
 from obsval._model.latent import LatentTarget
-from obsval._model.objective import Objective, reciprocal
 from obsval._model.series import SeriesTarget
 from obsval._model.steps import StepTarget
 

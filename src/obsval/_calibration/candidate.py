@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 # No fit is the true model, so their likelihoods are trusted less than in full.
 TEMPER = 0.2

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from obsval._calibration.signal import Estimator, Signal
 from obsval._calibration.subgroups import subgroups
 from obsval._calibration.warp import Warp, fit_warp
 from obsval._errors import InputError
-from obsval._model.arrays import Floats
-from obsval._model.objective import Objective, reciprocal
-from obsval._model.targets import Function, Mean, State, Target
+from obsval._model import Floats, Function, Mean, Objective, State, TimeAverage, reciprocal
+
+if TYPE_CHECKING:
+    from obsval._calibration.learners import Learner
 
 # The signal as it was read, made nearly Gaussian, or turned into the target's own g(X).
 Scale = Literal["raw", "target"] | Warp
@@ -24,10 +25,10 @@ Scale = Literal["raw", "target"] | Warp
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    target: Target
+    target: TimeAverage
     weights: Floats  # ω
-    estimator: Estimator = Estimator()  # noqa: RUF009  (it is frozen)
-    predictor: str = "auto"
+    estimator: Estimator
+    learner: "Learner"
     pilot_noise: float = 0.0
     has_outcome: bool = False
 
@@ -55,14 +56,14 @@ class Subgroup:
     calibration: Calibration
 
 
-def on_scale(scale: Scale, target: Target, values: Floats) -> Floats:
+def on_scale(scale: Scale, target: TimeAverage, values: Floats) -> Floats:
     return scale(values) if isinstance(scale, Warp) else target(values) if scale == "target" else values
 
 
 def calibrate(sample: Sample, settings: Settings) -> Calibration:
-    settings = replace(settings, target=_within_range(settings.target, sample.readings))
+    settings = replace(settings, target=_within_range(settings.target, sample.values))
     pooled, parts = _calibrate(sample, settings), []
-    if settings.estimator.name == settings.predictor == "auto":
+    if settings.estimator.refines and settings.learner.blends:
         for column, value, share in subgroups(pooled.signals["raw"].residuals, sample):
             side = sample.take(np.flatnonzero(sample.covariates[:, column] == value))
             with suppress(InputError):  # a side whose target never varies is left to the pooled model
@@ -71,11 +72,11 @@ def calibrate(sample: Sample, settings: Settings) -> Calibration:
 
 
 def _calibrate(sample: Sample, settings: Settings) -> Calibration:
-    target, estimator = settings.target, settings.estimator
-    transformed = target(sample.readings)
+    target, estimator, learner = settings.target, settings.estimator, settings.learner
+    transformed = target(sample.values)
     link = fit_link(observed_mean(transformed.T, settings.weights) + _nan_if_unread(sample, settings), sample)
     loading = settings.weights * _slopes(sample, transformed)
-    raw = estimator.fit(sample.readings, sample, settings.pilot_noise, loading)
+    raw = estimator.fit(sample.values, sample, settings.pilot_noise, loading)
     signals: dict[Scale, Signal] = {"raw": raw}
 
     regression = _regression(sample, settings, raw, link)
@@ -84,13 +85,12 @@ def _calibrate(sample: Sample, settings: Settings) -> Calibration:
             settings, sample, linear_objective(sample, raw, regression), signals, link, regression
         )
 
-    smooths = estimator.name == "auto"
-    warp = fit_warp(sample.readings) if smooths and settings.predictor != "linear" else None
+    warp = fit_warp(sample.values) if estimator.refines and not learner.is_linear else None
     if warp is not None:
-        warped = warp(sample.readings)
-        noise = settings.pilot_noise * np.nanvar(warped) / np.nanvar(sample.readings)
+        warped = warp(sample.values)
+        noise = settings.pilot_noise * np.nanvar(warped) / np.nanvar(sample.values)
         signals[warp] = estimator.fit(warped, sample, float(noise), loading)
-    if smooths and settings.predictor == "auto":
+    if estimator.refines and learner.blends:
         signals["target"] = estimator.fit(transformed, sample, 0.0, settings.weights)
     objective = bayes_objective(
         sample,
@@ -100,7 +100,7 @@ def _calibrate(sample: Sample, settings: Settings) -> Calibration:
         None if warp is None else (warp, signals[warp]),
         link,
     )
-    if settings.predictor == "linear":
+    if learner.is_linear:
         regression = best_linear(objective, raw, link)
         objective = objective.linearised()
     return Calibration(settings, sample, objective, signals, link, regression)
@@ -109,13 +109,13 @@ def _calibrate(sample: Sample, settings: Settings) -> Calibration:
 def known_calibration(sample: Sample, settings: Settings, objective: Objective, mean: Floats) -> Calibration:
     """An assumed Gaussian model in the place of a fitted one; the sample is drawn from it."""
     covariance = objective.correlation * np.outer(objective.sd, objective.sd)
-    raw = Signal(mean[None], covariance, 0.0, sample.readings - mean, 0.0)
-    is_linear = isinstance(settings.target, Mean) or settings.predictor == "linear"
+    raw = Signal(mean[None], covariance, 0.0, sample.values - mean, 0.0)
+    is_linear = isinstance(settings.target, Mean) or settings.learner.is_linear
     regression = best_linear(objective, raw, Link()) if is_linear else None
     return Calibration(settings, sample, objective, {"raw": raw}, Link(), regression)
 
 
-def _within_range(target: Target, readings: Floats) -> Target:
+def _within_range(target: TimeAverage, readings: Floats) -> TimeAverage:
     """A user's function, such as a logarithm, need not be defined where the signal never goes."""
     if not isinstance(target, Function):
         return target
@@ -123,17 +123,17 @@ def _within_range(target: Target, readings: Floats) -> Target:
     return replace(target, function=clipped, is_rough=True)
 
 
-def _clipped(target: Target, low: Any, high: Any, values: Any) -> Floats:
+def _clipped(target: TimeAverage, low: Any, high: Any, values: Any) -> Floats:
     return target(np.clip(values, low, high))
 
 
 def _nan_if_unread(sample: Sample, settings: Settings) -> Floats:
-    return np.where(~np.isnan(sample.readings) @ settings.weights > 0, 0.0, np.nan)
+    return np.where(~np.isnan(sample.values) @ settings.weights > 0, 0.0, np.nan)
 
 
 def _slopes(sample: Sample, transformed: Floats) -> Floats:
     """The slope of g(X_j) on X_j at each time."""
-    centred = sample.readings - observed_mean(sample.readings, sample.weights)
+    centred = sample.values - observed_mean(sample.values, sample.weights)
     cross, variance = (observed_mean(centred * other, sample.weights) for other in (transformed, centred))
     return cross * reciprocal(variance)
 
@@ -141,8 +141,7 @@ def _slopes(sample: Sample, transformed: Floats) -> Floats:
 def _regression(sample: Sample, settings: Settings, raw: Signal, link: Link) -> Regression | None:
     """The target as a linear function of the signal, where that describes it best."""
     variance = float(np.cov(sample.targets, aweights=sample.weights))
-    is_plug_in = settings.estimator.name == "plug-in"
-    if is_plug_in and isinstance(settings.target, State):
+    if not settings.estimator.refines and isinstance(settings.target, State):
         return _sample_regression(sample, raw)
     if settings.has_outcome:
         free = fit_regression(raw.residuals, settings.weights, sample)

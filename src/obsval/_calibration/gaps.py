@@ -5,8 +5,7 @@ import numpy as np
 from obsval._calibration.plug_in import floor_eigenvalues
 from obsval._calibration.sample import effective_size, observed_mean, regress, scatter
 from obsval._calibration.smooth import smooth_covariance
-from obsval._model.arrays import Floats, Mask
-from obsval._model.objective import reciprocal
+from obsval._model import Floats, Mask, reciprocal
 
 _ENTRIES_AT_ONCE = 1 << 22
 

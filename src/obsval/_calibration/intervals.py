@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import ndtri, stdtrit
 
 from obsval._calibration.sample import effective_size
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices
 
 _LEVEL = 0.95
 _PRIOR_UNITS = 3.0

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from obsval._calibration.sample import Sample, effective_size, regress
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 _PENALTIES = np.logspace(-4, 2, 13)
 

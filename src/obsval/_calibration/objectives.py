@@ -9,10 +9,7 @@ from obsval._calibration.link import Link, Regression
 from obsval._calibration.sample import Sample, scatter
 from obsval._calibration.signal import Signal
 from obsval._calibration.warp import Warp, WarpedMarginals
-from obsval._model.arrays import Floats
-from obsval._model.marginals import Affine, Marginals
-from obsval._model.objective import Objective, reciprocal, split_covariance
-from obsval._model.targets import Target
+from obsval._model import Affine, Floats, Marginals, Objective, TimeAverage, reciprocal, split_covariance
 
 
 def linear_objective(sample: Sample, raw: Signal, regression: Regression) -> Objective:
@@ -26,7 +23,7 @@ def linear_objective(sample: Sample, raw: Signal, regression: Regression) -> Obj
 
 def bayes_objective(
     sample: Sample,
-    target: Target,
+    target: TimeAverage,
     weights: Floats,
     raw: Signal,
     warped: tuple[Warp, Signal] | None,

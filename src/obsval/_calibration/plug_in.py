@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 
 def plug_in(covariance: Floats, noise: float, subjects: int, floor_scale: float = 1.0) -> Floats:

@@ -8,10 +8,7 @@ import numpy as np
 from obsval._calibration.fit import Scale, on_scale
 from obsval._calibration.sample import design_matrix
 from obsval._calibration.warp import Warp, WarpedMarginals
-from obsval._model.arrays import Floats, Indices, Mask
-from obsval._model.marginals import Affine, Marginals
-from obsval._model.objective import whitener
-from obsval._model.targets import Target
+from obsval._model import Affine, Floats, Indices, Marginals, Mask, TimeAverage, whitener
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +27,7 @@ class Member:
     variances: Floats  # (k,)
     weights: Floats | None = None
 
-    def predict(self, target: Target, readings: Floats, design: Floats) -> Floats:
+    def predict(self, target: TimeAverage, readings: Floats, design: Floats) -> Floats:
         surprises = on_scale(self.scale, target, readings) - design @ self.reading_slopes
         estimates = np.empty(len(readings))
         expected = self._expectation(target)
@@ -44,7 +41,7 @@ class Member:
     def _whitener(self, taken: Mask) -> Floats:
         return whitener(self.reading_covariance[np.ix_(taken, taken)])
 
-    def _expectation(self, target: Target) -> Callable[[Floats, Floats], Floats]:
+    def _expectation(self, target: TimeAverage) -> Callable[[Floats, Floats], Floats]:
         if self.weights is None:
             return lambda means, _: means[:, 0]
         # One common scale for all times, so that g is expanded once.
@@ -67,7 +64,7 @@ class Member:
 class Predictor:
     """offset + Σ shares · the members' estimates, kept within 0 to 1 where the target is a share."""
 
-    target: Target
+    target: TimeAverage
     members: tuple[Member, ...]
     shares: Floats
     offset: float

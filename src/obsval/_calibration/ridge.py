@@ -4,7 +4,7 @@ import numpy as np
 
 from obsval._calibration.predictor import Member
 from obsval._calibration.sample import Sample, observed_mean, regress
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 _PENALTIES = np.logspace(-6, 2, 25)
 _FOLDS = 3

@@ -4,12 +4,12 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    readings: Floats  # (m, p), NaN where missing
+    values: Floats  # (m, p), the signal on the grid, NaN where missing
     targets: Floats  # (m,)
     covariates: Floats  # (m, q), NaN where missing
     weights: Floats  # (m,), the same total for each subject

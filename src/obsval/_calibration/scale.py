@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from obsval._model.arrays import Floats
-from obsval._model.objective import reciprocal
+from obsval._model import Floats, reciprocal
 
 _MOST = 0.8  # keeps the weight of a flat unit within five times the usual
 _STEPS = 64

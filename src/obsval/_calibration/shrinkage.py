@@ -3,7 +3,7 @@
 import numpy as np
 
 from obsval._calibration.sample import effective_size
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices
 
 _COARSEST = 6
 

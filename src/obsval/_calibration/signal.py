@@ -1,6 +1,8 @@
 """The mean and covariance of one signal over the grid."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from obsval._calibration.sample import Sample, regress, scatter
 from obsval._calibration.scale import gaussian_size, steadiness
 from obsval._calibration.shrinkage import restore_modes, shrink_profile
 from obsval._calibration.smooth import smooth_covariance
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 _FEWEST_ALIKE = 5  # readings that must agree before a time counts as never varying
 
@@ -27,26 +29,39 @@ class Signal:
     sample_share: float  # 0 for a wholly smoothed covariance, 1 for the plug-in
 
 
-@dataclass(frozen=True)
-class Estimator:
-    """`auto` smooths; `plug-in` is the paper's, with its eigenvalue floor scaled by `floor`."""
+class Estimator(ABC):
+    """A way to estimate a signal's mean and covariance."""
 
-    name: str = "auto"
+    refines: ClassVar[bool]  # whether the model may go beyond the paper's, with transforms and subgroups
+
+    @abstractmethod
+    def fit(self, values: Floats, sample: Sample, noise: float, loading: Floats) -> Signal:
+        """Fit values (m, p) of the sample's units, for a target that is about loadingᵀX."""
+
+
+@dataclass(frozen=True)
+class PlugIn(Estimator):
+    """The paper's estimate, with its eigenvalue floor scaled by `floor`."""
+
+    refines = False
     floor: float = 1.0
 
     def fit(self, values: Floats, sample: Sample, noise: float, loading: Floats) -> Signal:
-        """Fit values (m, p) of the sample's units, for a target that is about loadingᵀX."""
-        design, weights = sample.design, sample.weights
-        filled, hidden = complete(values, design, weights)
-        slopes = regress(design, filled, weights)
-        residuals = filled - design @ slopes
-        # What rounding leaves of a time that never varies must not pass for variance.
-        residuals[:, np.abs(residuals).max(axis=0) <= 1e-12 * np.abs(filled).max(axis=0)] = 0
-        covariance = scatter(residuals, weights) + hidden
-        if self.name == "plug-in" or not covariance.any():
-            subjects = len(np.unique(sample.groups))
-            return Signal(slopes, plug_in(covariance, noise, subjects, self.floor), noise, residuals, 1.0)
+        _, slopes, residuals, hidden = _centre(values, sample)
+        covariance, subjects = scatter(residuals, sample.weights) + hidden, len(np.unique(sample.groups))
+        return Signal(slopes, plug_in(covariance, noise, subjects, self.floor), noise, residuals, 1.0)
 
+
+class Smoothed(Estimator):
+    """A blend of structured fits and the sample covariance."""
+
+    refines = True
+
+    def fit(self, values: Floats, sample: Sample, noise: float, loading: Floats) -> Signal:
+        weights, (filled, slopes, residuals, hidden) = sample.weights, _centre(values, sample)
+        covariance = scatter(residuals, weights) + hidden
+        if not covariance.any():
+            return Signal(slopes, covariance, noise, residuals, 1.0)
         missing = np.isnan(values)
         size = observed_size(missing, weights)
         ties = np.mean(filled == np.median(filled, axis=0), axis=0)
@@ -75,6 +90,16 @@ class Estimator:
         fixed = (highest == np.fmin.reduce(values, axis=0)) & ((~missing).sum(axis=0) >= _FEWEST_ALIKE)
         slopes[0, fixed] = highest[fixed]
         return Signal(slopes, blended * np.outer(~fixed, ~fixed), noise, residuals, share)
+
+
+def _centre(values: Floats, sample: Sample) -> tuple[Floats, Floats, Floats, Floats]:
+    """The values with gaps filled, their slopes on the design, the residuals, and the covariance that filling hides."""
+    filled, hidden = complete(values, sample.design, sample.weights)
+    slopes = regress(sample.design, filled, sample.weights)
+    residuals = filled - sample.design @ slopes
+    # What rounding leaves of a time that never varies must not pass for variance.
+    residuals[:, np.abs(residuals).max(axis=0) <= 1e-12 * np.abs(filled).max(axis=0)] = 0
+    return filled, slopes, residuals, hidden
 
 
 def _spread(centred: Floats, weights: Floats) -> float:

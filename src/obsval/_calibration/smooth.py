@@ -6,7 +6,7 @@ from scipy.special import softmax
 from obsval._calibration.autoregression import autoregressions
 from obsval._calibration.candidate import TEMPER, neighbours, penalty
 from obsval._calibration.stationary import kernel_mixtures
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 # Each family is fitted with one variance for all times, and with a smooth profile of variances.
 _VARIANCE_BANDWIDTHS = (np.inf, 1 / 24)

@@ -8,7 +8,7 @@ from scipy.linalg import LinAlgError, cho_factor, cho_solve, toeplitz
 from scipy.optimize import nnls
 
 from obsval._calibration.candidate import Candidate, penalty
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 _REWEIGHTINGS = 3
 _MOST_CYCLES = 24

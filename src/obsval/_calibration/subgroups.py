@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from obsval._calibration.sample import Sample, effective_size
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 _FEWEST_UNITS, _FEWEST_GROUPS = 15, 8
 _CLEAR = 3.0  # times the difference that chance would give

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from obsval._calibration.sample import observed_mean
-from obsval._model.arrays import Floats, Indices
-from obsval._model.marginals import Affine
+from obsval._model import Affine, Floats, Indices
 
 _POWERS = np.arange(0.1, 1.0, 0.1)
 _MOST_VALUES = 20_000

@@ -12,8 +12,8 @@ def demo(
     seed: Annotated[int, Parameter(help="Another seed simulates another pilot.")] = 0,
 ) -> None:
     """Run the whole job on a simulated pilot, offline."""
+    from obsval._cli.demo_data import write_new_days, write_pilot
     from obsval._cli.main import build_app
-    from obsval._studies.demo import write_new_days, write_pilot
 
     def run(*arguments: object) -> None:
         words = [str(argument) for argument in arguments]

@@ -1,28 +1,23 @@
-"""The `obsval` command. Command modules import the studies inside their functions, to keep --help fast."""
+"""The `obsval` command. The analyses load only when one runs, to keep --help fast."""
 
 import os
 import sys
 from collections.abc import Sequence
-from importlib import import_module
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
 from obsval import __version__
+from obsval._cli.demo import demo
+from obsval._cli.fetch import fetch
+from obsval._cli.flags import Writes, command
 from obsval._cli.output import with_scheduler
-from obsval._errors import InputError
+from obsval._cli.reproduce import reproduce
+from obsval._errors import InputError, with_flags
+from obsval._options import requests
 
-# Each is the function of that name in the module of that name.
-_COMMANDS: tuple[str, ...] = (
-    "demo",
-    "compare",
-    "design",
-    "predict",
-    "pilot_size",
-    "identify",
-    "inspect",
-    "reproduce",
-    "fetch",
-)
+_SAVE = Writes("save", "save", "Save the recommended protocol with its predictor.")
+_CSV = Writes("csv", "to_csv", "Also write the estimates to this CSV file.")
 
 
 def build_app() -> App:
@@ -34,8 +29,19 @@ def build_app() -> App:
         default_parameter=Parameter(negative=()),
         result_action="return_value",
     )
-    for order, name in enumerate(_COMMANDS):
-        app.command(with_scheduler(getattr(import_module(f"obsval._cli.{name}"), name)), sort_key=order)
+    commands: list[Any] = [
+        demo,
+        command("compare", requests.CompareRequest, _SAVE),
+        command("design", requests.DesignRequest, _SAVE),
+        command("predict", requests.PredictRequest, _CSV),
+        command("pilot_size", requests.PilotSizeRequest),
+        command("identify", requests.IdentifyRequest),
+        command("inspect", requests.InspectRequest),
+        reproduce,
+        fetch,
+    ]
+    for order, function in enumerate(commands):
+        app.command(with_scheduler(function), sort_key=order)
     return app
 
 
@@ -47,7 +53,7 @@ def run(arguments: Sequence[str]) -> int:
         print(f"obsval: {error}\nSee obsval --help.", file=sys.stderr)
         return 2
     except InputError as error:
-        print(f"obsval: {error}", file=sys.stderr)
+        print(f"obsval: {with_flags(str(error))}", file=sys.stderr)
         return 2
     except BrokenPipeError:
         # The reader, such as `head`, has had enough; keep Python from complaining as it exits.

@@ -3,18 +3,18 @@
 import shlex
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from obsval._errors import InputError
+from obsval._errors import InputError, with_flags
 from obsval._files import check_output
 
 if TYPE_CHECKING:
-    from obsval._studies.result import Result
+    from obsval._results.result import Result
 
 
 @Parameter(name="*", group="Output")
@@ -24,10 +24,6 @@ class Output:
     """Print one JSON object instead of text."""
     report: Path | None = None
     """Also write a self-contained HTML report to this file."""
-    seed: int = 0
-    """The same seed gives the same result."""
-    jobs: int = 1
-    """How many cores to use; -1 for all."""
     scheduler: str | None = None
     """Resample on the Dask cluster at this address, such as tcp://127.0.0.1:8786, instead."""
 
@@ -43,7 +39,7 @@ class Output:
     def show(self, result: "Result", also: tuple[Path, Callable[[Path], None]] | None = None) -> None:
         """Print the result; `also` is another file, and how to write it."""
         if self.report is not None:
-            check_output(self.report, result._inputs)
+            check_output(self.report, result.inputs)
         if also is not None:
             path, write = also
             write(path)
@@ -53,7 +49,7 @@ class Output:
             print(f"Wrote {path}.", file=sys.stderr)
         for warning in result.warnings:
             print(f"Warning: {warning}", file=sys.stderr)
-        print(result.to_json() if self.json else result._text(), flush=True)
+        print(result.to_json() if self.json else with_flags(str(replace(result, notes=()))), flush=True)
 
 
 def with_scheduler(command: Callable[..., None]) -> Callable[..., None]:

@@ -8,7 +8,7 @@ import numpy as np
 from obsval._identification.finding import SAME, Finding, Question
 from obsval._identification.linear import LinearQuestion
 from obsval._identification.readings import Readings
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 from obsval._resampling.parallel import run_all
 
 # Sets are tried until this much work is spent: about 1,500 sets at 24 times, and 240 at 128.

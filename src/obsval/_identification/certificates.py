@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from obsval._identification.compatible import Compatible
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 _FREQUENCIES = 1 << 20
 # Covers the rounding of the sums below, relative to the size of their terms.

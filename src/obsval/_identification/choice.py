@@ -9,7 +9,7 @@ import numpy as np
 from obsval._identification.evidence import Gap
 from obsval._identification.finding import SAME, Finding, Question
 from obsval._identification.readings import Readings
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 from obsval._resampling.parallel import run_all
 
 

@@ -11,7 +11,7 @@ from scipy.linalg import toeplitz
 
 from obsval._errors import InputError
 from obsval._identification.evidence import Assumption, Evidence
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 MAX_POOLS = 96
 _MAX_POOLS_TIMES_ROWS = 4096
@@ -151,7 +151,7 @@ class Pools(ModelClass):
         if pools > MAX_POOLS or pools * len(rows) > _MAX_POOLS_TIMES_ROWS:
             raise InputError(
                 f"These {len(rows) - 1} readings tell {pools} times apart, too many for a range without "
-                "stationarity. Use a coarser --grid or fewer readings, or pass --assume stationary."
+                "stationarity. Use a coarser `grid=` or fewer readings, or pass `assume='stationary'`."
             )
         self._averages = np.zeros((pools, len(mass)))
         self._averages[pool, used] = mass[used]

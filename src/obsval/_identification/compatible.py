@@ -10,7 +10,7 @@ from scipy import sparse
 from obsval._identification.classes import Lags, ModelClass, model_class
 from obsval._identification.evidence import Evidence
 from obsval._identification.readings import Readings
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 # Longer stationary grids are solved over mixtures of cosines rather than by a Toeplitz block.
 _LARGEST_TOEPLITZ = 24

@@ -6,7 +6,7 @@ from typing import Literal, get_args
 import numpy as np
 
 from obsval._identification.readings import Readings
-from obsval._model.arrays import Floats, Mask
+from obsval._model import Floats, Mask
 
 Assumption = Literal["nothing", "equal-variance", "stationary", "decreasing", "convex"]
 Verdict = Literal["identified", "not identified", "undetermined", "contradicted"]

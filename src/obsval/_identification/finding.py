@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from obsval._identification.evidence import Evidence, Gap, Verdict
 from obsval._identification.readings import Readings
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 # Witnesses whose values differ by more than this prove that the value is not identified.
 DIFFERENT = 1e-4

@@ -9,7 +9,7 @@ from scipy.linalg import null_space
 
 from obsval._identification.evidence import Evidence, Gap
 from obsval._identification.readings import Readings, row_basis
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 # With noise, a value of 1 is approached as a variance grows; the witness stops this close to it.
 _SHORTFALL = 1e-4

@@ -9,7 +9,7 @@ from scipy.linalg import lapack, null_space, qr, toeplitz
 from obsval._identification.classes import lag_forms
 from obsval._identification.evidence import Evidence
 from obsval._identification.readings import RANK_TOLERANCE, Readings, row_basis
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices
 
 
 class Invisible(ABC):

@@ -10,7 +10,7 @@ from obsval._identification.finding import DIFFERENT, SAME, Question, Witness
 from obsval._identification.free import free_gap
 from obsval._identification.invisible import invisible
 from obsval._identification.readings import Readings
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 from obsval._resampling.parallel import generator
 
 
@@ -36,13 +36,13 @@ class LinearQuestion(Question):
         evidence = self.evidence
         if evidence.frees_variances:
             return free_gap(evidence, self.member, ahead, behind)
-        from obsval._identification.contest import Contest  # CVXPY takes a second to load
+        from obsval._identification.lead import Lead  # CVXPY takes a second to load
 
         is_costly = evidence.size > 32 and evidence.assumption == "decreasing"
         starts = 24 if evidence.size <= 8 else 3 if is_costly else 9
         if quick or evidence.region is not None:
             starts = 2
-        return Contest(evidence, self.member, ahead, behind).solve(generator(self.seed), starts, not quick)
+        return Lead(evidence, self.member, ahead, behind).solve(generator(self.seed), starts, not quick)
 
     def with_readings(self, rows: Floats) -> "LinearQuestion":
         return replace(self, evidence=self.evidence.with_readings(rows, self.member))

@@ -7,7 +7,7 @@ from obsval._identification.certificates import missing_frequencies, proven_floo
 from obsval._identification.classes import typical_member
 from obsval._identification.compatible import Compatible, slack
 from obsval._identification.evidence import Evidence
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 REFINEMENTS = 12
 

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, stdtrit
 
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices
 from obsval._resampling.folds import bootstrap_counts
 
 RESAMPLES = 1000
@@ -15,7 +15,7 @@ _MOST_STEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
-class Moments:
+class EstimatedMoments:
     """An estimate (k, k) and its resamples (RESAMPLES, k, k), from this many independent groups."""
 
     estimate: Floats
@@ -29,7 +29,7 @@ class Moments:
         return float(stdtrit(groups - 1, 0.975) / ndtri(0.975) * np.sqrt(groups / (groups - 1)))
 
 
-def estimate_moments(table: Floats, groups: Indices, random: np.random.Generator) -> Moments:
+def estimate_moments(table: Floats, groups: Indices, random: np.random.Generator) -> EstimatedMoments:
     """From a table (m, k) with NaN where missing, resampling the groups 0, 1, … that its rows belong to."""
     units, size = table.shape
     count = int(groups.max()) + 1
@@ -60,7 +60,7 @@ def estimate_moments(table: Floats, groups: Indices, random: np.random.Generator
         parts.append(fitted(np.array(draws, dtype=float), whole))
     second = np.concatenate(parts)
     covariances = (second[:, :-1, :-1] - second[:, :-1, -1:] * second[:, -1:, :-1]) * units / (units - 1)
-    return Moments(covariances[0], covariances[1:], count)
+    return EstimatedMoments(covariances[0], covariances[1:], count)
 
 
 def _maximum_likelihood(sums: list[Floats], patterns: Floats, start: Floats) -> Floats:

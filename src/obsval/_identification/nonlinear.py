@@ -16,9 +16,8 @@ from obsval._identification.evidence import Gap, Verdict
 from obsval._identification.finding import Question, Witness
 from obsval._identification.invisible import invisible
 from obsval._identification.readings import Readings
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices, Objective
 from obsval._model.latent import LatentTarget
-from obsval._model.objective import Objective
 from obsval._resampling.parallel import generator
 
 _EXHAUSTIVE = 720

@@ -12,7 +12,7 @@ from scipy.linalg import block_diag
 
 from obsval._identification.certificates import Multipliers, least_residual, proven_floor
 from obsval._identification.compatible import Compatible
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 # An interior-point step costs the sixth power of a block's side; beyond this, use first-order steps.
 _LARGEST_INTERIOR_BLOCK = 40
@@ -51,7 +51,7 @@ class _Program:
             self._own = [self._variable[: lags - space.count] >= 0]
         self._inequalities = self.linear(space.inequalities) + ease >= 0
         self._blocks = [self._square(block, ease) >> 0 for block in space.blocks[self._skipped :]]
-        self._sides = [isqrt(block.shape[0]) for block in space.blocks[self._skipped :]]
+        self.sides = [isqrt(block.shape[0]) for block in space.blocks[self._skipped :]]
         conditions = np.vstack([space.variance, space.equalities])
         self._levels = self.linear(conditions) == np.eye(len(conditions))[0]
         self.constraints = [self._levels, self._inequalities, *self._blocks, *self._own]
@@ -65,8 +65,8 @@ class _Program:
         side = isqrt(forms.shape[0])
         return cp.reshape(self.linear(forms), (side, side), order="C") + shift * np.eye(side)
 
-    def _solution(self, problem: cp.Problem, rival: Any = None) -> Solution | None:
-        if not _solve(problem, max(self._sides, default=0)):
+    def solution(self, problem: cp.Problem, rival: Any = None) -> Solution | None:
+        if not _solve(problem, max(self.sides, default=0)):
             return None
         point = np.array(self._variable.value)
         if self._lift is not None:
@@ -88,21 +88,21 @@ class Descent(_Program):
         residual, side = cp.Variable(), len(rival)
         corner = np.diag(np.eye(side)[0])
         self._rival = self._square(rival.reshape(side**2, -1)) - residual * corner >> 0
-        self._sides.append(side)
+        self.sides.append(side)
         self._cost = cp.Parameter(self._variable.size)
         objective = cp.Minimize(self._cost @ self._variable - residual)
         self._problem = cp.Problem(objective, [*self.constraints, self._rival])
 
     def solve(self, cost: Floats) -> Solution | None:
         self._cost.value = cost if self._lift is None else cost @ self._lift
-        return self._solution(self._problem, self._rival)
+        return self.solution(self._problem, self._rival)
 
 
 def deepest(space: Compatible, frequencies: Floats) -> Solution | None:
     """The point with the most slack. If that is negative, the multipliers show that the set is empty."""
     ease = cp.Variable()
     program = _Program(space, frequencies, [], ease)
-    return program._solution(cp.Problem(cp.Minimize(ease), [*program.constraints, ease >= -1]))
+    return program.solution(cp.Problem(cp.Minimize(ease), [*program.constraints, ease >= -1]))
 
 
 def closest(space: Compatible, frequencies: Floats) -> Floats | None:
@@ -114,7 +114,7 @@ def closest(space: Compatible, frequencies: Floats) -> Floats | None:
     wanted = np.append(np.ones(2), np.zeros(len(space.equalities)))
     constraints = [program.linear(np.vstack([scales, space.equalities])) == wanted, *program.constraints[1:]]
     problem = cp.Problem(cp.Minimize(cp.norm(program.linear(space.blocks[-2]))), constraints)
-    if not _solve(problem, max(program._sides, default=0)):
+    if not _solve(problem, max(program.sides, default=0)):
         return None
     return np.asarray(program.linear(np.eye(space.count)).value)
 

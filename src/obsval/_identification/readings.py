@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.linalg import null_space
 
-from obsval._model.arrays import Floats
-from obsval._model.objective import reciprocal, whitener
+from obsval._model import Floats, reciprocal, whitener
 
 # Singular values below this count as 0, among rows of unit length.
 RANK_TOLERANCE = 1e-10

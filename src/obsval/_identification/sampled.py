@@ -11,9 +11,9 @@ from obsval._identification.evidence import Assumption, Evidence, Region
 from obsval._identification.finding import Finding
 from obsval._identification.free import free_member
 from obsval._identification.linear import LinearQuestion
-from obsval._identification.moments import Moments
+from obsval._identification.moments import EstimatedMoments
 from obsval._identification.readings import Readings, row_basis
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 # This share of each variance is added to the estimate and to the model alike. It keeps the whitening
 # finite, and forgives an outcome that was rounded.
@@ -26,12 +26,12 @@ _DIRECT_RISK = 0.02
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class SampledEvidence:
     """The estimated covariance of (Θ, Y), of which `noise` is the known part that errors add."""
 
     loading: Floats
     realised: Readings
-    moments: Moments
+    moments: EstimatedMoments
     noise: Floats
 
     def fit(self, assumption: Assumption) -> tuple[Evidence, Floats | None, bool]:

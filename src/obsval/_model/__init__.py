@@ -1,1 +1,9 @@
 """The mathematics of a protocol's value, on arrays."""
+
+from obsval._model.actions import Action, Protocol, check_noise, error_variances
+from obsval._model.arrays import Floats, Indices, Mask
+from obsval._model.grid import MAX_GRID, Grid, block_indices, check_size, even_indices
+from obsval._model.marginals import Affine, Marginals
+from obsval._model.objective import REDUNDANT, Objective, reciprocal, split_covariance, whitener
+from obsval._model.records import Records, expand, grouped_means, run_starts
+from obsval._model.targets import Function, Logistic, Mean, State, Step, Target, Thresholds, TimeAverage

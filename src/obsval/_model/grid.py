@@ -94,7 +94,7 @@ class Grid:
             if not support.size:
                 raise InputError(
                     f"The window from {action.start:g} to {action.end:g} holds no time of the grid. "
-                    "Widen it, or use a finer --grid."
+                    "Widen it, or use a finer `grid=`."
                 )
             row[support] = 1 / support.size
         return rows
@@ -106,7 +106,7 @@ class Grid:
 def check_size(size: int) -> None:
     if not 1 <= size <= MAX_GRID:
         raise InputError(
-            f"A grid has from 1 to {MAX_GRID} times, not {size}. Pass --grid, such as --grid 96."
+            f"A grid has from 1 to {MAX_GRID} times, not {size}. Pass `grid=`, such as `grid=96`."
         )
 
 

@@ -90,7 +90,7 @@ class LatentTarget(ABC):
         coefficients, limits = self.leading_coefficients, self._series_limits
         size = np.abs(r)
         costs = [
-            terms * r.size + self._entry_cost * np.count_nonzero(size > limit)
+            terms * r.size + self.entry_cost * np.count_nonzero(size > limit)
             for terms, limit in limits.items()
         ]
         terms = _SERIES_LENGTHS[costs.index(min(costs))]
@@ -110,7 +110,7 @@ class LatentTarget(ABC):
         return series + np.bincount(line // len(rows), exact, len(r))
 
     @property
-    def _entry_cost(self) -> int:
+    def entry_cost(self) -> int:
         """About how many terms of the series take as long as `covariance`, for one entry."""
         return 1
 

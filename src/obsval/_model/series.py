@@ -134,8 +134,8 @@ class SeriesTarget(LatentTarget):
         return total
 
     @property
-    def _entry_cost(self) -> int:
-        return 3 * min(len(self._series[0]), 512) + self.jumps._entry_cost
+    def entry_cost(self) -> int:
+        return 3 * min(len(self._series[0]), 512) + self.jumps.entry_cost
 
     @property
     def _is_alike(self) -> bool:

@@ -54,7 +54,7 @@ class StepTarget(LatentTarget):
         return total
 
     @property
-    def _entry_cost(self) -> int:
+    def entry_cost(self) -> int:
         return 100 * self.cuts.shape[1] ** 2
 
     @property

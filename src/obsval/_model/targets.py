@@ -1,4 +1,4 @@
-"""Targets in the user's units: Θ is the weighted average of g(X) over time."""
+"""Targets in the user's units. Each maps a unit's record to one number."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -11,22 +11,51 @@ from obsval._errors import InputError
 from obsval._model.arrays import Floats
 from obsval._model.latent import LatentTarget, LinearTarget
 from obsval._model.marginals import Affine, Marginals
+from obsval._model.records import Records, grouped_means
 from obsval._model.series import FINE_STEP, SeriesTarget
 from obsval._model.steps import StepTarget
 
 
 @dataclass(frozen=True)
 class Target(ABC):
-    name: str
+    name: str  # as the user writes it
 
     @abstractmethod
-    def __call__(self, values: Floats) -> Floats:
-        """g of each value; NaN stays NaN."""
+    def measure(self, records: Records, units: int) -> Floats:
+        """Θ of each unit, shape (units,), from records that all hold a value."""
+
+    @property
+    @abstractmethod
+    def words(self) -> str:
+        """The target in a sentence, such as "the share of time above 180"."""
 
     @property
     def is_share(self) -> bool:
         """Whether Θ lies between 0 and 1."""
         return False
+
+
+@dataclass(frozen=True)
+class TimeAverage(Target):
+    """The average of g(X) over time, for which protocols have exact values."""
+
+    @abstractmethod
+    def __call__(self, values: Floats) -> Floats:
+        """g of each value; NaN stays NaN."""
+
+    def measure(self, records: Records, units: int) -> Floats:
+        values = self(records.value)
+        if not np.isfinite(values).all():
+            raise InputError(
+                f"The target {self.name} is not finite at {records.value[~np.isfinite(values)][0]:g}. "
+                "Give a function that is defined for all the data."
+            )
+        means = grouped_means(records.unit, records.length, values, units)
+        return means.clip(0, 1) if self.is_share else means
+
+    @property
+    def words(self) -> str:
+        return f"the average of {self.name}"
 
     @abstractmethod
     def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
@@ -46,11 +75,15 @@ class Target(ABC):
 
 
 @dataclass(frozen=True)
-class Mean(Target):
+class Mean(TimeAverage):
     name: str = "mean"
 
     def __call__(self, values: Floats) -> Floats:
         return values
+
+    @property
+    def words(self) -> str:
+        return "the mean"
 
     def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
         if isinstance(marginals, Affine):
@@ -63,6 +96,10 @@ class State(Mean):
     """The share of time in any of some states. Its signal is their indicator, so g is the identity."""
 
     states: tuple[str, ...] = ()
+
+    @property
+    def words(self) -> str:
+        return f"the share of time in {' or '.join(self.states)}"
 
     @property
     def is_share(self) -> bool:
@@ -79,11 +116,16 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Thresholds(Target):
+class Thresholds(TimeAverage):
     """The share of time above, below, between or outside levels: g = base + its steps."""
 
     base: float
     steps: tuple[Step, ...]
+    where: str  # such as "above 180"
+
+    @property
+    def words(self) -> str:
+        return f"the share of time {self.where}"
 
     def __call__(self, values: Floats) -> Floats:
         result = np.where(np.isnan(values), np.nan, self.base)
@@ -102,7 +144,7 @@ class Thresholds(Target):
 
 
 @dataclass(frozen=True)
-class Logistic(Target):
+class Logistic(TimeAverage):
     """g(x) = 1/(1 + exp(−slope (x − centre)))."""
 
     slope: float
@@ -124,7 +166,7 @@ class Logistic(Target):
 
 
 @dataclass(frozen=True)
-class Function(Target):
+class Function(TimeAverage):
     """Any square-integrable g, written for arrays or for single numbers."""
 
     function: Callable[[Any], Any]

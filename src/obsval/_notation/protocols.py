@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.actions import Action, Protocol
-from obsval._model.grid import Grid
+from obsval._model import Action, Grid, Protocol
 from obsval._notation.numbers import parse_count
 from obsval._notation.templates import TEMPLATES
 from obsval._notation.times import TimeAxis
+from obsval._options.values import Time, typed
 
-ProtocolLike = str | Sequence[Action | str | float]
+ProtocolLike: TypeAlias = "str | Sequence[Action | Time]"
 
 _FORMS = (
     "even:4, block:4, block:2h, windows:4x15min, every:6h, every:3d:1d, "
@@ -51,11 +52,11 @@ class Timeline:
             raise InputError(f'"{text}" is not a protocol. Use {_FORMS}.')
         return TEMPLATES[kind](rest, f'the protocol "{text}"', self.grid, self.axis)
 
-    def parse_action(self, item: Action | str | float) -> Action:
+    def parse_action(self, item: "Action | Time") -> Action:
         """A point `08:00` or a window `08:00..09:00`; a suffix such as `x3` repeats the reading."""
         if isinstance(item, Action):
             return item
-        when, times, count = str(item).lower().partition("x")
+        when, times, count = typed(item).lower().partition("x")
         repeats = parse_count(count, f'the reading "{item}"') if times else 1
         start, end = self.axis.parse_span(when) if ".." in when else (self.axis.parse_time(when), None)
         if start == end:
@@ -76,7 +77,7 @@ class Timeline:
         if max(action.start, action.end) < grid.start or min(action.start, action.end) > grid.end:
             raise InputError(f"{window} is outside the period. {horizon}")
         if not grid.support(action).size:
-            raise InputError(f"{window} holds no time of the grid. Widen it, or use a finer --grid.")
+            raise InputError(f"{window} holds no time of the grid. Widen it, or use a finer `grid=`.")
         return action
 
     @property

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats, Mask
+from obsval._model import Floats, Mask
 from obsval._notation.protocols import Timeline
 from obsval._notation.times import parse_clock
 
@@ -80,10 +80,10 @@ def parse_quota(text: str, timeline: Timeline) -> tuple[list[Span], int, float]:
     match = _COUNTS.fullmatch(counts)
     if match is None or not any(match.groups()) or ".." not in span:
         raise InputError(
-            f'--count "{text}" is not a span with a count. Write it like 06:00..12:00=2 for exactly 2, '
+            f"`count={text!r}` is not a span with a count. Write it like 06:00..12:00=2 for exactly 2, "
             "=1..2 for 1 or 2, =1.. for at least 1, or =..2 for at most 2."
         )
     low, high = int(match[1] or match[2] or 0), float(match[1] or match[3] or math.inf)
     if low > high:
-        raise InputError(f'--count "{text}" asks for at least {low} and at most {high:g}. Swap the two.')
+        raise InputError(f"`count={text!r}` asks for at least {low} and at most {high:g}. Swap the two.")
     return parse_spans(span, timeline), low, high

@@ -1,19 +1,15 @@
 """Targets as users write them."""
 
-from collections.abc import Callable
-from typing import Any
-
 from obsval._errors import InputError
-from obsval._model.targets import Function, Logistic, Mean, State, Step, Target, Thresholds
+from obsval._model import Function, Logistic, Mean, State, Step, Thresholds, TimeAverage
 from obsval._notation.numbers import parse_number
-
-TargetLike = str | Callable[[Any], Any]
+from obsval._options.values import TargetLike
 
 _FORMS = "mean, above:180, below:70, between:70:180, outside:70:180, state:AFIB or logistic:SLOPE[:CENTRE]"
 
 
-def parse_target(target: TargetLike) -> Target:
-    if isinstance(target, Target):
+def parse_target(target: TargetLike) -> TimeAverage:
+    if isinstance(target, TimeAverage):
         return target
     if callable(target):
         return Function(f"function:{getattr(target, '__name__', 'unnamed')}", target)
@@ -29,28 +25,17 @@ def parse_target(target: TargetLike) -> Target:
         case "mean", _ if not parts:
             return Mean()
         case "above", [level]:
-            return Thresholds(name, 0.0, (Step(level, False, 1.0),))
+            return Thresholds(name, 0.0, (Step(level, False, 1.0),), f"above {parts[0]}")
         case "below", [level]:
-            return Thresholds(name, 1.0, (Step(level, True, -1.0),))
+            return Thresholds(name, 1.0, (Step(level, True, -1.0),), f"below {parts[0]}")
         case "between" | "outside", [low, high]:
             if low > high:
                 raise InputError(f'In the target "{target}" the lower level must come first.')
             sign = 1.0 if kind == "between" else -1.0
-            return Thresholds(name, (1 - sign) / 2, (Step(low, True, sign), Step(high, False, -sign)))
+            where = f"{kind} {parts[0]} {'and' if kind == 'between' else 'to'} {parts[1]}"
+            return Thresholds(name, (1 - sign) / 2, (Step(low, True, sign), Step(high, False, -sign)), where)
         case "logistic", [slope]:
             return Logistic(name, slope, 0.0)
         case "logistic", [slope, centre]:
             return Logistic(name, slope, centre)
     raise InputError(f'"{target}" is not a target. Use {_FORMS}.')
-
-
-def describe_target(name: str) -> str:
-    """The target in words, from its name."""
-    kind, _, rest = name.partition(":")
-    if kind in ("above", "below", "between"):
-        return f"the share of time {kind} {rest.replace(':', ' and ')}"
-    if kind == "outside":
-        return f"the share of time outside {rest.replace(':', ' to ')}"
-    if kind == "state":
-        return f"the share of time in {rest.replace(',', ' or ')}"
-    return "the mean" if kind == "mean" else f"the average of {name}"

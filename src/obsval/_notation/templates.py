@@ -6,8 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.actions import Action
-from obsval._model.grid import Grid, block_indices, even_indices
+from obsval._model import Action, Grid, block_indices, even_indices
 from obsval._notation.numbers import parse_count
 from obsval._notation.times import TimeAxis
 
@@ -37,7 +36,7 @@ def _within_grid(count: int, where: str, grid: Grid) -> int:
     if count > grid.size:
         raise InputError(
             f"{where[0].upper()}{where[1:]} asks for {count} readings, but there are only {grid.size} times. "
-            "Ask for fewer, or use a finer --grid."
+            "Ask for fewer, or use a finer `grid=`."
         )
     return count
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 from obsval._errors import InputError
 from obsval._notation.numbers import NUMBER, parse_number
+from obsval._options.values import Time, typed
 
 _SECONDS = {
     "ms": 0.001,
@@ -36,24 +37,24 @@ class TimeAxis:
     def clock(cls, origin: float = 0.0) -> "TimeAxis":
         return cls("clock", origin, 3600.0)
 
-    def parse_time(self, text: str | float) -> float:
+    def parse_time(self, text: Time) -> float:
         """A time on this axis, from `2.5`, `08:00`, `8pm`, `1d+08:00` or `90min`."""
-        written = str(text).strip()
+        written = typed(text).strip()
         clock = parse_clock(written)
         if clock is None:
             return self._parse_amount(written, "time", "2.5 or 08:00")
         if self.kind != "clock":
             raise InputError(
                 f'"{written}" is a clock time, but the times of this source are plain numbers. '
-                "Give a number, or read dated records with --period day."
+                "Give a number, or read dated records with `period='day'`."
             )
         day, hours = clock
         # 24:00 is the end of a day that starts at midnight, not its start.
         return 24 * day + (hours if self.origin == 0 else (hours - self.origin) % 24)
 
-    def parse_duration(self, text: str | float) -> float:
+    def parse_duration(self, text: Time) -> float:
         """A length on this axis, from `15min`, `2h` or a bare number in the axis's unit."""
-        length = self._parse_amount(str(text).strip(), "duration", "90s, 15min, 2h or 3d")
+        length = self._parse_amount(typed(text).strip(), "duration", "90s, 15min, 2h or 3d")
         if length < 0:
             raise InputError(f'The duration "{text}" is negative. Give a length of 0 or more.')
         return length

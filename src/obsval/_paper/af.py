@@ -12,11 +12,11 @@ import pandas as pd
 import obsval
 from obsval._paper import held_out
 from obsval._paper.held_out import BLOCK, EVEN
-from obsval._paper.settings import Settings
+from obsval._paper.settings import RunSettings
 from obsval._paper.sources import EPISODES
 from obsval._paper.tolerances import Array, exact, over_seeds, rounded
 from obsval._resampling.parallel import run_all
-from obsval._studies.reproduction import Experiment, Panel, Row
+from obsval._results.reproduction import Experiment, Panel, Row
 
 TARGET, GRID = "state:AFIB", 96
 BUDGETS = [1, 2, 4, 8, 16, 32]
@@ -46,7 +46,7 @@ _CHECK_WINDOWS = {
 }
 
 
-def run(settings: Settings) -> Experiment:
+def run(settings: RunSettings) -> Experiment:
     table = settings.data / EPISODES
     path = table if table.is_file() else settings.data / "ltafdb"
     read = _reader(path)

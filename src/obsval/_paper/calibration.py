@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 import obsval
-from obsval._paper.settings import Settings
+from obsval._paper.settings import RunSettings
 from obsval._paper.tolerances import Array, exact, over_replications, rounded
 from obsval._resampling.parallel import generator, run_all
-from obsval._studies.reproduction import Experiment, Panel, Row
+from obsval._results.reproduction import Experiment, Panel, Row
 
 HORIZON, READINGS = 20, 4
 SIZES = [25, 50, 100, 250, 500, 1000]
@@ -60,14 +60,14 @@ class Simulation:
                 outcome[_REGRET, :, row, column] = truth.max(axis=1) - chosen
         return outcome
 
-    def run(self, settings: Settings, part: str, stream: int) -> Array:
+    def run(self, settings: RunSettings, part: str, stream: int) -> Array:
         count = REPLICATIONS[part][settings.quick]
         sources = [generator(settings.seed, _PILOT_STREAM, stream, index) for index in range(count)]
         work = partial(self.replicate, self.values(self.model))
         return np.array(run_all(work, sources, jobs=settings.jobs, label=f"Calibration: {part}"))
 
 
-def run(settings: Settings) -> Experiment:
+def run(settings: RunSettings) -> Experiment:
     parts = [_uniform_error(settings), _regret(settings), _nested_families(settings), _exponents()]
     counts = ", ".join(f"{part} {counts[settings.quick]}" for part, counts in REPLICATIONS.items())
     notes = [
@@ -89,7 +89,9 @@ def _centres(count: int) -> list[float]:
     return [(index + 0.5) * HORIZON / count for index in range(count)]
 
 
-def _rows(settings: Settings, part: str, outcomes: Array, figures: list[tuple[str, str, Any]]) -> list[Row]:
+def _rows(
+    settings: RunSettings, part: str, outcomes: Array, figures: list[tuple[str, str, Any]]
+) -> list[Row]:
     source, in_paper = generator(settings.seed, _BOOTSTRAP_STREAM), REPLICATIONS[part][0]
     return [over_replications(*figure, outcomes, in_paper, source) for figure in figures]
 
@@ -99,7 +101,7 @@ def _panel(title: str, y_label: str, series: dict[str, Array], log: str = "xy") 
     return Panel(title, "pilot size", y_label, list(map(float, SIZES)), lists, log)
 
 
-def _uniform_error(settings: Settings) -> Parts:
+def _uniform_error(settings: RunSettings) -> Parts:
     targets, family = ("mean", "above:0"), list(combinations(_centres(12), READINGS))
     simulation = Simulation("ou:tau=1", 128, targets, family, noise=0.5, pilot_noise=0.25)
     errors = simulation.run(settings, "uniform", 0)[:, _ERROR, :, 0]
@@ -117,7 +119,7 @@ def _uniform_error(settings: Settings) -> Parts:
     return _rows(settings, "uniform", errors, figures), _panel("Uniform error", "mean ε", series)
 
 
-def _regret(settings: Settings) -> Parts:
+def _regret(settings: RunSettings) -> Parts:
     windows = [f"{centre - 1.5}..{centre + 1.5}" for centre in (5, 15)]
     family = list(combinations([*range(1, 20, 2), *windows, "2x3", "18x3"], READINGS))
     runs = [
@@ -153,7 +155,7 @@ def _regret(settings: Settings) -> Parts:
     return rows, _panel("Selection regret and its bound", "mean regret", series)
 
 
-def _nested_families(settings: Settings) -> Parts:
+def _nested_families(settings: RunSettings) -> Parts:
     grid, third = 64, HORIZON / 3
     block = tuple(_centres(grid)[(grid - READINGS) // 2 :][:READINGS])
     layers = [

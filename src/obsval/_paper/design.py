@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 import obsval
-from obsval._paper.settings import Settings
+from obsval._paper.settings import RunSettings
 from obsval._paper.tolerances import Array, exact, rounded
 from obsval._resampling.parallel import run_all
-from obsval._studies.reproduction import Experiment, Panel, Row
+from obsval._results.reproduction import Experiment, Panel, Row
 
 HORIZON, GRID, SIZE = 10, 128, 4
 TARGETS = ("mean", "above:0", "above:1.5", "outside:-1.2:1.2", "logistic:2")
@@ -41,7 +41,7 @@ class _Case:
     evaluated: int  # by the search with swaps
 
 
-def run(settings: Settings) -> Experiment:
+def run(settings: RunSettings) -> Experiment:
     cases = run_all(_solve, list(product(SETTINGS, TARGETS)), jobs=settings.jobs, label="Design")
     efficiency = np.reshape([case.efficiencies for case in cases], (len(SETTINGS), len(TARGETS), -1))
     shares = [case.evaluated / case.feasible for case in cases]

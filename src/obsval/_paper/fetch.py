@@ -105,7 +105,7 @@ def _download_all(url: str, folder: Path, source: _Dataset) -> None:
     listing = received.getvalue().decode("latin-1")
     checksums = _checksums(listing, source)
     if not checksums:
-        raise ValueError(f"its {SUMS} lists no annotation files. Check --base-url, or any proxy in between.")
+        raise ValueError(f"its {SUMS} lists no annotation files. Check `base_url=`, or any proxy in between.")
     folder.mkdir(parents=True, exist_ok=True)
     write_text(folder / NOTICE, notice(folder.name))
     run_all(partial(_download, url, folder, downloader), list(checksums.items()), label="Downloading")

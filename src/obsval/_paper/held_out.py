@@ -8,7 +8,7 @@ import numpy as np
 import obsval
 from obsval._paper.tolerances import Array, over_seeds
 from obsval._resampling.parallel import generator
-from obsval._studies.reproduction import Row
+from obsval._results.reproduction import Row
 
 PAPER: dict[str, Any] = {"estimator": "plug-in", "predictor": "ridge", "splits": 1}
 EVEN_NOTE = (

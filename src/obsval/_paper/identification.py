@@ -1,19 +1,21 @@
 """Data from one protocol need not determine the value of another."""
 
+from typing import Any
+
 import numpy as np
 from scipy.linalg import toeplitz
 
 import obsval
 from obsval._paper.design import TARGETS
-from obsval._paper.settings import Settings
+from obsval._paper.settings import RunSettings
 from obsval._paper.tolerances import exact, rounded
-from obsval._studies.reproduction import Experiment, Panel, Row
+from obsval._results.reproduction import Experiment, Panel, Row
 
 _REALISED, _ALTERNATIVE = [0], [1, 2]
 _STEP, _STEP_ROUNDING = 0.1321, 0.00005
 
 
-def run(settings: Settings) -> Experiment:
+def run(settings: RunSettings) -> Experiment:
     rows = [*_four_points(), *_dimensions(), *_permutation()]
     steps = np.linspace(-_STEP, _STEP, 9)
     series = {
@@ -31,7 +33,7 @@ def _model(step: float) -> obsval.Model:
     return obsval.Model.from_correlation(toeplitz(np.exp(-np.arange(4)) + step * np.array([0, 1, -2, 1])))
 
 
-def _identify(model: obsval.Model, realised: list[int], assume: str = "stationary") -> obsval.Identification:
+def _identify(model: obsval.Model, realised: list[int], assume: Any = "stationary") -> obsval.Identification:
     return obsval.identify(model, target="mean", realised=realised, alternative=_ALTERNATIVE, assume=assume)
 
 

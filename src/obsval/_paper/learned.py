@@ -9,10 +9,10 @@ import numpy as np
 import obsval
 from obsval._paper import held_out
 from obsval._paper.nights import STAGES, TARGET, Nights
-from obsval._paper.settings import Settings
+from obsval._paper.settings import RunSettings
 from obsval._paper.tolerances import Array, over_replications, over_seeds, random
 from obsval._resampling.parallel import generator, run_all
-from obsval._studies.reproduction import Experiment, Panel, Row
+from obsval._results.reproduction import Experiment, Panel, Row
 
 STAGE, BUDGET = "REM", 16
 SUBSAMPLES = (1000, 10)  # in a full run, as in the paper, and in a quick one
@@ -40,7 +40,7 @@ def _contrasts(even: Any, target_aware: Any, quadrature: Any) -> Array:
     return np.array([target_aware - quadrature, target_aware - even])
 
 
-def checks(pool: Nights, settings: Settings, seeds: list[int], on_all: Array) -> Experiment:
+def checks(pool: Nights, settings: RunSettings, seeds: list[int], on_all: Array) -> Experiment:
     """`on_all` holds the R² of even, target-aware and kernel quadrature, shape (seeds, 3)."""
     rows, panel = _subsamples(pool, settings)
     note = f"Subsamples: {SUBSAMPLES[settings.quick]:,}. "
@@ -56,7 +56,7 @@ def checks(pool: Nights, settings: Settings, seeds: list[int], on_all: Array) ->
     return Experiment("sleep", rows, [panel, sweep_panel], [note])
 
 
-def _subsamples(pool: Nights, settings: Settings) -> tuple[list[Row], Panel]:
+def _subsamples(pool: Nights, settings: RunSettings) -> tuple[list[Row], Panel]:
     work, count = partial(_on_subsample, pool, settings.seed), SUBSAMPLES[settings.quick]
     contrasts = np.array(run_all(work, range(count), jobs=settings.jobs, label="Sleep: subsamples"))
     published = {
@@ -100,7 +100,7 @@ def _folds(pilot: obsval.Pilot, seed: int) -> Array:
     return folds[0]
 
 
-def _sweep(pool: Nights, settings: Settings, seeds: list[int], on_all: Array) -> tuple[list[Row], Panel]:
+def _sweep(pool: Nights, settings: RunSettings, seeds: list[int], on_all: Array) -> tuple[list[Row], Panel]:
     """The subsamples are shared out among the draws of the folds, so that both spreads can be seen."""
     sizes, each = SWEEP_SIZES, SWEEP_SUBSAMPLES // len(seeds)
     tasks = list(product(sizes, seeds, range(each)))
@@ -141,7 +141,7 @@ def _chosen_on_few(pool: Nights, task: tuple[int, int, int]) -> Array:
     return _contrasts(*held_out.pooled_r2(pilot, TARGET, np.vstack([estimated[0], own])))
 
 
-def _overlaps(pool: Nights, settings: Settings, seeds: list[int]) -> list[Row]:
+def _overlaps(pool: Nights, settings: RunSettings, seeds: list[int]) -> list[Row]:
     published = {
         "overlap of the three targets, lowest": "0.06",
         "overlap of the three targets, highest": "0.09",

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import obsval
 from obsval._files import PathLike
-from obsval._paper.settings import Settings, cache_folder
+from obsval._paper.settings import RunSettings, cache_folder
 from obsval._paper.sources import DATASETS, find, is_half_fetched
 from obsval._paper.unfinished import Unfinished
 from obsval._resampling.parallel import generator, one_thread, run_all
-from obsval._studies.reproduction import Experiment, Reproduction
+from obsval._results.reproduction import Experiment, Reproduction
 
 # Each is a module here, with a function `run`.
 EXPERIMENTS = ("identification", "calibration", "design", "af", "sleep")
@@ -35,9 +35,9 @@ def reproduce(
     run_all(str, (), jobs=jobs, label="")
     if data is not None and not Path(data).is_dir():
         raise obsval.InputError(
-            f"{data} is not a folder. Give --data the folder that obsval fetch has filled."
+            f"{data} is not a folder. Give `data=` the folder that obsval fetch has filled."
         )
-    settings = Settings(cache_folder() if data is None else Path(data), quick, seed, jobs)
+    settings = RunSettings(cache_folder() if data is None else Path(data), quick, seed, jobs)
     wanted = _names(experiments)
     files = {name: find(settings.data, DATASETS[name]) if name in DATASETS else () for name in wanted}
     absent = [name for name in wanted if name in DATASETS and not files[name]]
@@ -64,7 +64,7 @@ def reproduce(
         store.discard()
     inputs = tuple(file for some in files.values() for file in some)
     return Reproduction(
-        experiments=tuple(finished), quick=quick, seed=seed, warnings=tuple(warnings), _inputs=inputs
+        experiments=tuple(finished), quick=quick, seed=seed, notes=tuple(warnings), inputs=inputs
     )
 
 
@@ -74,8 +74,8 @@ def _why_absent(dataset: str, data: Path, is_cache: bool) -> str:
     if is_half_fetched(data / dataset):
         return f"the download into {data / dataset} did not finish. Finish it with: {command}"
     if data.resolve().name in DATASETS.values() and not (data / data.resolve().name).is_dir():
-        above = shlex.quote(str(data.resolve().parent))
-        return f"{data} is the folder of one data set. Give the folder above it: --data {above}"
+        above = str(data.resolve().parent)
+        return f"{data} is the folder of one data set. Give the folder above it: `data={above!r}`"
     return f"{data} does not hold its data. Get them with: {command}"
 
 

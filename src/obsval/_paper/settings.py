@@ -5,7 +5,7 @@ from pathlib import Path
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunSettings:
     data: Path
     quick: bool = False
     seed: int = 0

@@ -8,10 +8,10 @@ import numpy as np
 from obsval._paper import held_out, learned, nights
 from obsval._paper.held_out import BLOCK, DIFFERENCE, EVEN, HIGH, LOW
 from obsval._paper.nights import STAGES, TARGET, Nights
-from obsval._paper.settings import Settings
+from obsval._paper.settings import RunSettings
 from obsval._paper.tolerances import Array, exact, over_seeds, rounded
 from obsval._resampling.parallel import run_all
-from obsval._studies.reproduction import Experiment, Panel, Row
+from obsval._results.reproduction import Experiment, Panel, Row
 
 BUDGETS = [4, 8, 16, 32, 64]
 SEEDS = (10, 3)  # in a full run, and in a quick one
@@ -35,7 +35,7 @@ _VARIANTS = ((("SC", "ST"), "subject"), (("SC", "ST"), "unit"), (("SC",), "subje
 Cell = tuple[str, int]
 
 
-def run(settings: Settings) -> Experiment:
+def run(settings: RunSettings) -> Experiment:
     pool = nights.load(settings.data)
     seeds = held_out.fold_seeds(settings.seed, SEEDS[settings.quick])
     cells = (

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.special import stdtrit
 
-from obsval._studies.reproduction import Row
+from obsval._results.reproduction import Row
 
 Array = NDArray[Any]
 

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import obsval
 from obsval._files import write_text
-from obsval._paper.settings import Settings, cache_folder
-from obsval._studies.reproduction import Experiment, Panel, Row
+from obsval._paper.settings import RunSettings, cache_folder
+from obsval._results.reproduction import Experiment, Panel, Row
 
 
 class Unfinished:
     """One experiment's place. Its name changes with the code, the data and whatever else sets the result."""
 
-    def __init__(self, name: str, settings: Settings, data: Sequence[Path]) -> None:
+    def __init__(self, name: str, settings: RunSettings, data: Sequence[Path]) -> None:
         digest = hashlib.sha256(f"{settings.quick} {settings.seed}".encode())
         for file in (*sorted(Path(obsval.__file__).parent.rglob("*.py")), *data):
             digest.update(file.name.encode(errors="replace") + file.read_bytes())

@@ -1,1 +1,1 @@
-"""The Pilot type and its readers."""
+"""From timed records to units, and their view on a grid."""

@@ -1,73 +1,51 @@
 """Choosing a grid, and what each of its times reads of a record."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats, Indices, Mask
-from obsval._model.grid import MAX_GRID, Grid
-from obsval._pilot.layout import Layout
-from obsval._pilot.pilot import Tally
-from obsval._pilot.records import Records, expand
-from obsval._pilot.steps import Schedule, Steps
-from obsval._pilot.units import Units
+from obsval._model import MAX_GRID, Floats, Grid, Indices, Mask, Records, expand
+from obsval._notation.times import TimeAxis
+from obsval._options.reading import Layout
+from obsval._pilot.horizon import Extent
 
 DEFAULT_BINS = 96
 
 
-def find_horizon(units: Units, episodes: bool, keep_all: bool, irregular: bool) -> tuple[float, float]:
-    """From the earliest start to the latest end; without `keep_all`, not as far as a stray time."""
-    if units.horizon is not None:
-        return units.horizon
-    records = units.records
-    if irregular:
-        # Their steps are long and mean little at the ends.
-        records = replace(records, length=np.full(len(records.time), records.length.min()))
-    if not episodes and units.axis.kind != "clock":
-        records = replace(records, time=records.time - records.length / 2)
-    spans = records.spans(len(units.names))
-    start, end = np.nanmedian(spans, axis=0)
-    reach = np.inf if keep_all else 2 * (end - start)
-    inside = (records.time >= start - reach) & (records.end <= end + reach)
-    if not (inside & ~np.isnan(records.value)).any():
-        inside[:] = True
-    start, end = float(records.time[inside].min()), float(records.end[inside].max())
-    if units.axis.kind == "clock" and 0 <= start < 1 and abs(end - 24) < 1 and units.records.time.max() < 24:
-        return 0.0, 24.0
-    return start, end
+@dataclass(frozen=True, eq=False)
+class Gridded:
+    """The weighted values that each cell, numbered unit · p + time, reads of the records."""
+
+    cell: Indices
+    weight: Floats
+    value: Floats
+    far: int = 0  # how many readings lie beside a gap, and so far from their time
+    reach: float = 0.0  # the longest step that was spread over several bins
 
 
-def choose_grid(
-    units: Units,
-    horizon: tuple[float, float],
-    schedule: Schedule | None,
-    steps: Steps | None,
-    layout: Layout,
-    notes: list[str],
-) -> tuple[Grid, bool]:
+def choose_grid(extent: Extent, axis: TimeAxis, layout: Layout, notes: list[str]) -> tuple[Grid, bool]:
     """The grid, and whether it is of equal bins rather than the data's own times."""
-    start, end = horizon
-    cyclic = layout.period is not None or (units.axis.kind == "clock" and horizon == (0, 24))
-    size = layout.grid or DEFAULT_BINS
-    if layout.grid is None and steps is None:
+    start, end, schedule, step = extent.start, extent.end, extent.schedule, extent.step
+    cyclic = layout.period is not None or (axis.kind == "clock" and (start, end) == (0, 24))
+    size = DEFAULT_BINS if layout.grid is None else layout.grid
+    if layout.grid is None and step is None:
         notes.append(
-            f"Episodes have no sample times of their own, so {size} bins are used. --grid sets the number."
+            f"Episodes have no sample times of their own, so {size} bins are used. `grid=` sets the number."
         )
-    if layout.grid is not None or steps is None:
+    if layout.grid is not None or step is None:
         return replace(Grid.midpoints(size, start, end, cyclic=cyclic), binned=layout.reading == "bin"), True
-    step = steps.usual / float(np.nanmedian(units.scale))
     count = len(schedule.times) if schedule else max(round(min((end - start) / step, 1e15)), 1)
     if count > MAX_GRID:
         raise InputError(
-            f"The data have about {count:,} times per unit, and a grid has at most {MAX_GRID:,}. Pass "
-            "--grid, such as "
-            f"--grid 96{'' if layout.period else ', or cut long series with --period day'}."
+            f"The data have about {count:,} times per unit, and a grid has at most {MAX_GRID:,}. "
+            "Pass `grid=`, such as `grid=96`"
+            + ("." if layout.period else ", or cut long series with `period='day'`.")
         )
     if schedule is None:
         notes.append(
             f"The units are not sampled at the same times, so the grid is {count:,} equal bins of "
-            f"{units.axis.duration_label((end - start) / count)}. --grid sets the number."
+            f"{axis.duration_label((end - start) / count)}. `grid=` sets the number."
         )
         grid = Grid.midpoints(count, start, end, cyclic=cyclic)
     else:
@@ -78,18 +56,8 @@ def choose_grid(
     return replace(grid, binned=layout.reading == "bin"), schedule is None
 
 
-def within(records: Records, start: float, end: float, episodes: bool) -> tuple[Records, int]:
-    """What lies in the horizon, and how many values do not, or not wholly."""
-    slack = 1e-9 * (end - start)
-    outside = (records.time < start - slack) | ((records.end if episodes else records.time) > end + slack)
-    count = int(np.count_nonzero(outside & ~np.isnan(records.value)))
-    return (records.clipped(start, end) if episodes and outside.any() else records.take(~outside)), count
-
-
-def read_grid(
-    records: Records, grid: Grid, units: int, episodes: bool, reach: float
-) -> tuple[Tally, float, int]:
-    """What the readings see; the longest step that was spread over bins; and the readings beside gaps.
+def read_grid(records: Records, grid: Grid, units: int, episodes: bool, reach: float) -> Gridded:
+    """What the grid's readings see of the records.
 
     A reading is the value in its bin that is nearest its time (the later of two), or the bin's mean. A sample
     whose step is longer than its bin also fills the empty bins of that step, as far as `reach`.
@@ -103,27 +71,32 @@ def read_grid(
     distance = np.maximum(distance, -distance - records.length).clip(0) if episodes else np.abs(distance)
     group = records.unit * np.int64(grid.size) + cell
     if grid.binned:
-        tally, far = Tally(group, records.length, records.value), 0
+        view = Gridded(group, records.length, records.value)
     else:
         chosen = _nearest(group, distance, units * grid.size, grid.tolerance)
         far = int(
             np.count_nonzero(distance[chosen] > (grid.tolerance if episodes else 2 * records.length[chosen]))
         )
-        tally = Tally(group[chosen], np.ones(len(chosen)), records.value[chosen])
+        view = Gridded(group[chosen], np.ones(len(chosen)), records.value[chosen], far)
     if episodes or grid.size == 1:
-        return tally, 0.0, far
+        return view
     apart = np.diff(grid.times)
     width = np.maximum(np.append(apart, apart[-1]), np.append(apart[0], apart))
     long = np.minimum(records.length, reach) > width[cell] * (1 + 1e-6)
     if not long.any():
-        return tally, 0.0, far
+        return view
     empty = np.ones(units * grid.size, dtype=bool)
-    empty[tally.group] = False
+    empty[view.cell] = False
     records = records.take(long)
     records = replace(records, length=np.minimum(records.length, reach))
     group, value = _spread(records, grid, empty)
-    parts = zip((tally.group, tally.weight, tally.value), (group, np.ones(len(group)), value), strict=True)
-    return Tally(*map(np.concatenate, parts)), float(records.length.max()), far  # type: ignore[arg-type]
+    return Gridded(
+        np.concatenate([view.cell, group]),
+        np.concatenate([view.weight, np.ones(len(group))]),
+        np.concatenate([view.value, value]),
+        view.far,
+        float(records.length.max()),
+    )
 
 
 def _nearest(group: Indices, distance: Floats, groups: int, tolerance: float) -> Indices:

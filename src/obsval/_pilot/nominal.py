@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from obsval._model.arrays import Floats
-from obsval._pilot.records import Records
+from obsval._model import Floats, Records
 
 _MARKS = (100, 10, 1, 1 / 2, 1 / 4, 1 / 10, 1 / 12, 1 / 20, 1 / 60, 1 / 100, 1 / 1000)
 

@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices, Records, expand, run_starts
 from obsval._notation.times import TimeAxis, duration_seconds
-from obsval._pilot.calendar import offsets_at
-from obsval._pilot.layout import Layout
-from obsval._pilot.limits import MAX_UNITS, check_limit
-from obsval._pilot.records import DAY, HOUR, Records, Source, expand, run_starts
+from obsval._options.reading import Layout
+from obsval._reading.calendar import offsets_at
+from obsval._reading.limits import MAX_UNITS, check_limit
+from obsval._reading.source import DAY, HOUR, Source
 
 _FIRST_MONDAY = 4 * DAY
-_FIX = "Check --period, and look for a mistyped date."
+_FIX = "Check `period=`, and look for a mistyped date."
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Periods:
 
 
 def period_origin(layout: Layout) -> float:
-    """Seconds from midnight to --period-start."""
+    """Seconds from midnight to `period_start=`."""
     return TimeAxis.clock().parse_time(layout.period_start or "0") % 24 * HOUR
 
 
@@ -52,8 +52,8 @@ def cut_periods(source: Source, layout: Layout) -> Periods:
     plain = source.kind == "number"
     if plain and duration_seconds(period) is not None:
         raise InputError(
-            f"--period {period} needs times in a known unit, and these are plain numbers. "
-            "Pass --time-unit (s, min, h or d), or give the period as a number in the data's own unit."
+            f"`period={period!r}` needs times in a known unit, and these are plain numbers. "
+            "Pass `time_unit=` (s, min, h or d), or give the period as a number in the data's own unit."
         )
     axis = (
         TimeAxis(unit_seconds=source.unit_seconds) if plain else TimeAxis.clock(period_origin(layout) / HOUR)
@@ -61,7 +61,7 @@ def cut_periods(source: Source, layout: Layout) -> Periods:
     scale = 1.0 if plain else HOUR
     length = axis.parse_duration(period) * scale
     if length <= 0:
-        raise InputError(f'--period must be longer than 0, not "{period}". Try --period day.')
+        raise InputError(f'`period=` must be longer than 0, not "{period}". Try `period="day"`.')
     origin = axis.parse_time(layout.period_start or "0") if plain else axis.origin * HOUR
     zero = np.full(len(source.names), origin)
     records = source.records if source.events is not None else local_clock(source, layout)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from obsval._notation.times import TimeAxis
-from obsval._pilot.layout import Layout
-from obsval._pilot.pilot import LeftOut, Summary
-from obsval._pilot.records import Source
+from obsval._options.reading import Layout
+from obsval._pilot.cohort import LeftOut, Summary
 from obsval._pilot.steps import Schedule, Steps
 from obsval._pilot.units import Units
+from obsval._reading.source import Source
 
 _CODES = (-99999, -9999, -999.9, -999, -200, -99.9, -99, 999, 999.9, 9999, 99999)
 
@@ -37,7 +37,7 @@ def describe(source: Source, steps: Steps | None) -> Summary:
         labels = [TimeAxis().label(end) for end in ends]
     step = None if steps is None else _duration(source, steps.usual)
     entries = int(np.count_nonzero(~np.isnan(records.value)))
-    return Summary(source.layout, entries, source.episodes, " to ".join(labels), step)
+    return Summary(source.layout, entries, " to ".join(labels), step)
 
 
 def sampling_warnings(
@@ -56,12 +56,12 @@ def sampling_warnings(
     elif steps.slowest:
         notes.append(
             f"The sampling rate varies, so each sample stands for the time to the next, up to "
-            f"{_duration(source, steps.slowest)}. If the long steps are gaps, pass --step with the true step."
+            f"{_duration(source, steps.slowest)}. If the long steps are gaps, pass `step=` with the true step."
         )
     elif schedule is None and steps.longest:
         notes.append(
             f"The samples are irregular, so each stands for the time to the next, up to "
-            f"{_duration(source, steps.longest)}. --step sets that limit."
+            f"{_duration(source, steps.longest)}. `step=` sets that limit."
         )
     if schedule is not None and (schedule.gaps or schedule.lengths.sum() < 0.95 * length):
         label = units.axis.label
@@ -81,7 +81,7 @@ def suspect_codes(source: Source) -> list[str]:
         if others.any() and (code < 0 <= low or max(low - code, code - high) > high - low):
             notes.append(
                 f'"{source.signal}" is {code:g} in {np.count_nonzero(values == code):,} places, far from its '
-                f"other values. If that means no value, pass --missing {code:g}."
+                f"other values. If that means no value, pass `missing={code:g}`."
             )
     return notes
 
@@ -104,9 +104,9 @@ def left_out_warning(left_out: tuple[LeftOut, ...], total: int, layout: Layout) 
     text = f'Left out {len(left_out):,} of {total:,} units: {causes}. The first is "{unit}" ({reason}).'
     if counts["low coverage"] <= total / 4:
         return text
-    fixes = ["lower --min-coverage"]
+    fixes = ["lower `min_coverage=`"]
     if layout.start is not None and layout.otherwise is None:
-        fixes.append("pass --records and --otherwise if only some states are listed")
+        fixes.append("pass `records=` and `otherwise=` if only some states are listed")
     if layout.period is None and not layout.relative:
-        fixes.append("pass --relative or --period if the records differ in length")
+        fixes.append("pass `relative=True` or `period=` if the records differ in length")
     return f"{text} To keep them, {', or '.join(fixes)}."

@@ -1,16 +1,20 @@
 """How long each sample stands for, and the times that units share."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from obsval._model.arrays import Floats, Indices, Mask
+from obsval._errors import InputError
+from obsval._model import Floats, Indices, Mask, Records, run_starts
+from obsval._notation.times import TimeAxis
+from obsval._options.reading import Layout
 from obsval._pilot.nominal import nominal_times
-from obsval._pilot.records import Records, run_starts
+from obsval._reading.source import HOUR, Source
 
 # This many equal intervals in a row are a sampling rate; fewer long ones are gaps.
 _RUN = 5
+_LATEST = 1e12  # seconds
 _LATE = 1.5
 _IRREGULAR = 3.0
 _CLOCK_MARKS = (1, 1 / 4, 1 / 12, 1 / 60, 1 / 3600)
@@ -190,3 +194,26 @@ def _with_lengths(times: Floats, fill: float, cycle: float | None) -> Schedule:
     gap = apart > _LATE * np.maximum(before, after)
     lengths = np.where(gap, before, apart)
     return Schedule(times, np.append(lengths, lengths[-1]), fill, gaps=int(gap.sum()))
+
+
+def settle_steps(source: Source, layout: Layout, usual: float | None) -> tuple[Source, Steps | None]:
+    """Samples with the length that each stands for, and with times that mark its start.
+
+    `usual` is the pilot's step, where these are new units.
+    """
+    if source.kind != "number" and np.abs(source.records.time).max() > _LATEST:
+        raise InputError("Some times lie over 30,000 years away. Check them, `time=` and `time_unit=`.")
+    if source.episodes:
+        return source, None
+    given = usual if layout.stamp == "end" else None
+    if layout.step is not None:
+        plain = source.kind == "number"
+        axis = TimeAxis(unit_seconds=source.unit_seconds if plain else HOUR)
+        given = axis.parse_duration(layout.step) * (1 if plain else HOUR)
+        if given <= 0:
+            raise InputError("`step=` must be longer than 0. Give the time between samples, such as 15min.")
+    steps = find_steps(source.records, len(source.names), given, layout.stamp == "end")
+    records = replace(source.records, length=steps.lengths)
+    if layout.stamp == "end":
+        records = replace(records, time=records.time - steps.lengths)
+    return replace(source, records=records), replace(steps, lengths=np.zeros(0))

@@ -1,16 +1,17 @@
 """Series into units on one axis of time: periods, relative time, or time since a start."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices, Records, run_starts
 from obsval._notation.protocols import Timeline
-from obsval._notation.times import TimeAxis
-from obsval._pilot.layout import Layout
+from obsval._notation.times import TimeAxis, duration_seconds
+from obsval._options.reading import Layout
 from obsval._pilot.periods import cut_periods, local_clock, period_origin
-from obsval._pilot.records import DAY, HOUR, Records, Source, run_starts
+from obsval._reading.source import DAY, HOUR, Source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,13 +22,12 @@ class Units:
     series: Indices
     records: Records
     axis: TimeAxis
+    episodes: bool
     scale: Floats | float = 1.0  # the source's time in one unit of the axis
     horizon: tuple[float, float] | None = None
     dates: Floats | None = None
     lost: Floats | float = 0.0  # the time that a change of the clocks takes from each unit
-    self_anchored: bool = (
-        False  # time counts from the unit's first entry, so only whole records can be placed
-    )
+    self_anchored: bool = False  # time counts from the unit's first entry
 
 
 def make_units(source: Source, layout: Layout, step: float, onto: Timeline | None, notes: list[str]) -> Units:
@@ -39,6 +39,7 @@ def make_units(source: Source, layout: Layout, step: float, onto: Timeline | Non
             series=periods.series,
             records=_rescaled(periods.records, 0.0, periods.scale),
             axis=periods.axis,
+            episodes=source.episodes,
             scale=periods.scale,
             horizon=(0.0, periods.length / periods.scale),
             dates=periods.dates,
@@ -49,11 +50,12 @@ def make_units(source: Source, layout: Layout, step: float, onto: Timeline | Non
         series=np.arange(count),
         records=source.records,
         axis=TimeAxis(unit_seconds=source.unit_seconds),
+        episodes=source.episodes,
     )
     if layout.period_start is not None and (layout.relative or layout.since or source.kind == "number"):
-        raise InputError("--period-start needs --period. Pass both.")
+        raise InputError("`period_start=` needs `period=`. Pass both.")
     if layout.relative:
-        return _relative(whole, source, layout.close_gaps)
+        return _relative(whole, source, bool(layout.close_gaps))
     if source.kind == "number":
         return (
             whole
@@ -67,7 +69,7 @@ def make_units(source: Source, layout: Layout, step: float, onto: Timeline | Non
             return on_clock
         notes.append(
             "The units start at different times of day, so time is in hours from each one's start. "
-            "For clock times pass --period day; for time from an event, --since."
+            "For clock times pass `period='day'`; for time from an event, `since=`."
         )
     if zero is None:
         zero = (source.records.spans(count) if source.spans is None else source.spans)[:, 0]
@@ -148,4 +150,34 @@ def _on_clock(
         axis=TimeAxis.clock(origin / HOUR),
         scale=HOUR,
         self_anchored=long and source.spans is None,
+    )
+
+
+def settle_time_unit(source: Source, layout: Layout, onto: Timeline | None) -> Source:
+    """Plain numbers in a known unit become clock times where a period or the saved protocol needs those."""
+    seconds, zero = source.unit_seconds, 0.0
+    if layout.time_unit is not None:
+        if source.kind != "number" or seconds is not None:
+            layout.refuse(["time_unit"], "times that are not plain numbers")
+        seconds = duration_seconds(layout.time_unit)
+        if seconds is None or seconds <= 0:
+            raise InputError(
+                f'"{layout.time_unit}" is not a unit of time. Set `time_unit=` to s, min, h, d or 30s.'
+            )
+    if source.kind != "number":
+        return source
+    onto_clock = onto is not None and onto.axis.kind == "clock"
+    if onto is not None and seconds is None:
+        seconds, zero = onto.axis.unit_seconds, onto.axis.origin * HOUR
+    if seconds is None or not (onto_clock or duration_seconds(layout.period or "") is not None):
+        return replace(source, unit_seconds=seconds)
+
+    def convert(times: Any, start: float = zero) -> Any:
+        return None if times is None else np.round(times * seconds + start, 3)
+
+    records = replace(
+        source.records, time=convert(source.records.time), length=convert(source.records.length, 0.0)
+    )
+    return replace(
+        source, kind="clock", records=records, spans=convert(source.spans), events=convert(source.events)
     )

@@ -1,14 +1,13 @@
 """The target's weights over time."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats
-from obsval._model.grid import Grid
+from obsval._model import Floats, Grid, Records
 from obsval._notation.protocols import Timeline
 
 
@@ -25,6 +24,11 @@ class Weights:
 
     def at(self, times: Floats) -> Floats:
         return self.heights[np.searchsorted(self.changes, times, side="right")]
+
+    def applied(self, records: Records, episodes: bool) -> Records:
+        """The records with each length times its weight."""
+        records = records.split(self.changes) if episodes else records
+        return replace(records, length=records.length * self.at(records.time))
 
     def on_grid(self, grid: Grid, bins: bool) -> Grid:
         """The grid's weights times the mean height over each bin, or the height at each time."""
@@ -67,8 +71,8 @@ def read_weights(source: Any, timeline: Timeline) -> Weights:
 
 
 def _read_rows(source: Any, timeline: Timeline) -> tuple[Floats, Floats]:
-    from obsval._pilot.cells import as_text, where
-    from obsval._pilot.tables import find_column, read_table, to_numbers
+    from obsval._reading.cells import as_text, where
+    from obsval._reading.tables import find_column, read_table, to_numbers
 
     table = read_table(source, expected=("time", "weight"))
     heights = to_numbers(table, find_column(table, "weight"))

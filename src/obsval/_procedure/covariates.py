@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ import numpy as np
 
 from obsval._calibration.fit import Calibration
 from obsval._calibration.sample import effective_size
-from obsval._model.arrays import Floats
+from obsval._model import Floats
 from obsval._procedure.contest import Entry
 
 # The share of the squared error by which a search flatters itself, per reading and per 1/units: little
@@ -13,16 +13,34 @@ _OPTIMISM_SMOOTH, _OPTIMISM_SAMPLE = 0.125, 12.0
 _VETO = 1.5  # standard errors
 
 
-def lowest_error(errors: Floats, weights: Floats) -> int:
-    """Among protocols that were fixed beforehand, training errors (entries, m) are a fair guide."""
-    return int(np.argmin(errors**2 @ weights))
+def lowest_error(entries: list[Entry], errors: Floats, calibration: Calibration) -> int:
+    """Among protocols that were fixed beforehand: the lowest training error, and of equals the cheapest.
+
+    `errors` is (entries, m). Fitting d slopes to n units flatters a squared error by about 2d/n (Akaike),
+    and a smoothed covariance fits them only as far as it follows the sample's.
+    """
+    sample = calibration.sample
+    freedom = 1.0 if calibration.settings.learner.is_regression else _sample_share(calibration)
+    sizes = np.array([len(entry.protocol.actions) for entry in entries])
+    expected = (
+        errors**2
+        @ sample.weights
+        * np.exp(np.minimum(2 * freedom * sizes / effective_size(sample.weights), 10))
+    )
+    best = np.flatnonzero(expected <= expected.min() + 1e-9 * np.var(sample.targets) * sample.weights.sum())
+    return int(min(best, key=lambda index: entries[index].protocol.cost))
+
+
+def _sample_share(calibration: Calibration) -> float:
+    return max(signal.sample_share for scale, signal in calibration.signals.items() if scale != "target")
 
 
 def simple_unless_better(entries: list[Entry], errors: Floats, calibration: Calibration) -> int:
     """Keep the simpler entry unless the model's gain outlasts its optimism and the units do not object."""
     sample = calibration.sample
-    raw_share = max(signal.sample_share for scale, signal in calibration.signals.items() if scale != "target")
-    optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * raw_share) / effective_size(sample.weights)
+    optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * _sample_share(calibration)) / effective_size(
+        sample.weights
+    )
     choice = 0
     for index, entry in enumerate(entries):
         expected_error = (1 - entry.value) * np.exp(min(optimism * len(entry.protocol.actions), 10))

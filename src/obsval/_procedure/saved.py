@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
 
+import attrs
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
@@ -16,12 +17,12 @@ from obsval._calibration.predictor import Member, Predictor, Specialist
 from obsval._calibration.warp import Warp
 from obsval._errors import InputError
 from obsval._files import PathLike
-from obsval._model.actions import Action, Protocol
-from obsval._model.grid import Grid
-from obsval._model.targets import Function, Target
+from obsval._model import Action, Function, Grid, Protocol, TimeAverage
 from obsval._notation.protocols import Timeline
 from obsval._notation.targets import parse_target
 from obsval._notation.times import TimeAxis
+from obsval._options.reading import Layout
+from obsval._pilot.setup import Sampling, Setup
 from obsval._procedure.covariates import Covariate
 from obsval._procedure.fitted import FittedProtocol
 
@@ -85,7 +86,7 @@ class _Predictor(_Strict):
             yield self.usual_covariates[specialist.column : specialist.column + 1], (1,)
             yield from specialist.predictor.shapes(d, q)
 
-    def build(self, target: Target) -> Predictor:
+    def build(self, target: TimeAverage) -> Predictor:
         members = tuple(Member(**_arrays(member)) for member in self.members)
         specialists = tuple(
             Specialist(one.column, one.value, one.share, one.predictor.build(target))
@@ -137,6 +138,7 @@ class _File(_Strict):
 
 def dumps(fitted: FittedProtocol) -> str:
     target = fitted.predictor.target
+    assert fitted.margins is not None
     steps = np.linspace(*fitted.signal_range, _FUNCTION_POINTS)
     fields = {
         "format": FORMAT,
@@ -145,10 +147,10 @@ def dumps(fitted: FittedProtocol) -> str:
         "target": target.name,
         "actions": [{"label": fitted.timeline.label(one), **asdict(one)} for one in fitted.protocol.actions],
         "axis": asdict(fitted.timeline.axis),
-        "layout": fitted.layout,
+        "layout": attrs.asdict(fitted.setup.layout) | asdict(fitted.setup.sampling),
         "covariates": [asdict(covariate) for covariate in fitted.covariates],
         "signal_range": fitted.signal_range,
-        "has_outcome": fitted.has_outcome,
+        "has_outcome": fitted.setup.layout.outcome is not None,
         "function": target(steps) if isinstance(target, Function) else None,
         "grid": asdict(fitted.timeline.grid),
         "predictor": _predictor_fields(fitted.predictor),
@@ -176,15 +178,18 @@ def load(path: PathLike) -> FittedProtocol:
     else:
         steps = np.linspace(*saved.signal_range, len(saved.function))
         target = Function(saved.target, partial(np.interp, xp=steps, fp=saved.function), is_rough=True)
+    sampling = Sampling(*(saved.layout.pop(name, None) for name in ("reach", "samples", "usual_step")))
+    try:
+        layout = Layout(**saved.layout)
+    except TypeError as error:
+        raise InputError(f"The saved protocol's layout is damaged: {error}. Save it again.") from error
     return FittedProtocol(
         Protocol(saved.name, tuple(Action(**one.model_dump(exclude={"label"})) for one in saved.actions)),
-        Timeline(Grid(**_arrays(saved.grid)), saved.axis),
+        Setup(Timeline(Grid(**_arrays(saved.grid)), saved.axis), layout, sampling),
         saved.predictor.build(target),
-        Margins(**_arrays(saved.margins)),
         tuple(saved.covariates),
-        saved.layout,
         saved.signal_range,
-        saved.has_outcome,
+        Margins(**_arrays(saved.margins)),
     )
 
 

@@ -1,10 +1,33 @@
 """The figures by which users judge whether estimates agree with the truth."""
 
+from dataclasses import dataclass, field
+
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices, Mask
+from obsval._model import Floats, Indices, Mask
 
 _FEWEST_REPEATED = 5
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """How the estimates for units left out of the fitting agree with their targets.
+
+    `low` and `high` are the 95% interval of `r2`. Errors are in the target's units. The last four figures
+    are None unless subjects have several units, or a tolerance or a cut-off was given.
+    """
+
+    r2: float
+    low: float
+    high: float
+    rmse: float
+    bias: float
+    limits_of_agreement: tuple[float, float]
+    within_subject_r2: float | None
+    within_tolerance: float | None
+    sensitivity: float | None
+    specificity: float | None
+    estimates: Floats = field(repr=False)  # (splits, units), in the pilot's order
 
 
 def weighted_mean(values: Floats | Mask, weights: Floats) -> float:

@@ -16,10 +16,10 @@ def connect(address: str) -> Any:
     try:
         from distributed import Client
     except ImportError as error:
-        raise InputError("--scheduler needs Dask. Install it with: pip install distributed") from error
+        raise InputError("A cluster needs Dask. Install it with: pip install distributed") from error
     # Given no address, Dask would start a cluster of its own.
     if not isinstance(address, str) or not address.strip():
-        raise InputError("--scheduler needs the address of a Dask scheduler, such as tcp://127.0.0.1:8786.")
+        raise InputError("A cluster needs the address of a Dask scheduler, such as tcp://127.0.0.1:8786.")
     try:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices
 
 FOLDS = 5
+MIN_UNITS = 10
 _FEWEST_BLOCKS = 10
 
 

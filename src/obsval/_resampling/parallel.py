@@ -24,7 +24,7 @@ _client: ContextVar[Any] = ContextVar("client", default=None)
 def generator(seed: int, *purpose: int) -> np.random.Generator:
     """A stream that depends on the seed and its purpose alone, never on who runs it or when."""
     if not isinstance(seed, int | np.integer) or seed < 0:
-        raise InputError(f"--seed must be a whole number of 0 or more, not {seed}.")
+        raise InputError(f"`seed=` must be a whole number of 0 or more, not {seed}.")
     return np.random.default_rng(np.random.SeedSequence(int(seed), spawn_key=purpose))
 
 
@@ -49,7 +49,7 @@ def run_all(
 ) -> list[Outcome]:
     """`work` of each item, in order. The outcomes are the same for any number of jobs, and on a cluster."""
     if jobs < 1 and jobs != -1:
-        raise InputError(f"--jobs must be at least 1, or -1 for every core, not {jobs}.")
+        raise InputError(f"`jobs=` must be at least 1, or -1 for every core, not {jobs}.")
     if _inside_task.get():
         return [work(item) for item in items]
     outcomes: Iterable[Outcome]

@@ -1,12 +1,20 @@
 """Held-out R² and its differences, with intervals for the procedure's expected value on new groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices
+from obsval._options.analysis import AgreementOptions
+from obsval._resampling.agreement import (
+    HeldOut,
+    hit_rate,
+    limits_of_agreement,
+    weighted_mean,
+    within_subject_r2,
+)
 
 _UPPER = 0.975
 # Folds share their training units, so their errors move together and a jackknife of the errors falls
@@ -40,6 +48,8 @@ class Scorer:
     targets: Floats
     weights: Floats
     groups: Indices
+    subjects: Indices
+    options: AgreementOptions = field(default_factory=AgreementOptions)
     is_erratic: bool = False  # the predictor is tuned by small inner folds, and jumps between fits
 
     def _by_group(self, errors: Floats) -> Floats:
@@ -63,6 +73,28 @@ class Scorer:
             1 - unexplained.value,
             float(1 - unexplained.value * factor),
             float(1 - unexplained.value / factor),
+        )
+
+    def held_out(self, estimates: Floats) -> HeldOut:
+        targets, weights, tolerance, cutoff = (
+            self.targets,
+            self.weights,
+            self.options.tolerance,
+            self.options.cutoff,
+        )
+        errors = estimates - targets
+        return HeldOut(
+            *self.r2(estimates),
+            rmse=float(np.sqrt(weighted_mean(errors**2, weights))),
+            bias=weighted_mean(errors, weights),
+            limits_of_agreement=limits_of_agreement(errors, weights),
+            within_subject_r2=within_subject_r2(estimates, targets, weights, self.subjects),
+            within_tolerance=None
+            if tolerance is None
+            else weighted_mean(np.abs(errors) <= tolerance, weights),
+            sensitivity=None if cutoff is None else hit_rate(estimates > cutoff, targets > cutoff, weights),
+            specificity=None if cutoff is None else hit_rate(estimates <= cutoff, targets <= cutoff, weights),
+            estimates=estimates,
         )
 
     def difference(self, first: Floats, second: Floats) -> Estimate:

@@ -8,9 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices, reciprocal
 from obsval._model.latent import LinearTarget
-from obsval._model.objective import reciprocal
 from obsval._search.constraints import Constraints
 from obsval._search.enumeration import most_readings
 from obsval._search.posterior import Moments

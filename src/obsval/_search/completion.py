@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats, Indices, Mask
+from obsval._model import Floats, Indices, Mask
 from obsval._search.constraints import Chosen, Constraints
 
 _MAX_STATES = 100_000
@@ -95,7 +95,7 @@ def _sweep(
             return None
     raise InputError(
         "The constraints are too tangled to tell whether any protocol meets them. "
-        "Use fewer --count periods that overlap."
+        "Use fewer `count=` periods that overlap."
     )
 
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices, Mask
+from obsval._model import Floats, Indices, Mask
 
 Chosen = tuple[int, ...]
 

@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices, Mask
-from obsval._model.objective import REDUNDANT
+from obsval._model import REDUNDANT, Floats, Indices, Mask
 from obsval._search.constraints import Chosen
 from obsval._search.posterior import Moments, Posterior, own_scores
 
@@ -25,7 +24,7 @@ class Criterion(ABC):
     def __init__(self, moments: Moments) -> None:
         self.moments = moments
         self.evaluated = 0
-        self._scores: dict[Chosen, float] = {}
+        self.known_scores: dict[Chosen, float] = {}
 
     @abstractmethod
     def _scores_of(self, sets: Indices) -> Floats:
@@ -52,9 +51,9 @@ class Criterion(ABC):
 
     def score(self, chosen: Sequence[int]) -> float:
         key = tuple(sorted(chosen))
-        if key not in self._scores:
-            self._scores[key] = float(self._scores_of(np.array([key], dtype=int))[0])
-        return self._scores[key]
+        if key not in self.known_scores:
+            self.known_scores[key] = float(self._scores_of(np.array([key], dtype=int))[0])
+        return self.known_scores[key]
 
     def contenders(self, posterior: Posterior, candidates: Indices, costs: Floats) -> Indices:
         """Those of the candidates that tie for the best gain per cost."""
@@ -127,7 +126,7 @@ class Linear(Criterion):
         changes = ((changes - lost**2) * allowed).reshape(len(sets), -1)
         self.evaluated += int(np.count_nonzero(allowed)) - sets.size
         protocols, highest = list(map(tuple, sets.tolist())), changes.max(axis=1)
-        self._scores.update(
+        self.known_scores.update(
             zip(protocols, (self._known + (scores**2).sum(axis=(1, 2))).tolist(), strict=True)
         )
         moves = (changes >= highest[:, None] - TIE / 2).argmax(axis=1).tolist()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from obsval._model.arrays import Indices, Mask
+from obsval._model import Indices, Mask
 from obsval._search.constraints import Constraints
 
 _ENTRIES_AT_ONCE = 1 << 17

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from obsval._model.arrays import Indices, Mask
+from obsval._model import Indices, Mask
 from obsval._search.bounds import SetBounds
 from obsval._search.constraints import Chosen, Constraints
 from obsval._search.criteria import TIE, Criterion

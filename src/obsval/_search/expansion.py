@@ -9,9 +9,8 @@ from functools import cached_property
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices
+from obsval._model import Floats, Indices, reciprocal
 from obsval._model.latent import LatentTarget
-from obsval._model.objective import reciprocal
 from obsval._search.posterior import Posterior
 
 # Up to this many times, the whole of each G_n is cheaper than a sketch of it.

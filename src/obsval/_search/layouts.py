@@ -5,9 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from obsval._model.actions import Action
-from obsval._model.arrays import Floats, Indices, Mask
-from obsval._model.grid import Grid, block_indices, even_indices
+from obsval._model import Action, Floats, Grid, Indices, Mask, block_indices, even_indices
 from obsval._search.completion import build_up
 from obsval._search.constraints import Chosen, Constraints
 from obsval._search.enumeration import most_readings

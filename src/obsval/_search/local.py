@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from obsval._model.arrays import Mask
+from obsval._model import Mask
 from obsval._search.completion import build_up
 from obsval._search.constraints import Chosen, Constraints
 from obsval._search.criteria import TIE, Criterion, Linear, exchange

@@ -4,16 +4,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from obsval._errors import InputError
-from obsval._model.arrays import Floats
+from obsval._model import Floats, Objective
 from obsval._model.latent import LinearTarget
-from obsval._model.objective import Objective
 from obsval._search.criteria import Criterion, Linear, MutualInformation, PosteriorVariance
 from obsval._search.posterior import Moments
 from obsval._search.screening import Screened
 from obsval._search.space import Space
-
-CRITERIA = ("target", "mutual-information", "posterior-variance", "linear", "quadrature")
 
 
 def make_criterion(objective: Objective, space: Space, name: str = "target") -> Criterion:
@@ -34,7 +30,7 @@ def make_criterion(objective: Objective, space: Space, name: str = "target") -> 
             return Linear(moments, weights * np.pad(objective.sd, unread))
         case "quadrature":
             return Linear(Moments(objective, space, 0 * space.noise), weights)
-    raise InputError(f'"{name}" is not a criterion. Use one of {", ".join(CRITERIA)}.')
+    raise ValueError(f"no criterion {name}")
 
 
 def values(objective: Objective, space: Space, protocols: Sequence[Sequence[int]]) -> Floats:

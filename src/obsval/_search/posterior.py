@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices
-from obsval._model.objective import REDUNDANT, Objective, whitener
+from obsval._model import REDUNDANT, Floats, Indices, Objective, whitener
 from obsval._search.space import Space
 
 # Below this pivot a plain Cholesky factor is not trusted to reveal the rank.

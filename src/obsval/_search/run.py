@@ -2,13 +2,12 @@
 
 import math
 import time
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.objective import Objective
+from obsval._model import Objective
 from obsval._search.bounds import SetBounds
 from obsval._search.constraints import Chosen
 from obsval._search.criteria import TIE, Criterion
@@ -17,9 +16,6 @@ from obsval._search.exact import ExactSearch
 from obsval._search.local import LocalSearch
 from obsval._search.many import make_criterion, scores, values
 from obsval._search.space import Space
-
-METHODS = ("forward", "swap", "exact")
-EFFORTS = ("full", "quick")
 
 # Exact search of so few sets costs no more than swaps do.
 _FEW_SETS = 3000
@@ -43,18 +39,16 @@ def search(
     *,
     method: str = "swap",
     criterion: str = "target",
-    starts: Sequence[Sequence[int]] = (),
     max_swaps: int | None = None,
     time_limit: float | None = None,
-    effort: str = "full",
 ) -> Found:
     """The best protocol that `method` finds for `criterion`, the same on every run without a time limit.
 
-    Swaps start from the forward pick, the templates and `starts`; with `effort="quick"`, only from the
-    best of those. `max_swaps` gives the paper's search instead: at most so many best swaps from the
-    forward pick alone. `time_limit` is in seconds; the forward pick is always finished.
+    Swaps start from the forward pick and the templates. `max_swaps` gives the paper's search instead: at most so
+    many best swaps from the forward pick alone. `time_limit` is in seconds; the forward pick is always finished.
     """
-    _check(space, method, effort, max_swaps, time_limit)
+    if method == "exact":
+        _check_exact(space, time_limit)
     scorer = make_criterion(objective, space, criterion)
     local = LocalSearch(scorer, space.rules, time.monotonic() + (time_limit or math.inf))
     found, is_proven = [], True
@@ -65,11 +59,11 @@ def search(
     if space.is_open:
         best, is_proven = local.forward(), False
         is_free = method != "forward" and max_swaps is None
-        is_exact = method == "exact" or (is_free and effort == "full" and _is_small(objective, space))
+        is_exact = method == "exact" or (is_free and _is_small(objective, space))
         if is_free:
-            others = [tuple(sorted(start)) for start in (*space.templates().values(), *starts, *found)]
+            others = [tuple(sorted(start)) for start in (*space.templates().values(), *found)]
             origins = [best, *filter(space.rules.are_met, others)]
-            is_brief = effort == "quick" or (is_exact and method != "exact")
+            is_brief = is_exact and method != "exact"
             best = local.improve(origins) if is_brief else local.explore(origins, space.scattered)
         elif method != "forward" and max_swaps:
             best = local.steepest([best], max_swaps)[0]
@@ -96,24 +90,14 @@ def _ceiling(scorer: Criterion, space: Space) -> float:
     return min(1.0, everything, SetBounds(scorer.moments).relaxed(space.rules, everything))
 
 
-def _check(space: Space, method: str, effort: str, max_swaps: int | None, time_limit: float | None) -> None:
-    if method not in METHODS:
-        raise InputError(f'"{method}" is not a search. Use one of {", ".join(METHODS)}.')
-    if effort not in EFFORTS:
-        raise InputError(f'"{effort}" is not an effort. Use one of {", ".join(EFFORTS)}.')
-    if max_swaps is not None and max_swaps < 0:
-        raise InputError(f"--max-swaps must be 0 or more, not {max_swaps}.")
-    if time_limit is not None and not time_limit > 0:
-        raise InputError(f"--time-limit must be a number of seconds above 0, not {time_limit}.")
-    if method != "exact":
-        return
+def _check_exact(space: Space, time_limit: float | None) -> None:
     if space.rules.usable.sum() > _MAX_EXACT_CANDIDATES:
         raise InputError(
             f"Exact search takes at most {_MAX_EXACT_CANDIDATES:,} candidates. "
-            "Offer fewer with --candidates, or use --search swap."
+            "Offer fewer with `candidates=`, or use `search='swap'`."
         )
     if time_limit is None and space.size_exceeds(_MAX_UNTIMED_SETS):
         raise InputError(
-            f"Exact search would face more than {_MAX_UNTIMED_SETS:,} protocols. Give a --time-limit, to get "
-            "the best one found and a proven gap; or offer fewer --candidates; or use --search swap."
+            f"Exact search would face more than {_MAX_UNTIMED_SETS:,} protocols. Give a `time_limit=`, to get "
+            "the best one found and a proven gap; or offer fewer `candidates=`; or use `search='swap'`."
         )

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices, Mask
+from obsval._model import Floats, Indices, Mask
 from obsval._search.criteria import TIE, Criterion, Linear
 from obsval._search.expansion import KNOWN, WHOLE, Expansion
 from obsval._search.posterior import Moments, Posterior
@@ -29,7 +29,7 @@ class Screened(Criterion):
     @cached_property
     def scout(self) -> Criterion:
         scout = Truncated(self.moments)
-        scout._scores = self._scores
+        scout.known_scores = self.known_scores
         return scout
 
     @property
@@ -58,10 +58,10 @@ class Screened(Criterion):
     def _grown(self, posterior: Posterior, candidate: int) -> float:
         """The exact score with the candidate added."""
         key = tuple(sorted((*posterior.chosen, candidate)))
-        if key not in self._scores:
+        if key not in self.known_scores:
             total = self._target.totals(self._factor_with(posterior, candidate))[0]
-            self._scores[key] = float(total) / self._variance
-        return self._scores[key]
+            self.known_scores[key] = float(total) / self._variance
+        return self.known_scores[key]
 
     def _gain(self, posterior: Posterior, candidate: int) -> float:
         factor, active = self._factor_with(posterior, candidate), self._target.active

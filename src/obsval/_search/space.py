@@ -7,9 +7,7 @@ from itertools import islice
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.actions import Action, error_variances
-from obsval._model.arrays import Floats, Indices, Mask
-from obsval._model.grid import Grid
+from obsval._model import Action, Floats, Grid, Indices, Mask, error_variances
 from obsval._search.completion import complete, conflict, random_protocol
 from obsval._search.constraints import Chosen, Constraints
 from obsval._search.enumeration import estimated_sets, feasible_sets, most_sets
@@ -94,24 +92,24 @@ class Space:
         limits = f" with {' and '.join(self.limits)}" if self.limits else ""
         if self.readings is not None and self.readings > len(self.actions):
             raise InputError(
-                f"--readings {self.readings} is more than the {len(self.actions)} candidates{limits}. "
+                f"`readings={self.readings}` is more than the {len(self.actions)} candidates{limits}. "
                 "Ask for fewer readings, or offer more times."
             )
         if self.costs.min() > self.rules.spending_limit:
             raise InputError(
-                f"--budget {self.budget:g} buys no reading: the cheapest{limits} costs "
+                f"`budget={self.budget:g}` buys no reading: the cheapest{limits} costs "
                 f"{self.costs.min():g}. Raise the budget."
             )
-        size = f"--budget {self.budget:g}" if self.readings is None else f"--readings {self.readings}"
+        size = f"`budget={self.budget:g}`" if self.readings is None else f"`readings={self.readings}`"
         names = " and ".join([size, *conflict(self.rules), *self.limits])
         raise InputError(f"No protocol meets {names} together. Relax one of them.")
 
     def with_readings(self, count: int) -> "Space":
         """The same candidates and constraints, for exactly `count` readings."""
         if self.fixed_templates and count != self.readings:
-            raise InputError("--slide fixes the number of readings. Leave out --readings and --reach.")
+            raise InputError("`slide=` fixes the number of readings. Leave out `readings=` and `reach=`.")
         if count < 1:
-            raise InputError(f"--readings must be at least 1, not {count}.")
+            raise InputError(f"`readings=` must be at least 1, not {count}.")
         if count == self.readings:
             return self
         return replace(self, rules=replace(self.rules, readings=count, budget=None), listed=()).checked()

@@ -1,1 +1,1 @@
-"""The analyses that users call, and their results."""
+"""The functions that users call. They only compose the packages below."""

@@ -1,117 +1,90 @@
 """The best protocol within a budget."""
 
-import inspect
+import os
 from dataclasses import replace
-from functools import partial
-from typing import TYPE_CHECKING, Any
+from pathlib import Path
 
+from obsval._candidates.space import build_space
 from obsval._errors import InputError
-from obsval._model.targets import Target
-from obsval._notation.targets import TargetLike, parse_target
-from obsval._procedure.contest import Contest, Entry
-from obsval._studies.candidates.space import build_space
-from obsval._studies.comparison import Design
-from obsval._studies.evaluation.on_model import on_model
-from obsval._studies.evaluation.options import Options, take
-from obsval._studies.evaluation.reach import Budgets, model_curve, reach_on_model
-from obsval._studies.model import Model
-from obsval._studies.sources import open_source
-
-if TYPE_CHECKING:
-    from obsval._pilot.pilot import Pilot
-
-SPACE_OPTIONS = tuple(
-    name for name in inspect.signature(build_space).parameters if name not in ("timeline", "noise")
-)
+from obsval._evaluation.on_model import model_objective, on_model
+from obsval._evaluation.reach import MOST_READINGS, reach_on_model, reach_on_pilot
+from obsval._model import TimeAverage
+from obsval._notation.protocols import Timeline
+from obsval._notation.targets import parse_target
+from obsval._options.analysis import ScoreOptions, SearchOptions
+from obsval._options.declare import takes
+from obsval._options.requests import DesignRequest
+from obsval._pilot.pilot import Pilot
+from obsval._procedure.contest import Contest
+from obsval._results.comparison import Design, OnModel, Search
+from obsval._sources.model import Model
+from obsval._sources.opening import open_source
 
 
-def design(
-    source: Any = None,
-    *,
-    target: TargetLike,
-    readings: int | None = None,
-    budget: float | None = None,
-    reach: float | None = None,
-    search: str = "swap",
-    criterion: str = "target",
-    max_swaps: int | None = None,
-    time_limit: float | None = None,
-    **options: Any,
-) -> Design:
+@takes(DesignRequest)
+def design(asked: DesignRequest) -> Design:
     """Search for the best protocol, score the search on held-out units, and recommend what to use.
 
-    Give one of `readings` (exactly so many), `budget` (their total cost) and `reach` (the fewest that
-    reach this R²). The other keywords are the command's flags, with underscores: constraints such as
-    `allow` and `min_gap`, and all that `compare` takes.
+    Give one of `readings`, `budget` and `reach`.
     """
-    parsed, settings = parse_target(target), Options.take(options)
-    limits = take(options, SPACE_OPTIONS)
-    if sum(size is not None for size in (readings, budget, reach)) != 1 and ("slide" not in limits or reach):
+    target, sizes = parse_target(asked.target), (asked.readings, asked.budget, asked.reach)
+    if sum(size is not None for size in sizes) != 1 and (asked.slide is None or asked.reach):
         raise InputError(
-            "Give exactly one of --readings (how many), --budget (their total cost) and --reach (the R² to reach)."
+            "Give exactly one of `readings=` (how many), `budget=` (their total cost) and `reach=` (the R² to reach)."
         )
-    if reach is not None and not 0 < reach < 1:
-        raise InputError(f"--reach is an R² between 0 and 1, such as 0.9, not {reach}.")
-    opened = open_source(source, **options)
-    rules = Contest(opened._timeline.grid, (), None, search, criterion, max_swaps, time_limit)
-    budgets = Budgets(opened._timeline, rules, limits | {"readings": readings, "budget": budget})
-    if isinstance(opened, Model):
-        result = _design_on_model(opened, parsed, budgets, reach, settings)
-    else:
-        result = _design_on_pilot(opened, parsed, budgets, reach, settings)
-    return replace(result, _inputs=result._inputs + budgets.files)
-
-
-def _design_on_model(
-    model: Model, target: Target, budgets: Budgets, goal: float | None, options: Options
-) -> Design:
-    options.refuse_for_model()
-    objective, noise = model._objective(target, options.predictor == "linear"), options.noise or 0.0
-    extras: dict[str, Any]
-    if goal is None:
-        contest, warnings = budgets.as_asked(noise)
-        entries, extras = (
-            contest.entries(objective),
-            {"_make_curve": partial(model_curve, objective, contest)},
-        )
-    else:
-        entries, warnings, extras = reach_on_model(objective, budgets, noise, goal)
-    fields = on_model(model, target, entries, options)
-    return Design(**fields, **_search_fields(entries[-1]), **extras, warnings=tuple(warnings))
-
-
-def _design_on_pilot(
-    pilot: "Pilot", target: Target, budgets: Budgets, goal: float | None, options: Options
-) -> Design:
-    from obsval._studies.evaluation.held_out_reach import reach_on_pilot
-    from obsval._studies.evaluation.on_pilot import on_pilot
-    from obsval._studies.evaluation.resolution import resolve_space, stability
-    from obsval._studies.evaluation.study import Study
-    from obsval._studies.evaluation.validation import calibrate_all, folds_of, validate
-
-    study = Study.prepare(pilot, target, options)
-    extras: dict[str, Any]
-    if goal is None:
-        contest, warnings = budgets.as_asked(study.noise)
-        calibration = calibrate_all(study)
-        validation = validate(study, calibration, contest, folds_of(study))
-        extras = {"_make_curve": partial(model_curve, calibration.objective, contest)}
-    else:
-        calibration = calibrate_all(study)
-        contest, validation, warnings, extras = reach_on_pilot(study, calibration, budgets, goal)
-    searched = validation.plan.entries[-1]
-    resolution, found = None, [outcome.last for outcome in validation.outcomes if outcome.last is not None]
-    if options.resamples:
-        resolution, found = resolve_space(study, calibration, contest)
-    return Design(
-        **on_pilot(study, calibration, contest, validation, warnings),
-        **_search_fields(searched),
-        **extras,
-        resolution=resolution,
-        stability=stability(searched.protocol, found, pilot._timeline),
+    source = open_source(asked.source, asked)
+    result = (
+        _on_model(source, target, asked) if isinstance(source, Model) else _on_pilot(source, target, asked)
     )
+    catalogue = (Path(asked.catalogue),) if isinstance(asked.catalogue, str | os.PathLike) else ()
+    return replace(result, inputs=result.inputs + catalogue)
 
 
-def _search_fields(searched: Entry) -> dict[str, Any]:
+def _contest(timeline: Timeline, asked: DesignRequest, noise: float) -> tuple[Contest, list[str]]:
+    """At the size asked for. With a goal to reach, at the fewest readings that the constraints allow."""
+    errors, may_need_more = [], asked.include or asked.count
+    for count in (
+        [asked.readings] if asked.reach is None else range(1, MOST_READINGS + 1 if may_need_more else 2)
+    ):
+        try:
+            space, warnings = build_space(timeline, asked, noise, count, asked.budget)
+            return Contest.over(space, asked.only(SearchOptions)), warnings
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _on_model(model: Model, target: TimeAverage, asked: DesignRequest) -> Design:
+    options = asked.only(ScoreOptions)
+    objective = model_objective(model, target, options)
+    contest, warnings = _contest(model.timeline, asked, options.noise or 0.0)
+    entries, reach, curve = (
+        reach_on_model(objective, contest, asked.reach)
+        if asked.reach
+        else (contest.entries(objective), None, ())
+    )
+    assert entries[-1].found is not None
+    search = Search(contest, entries[-1].found, (), reach, curve)
+    return on_model(Design, OnModel(model, target), options, entries, warnings, search)
+
+
+def _on_pilot(pilot: Pilot, target: TimeAverage, asked: DesignRequest) -> Design:
+    # These load slowly, and a model needs none of them.
+    from obsval._evaluation.on_pilot import on_pilot
+    from obsval._evaluation.resolution import resolve_space, stability
+    from obsval._evaluation.study import Study
+
+    study = Study.prepare(pilot, target, asked.only(ScoreOptions))
+    contest, warnings = _contest(pilot.timeline, asked, study.noise)
+    trial, reach, curve = (
+        reach_on_pilot(study, contest, asked.reach) if asked.reach else (study.run(contest), None, ())
+    )
+    resolution, others = None, [one.searched for one in trial.validation.outcomes if one.searched is not None]
+    if asked.resamples:
+        resolution, others = resolve_space(study, trial.contest)
+    searched = trial.selection.entries[-1]
     assert searched.found is not None
-    return {name: getattr(searched.found, name) for name in ("proven_optimal", "upper_bound", "evaluated")}
+    search = Search(
+        trial.contest, searched.found, stability(searched.protocol, others, pilot.timeline), reach, curve
+    )
+    return on_pilot(Design, study, trial, warnings, resolution, search)

@@ -3,7 +3,7 @@
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
-from obsval._studies.comparison import Comparison, Design, HeldOut, ProtocolScore
+from obsval._results.comparison import Comparison, Design, HeldOut, ProtocolScore
 from obsval._views import timing, wording
 from obsval._views.layout import paragraph, sections, table
 from obsval._views.tables import tables
@@ -28,7 +28,7 @@ def text(result: Comparison) -> str:
         paragraph(wording.source_sentence(result)),
         blocks[0] + "\n" + paragraph(wording.method_sentence(result)),
         *blocks[1:],
-        *(timing.text(one._timing) for one in result.protocols if one._timing is not None),
+        *(timing.text(one.timing) for one in result.protocols if one.timing is not None),
         paragraph(" ".join(filter(None, [*notes, wording.advice(result)]))),
     )
 
@@ -78,7 +78,7 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
             for action, label in zip(protocol.actions, protocol.labels, strict=True)
         ],
     }
-    return content if protocol._timing is None else content | {"timing": timing.as_dict(protocol._timing)}
+    return content if protocol.timing is None else content | {"timing": timing.as_dict(protocol.timing)}
 
 
 def _held_out(scores: HeldOut | None) -> dict[str, Any] | None:

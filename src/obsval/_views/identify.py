@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from obsval._notation.targets import describe_target
-from obsval._studies.identify.result import Alternative, Choice, Identification, Range
+from obsval._results.identification import Alternative, Choice, Identification, Range
 from obsval._views.layout import paragraph, plural, sections, table
 
 if TYPE_CHECKING:
@@ -18,16 +17,16 @@ _NUMBERS = ("invisible_dimension", "low", "high", "low_bound", "high_bound")
 def text(result: Identification) -> str:
     source = "a model" if result.units is None else plural(result.units, "unit")
     heading = (
-        f"The {result.quantity} (R²) for {describe_target(result.target)}, given data from "
-        f"{result._timeline.spell(result.realised)} ({source}, {len(result.times)} times), assuming {result.assume}."
+        f"The {result.quantity} (R²) for {result.target_words}, given data from "
+        f"{result.timeline.spell(result.realised)} ({source}, {len(result.times)} times), assuming {result.assume}."
     )
     alternatives = result.alternatives
-    hints = [] if result.ladder else ["--ladder shows what each assumption buys"]
-    hints += [] if result._narrowed else ["--extra-reading finds the reading that narrows the range most"]
+    hints = [] if result.ladder else ["`ladder=True` shows what each assumption buys"]
+    hints += [] if result.narrowed else ["`extra_reading=True` finds the reading that narrows the range most"]
     is_open = any(alternative.verdict != "identified" for alternative in alternatives)
     return sections(
         paragraph(heading),
-        _table("Alternative", [alternative.name for alternative in alternatives], alternatives),
+        table(*range_cells("Alternative", [(one.name, one.range) for one in alternatives])),
         *(_details(result, alternative) for alternative in alternatives),
         "\n".join(map(paragraph, [*choice_sentences(result.choice), *choice_caveats(result)]))
         if result.choice
@@ -46,8 +45,17 @@ def span(low: float | None, high: float | None, *, outward: bool = False) -> str
     return f"{low:.4f}" if f"{low:.4f}" == f"{high:.4f}" else f"{low:.4f} to {high:.4f}"
 
 
-def _table(first: str, names: Sequence[str], ranges: Sequence[Range]) -> str:
-    is_sampled = any(found.interval for found in ranges)
+def named_ranges(result: Identification) -> list[tuple[str, Range]]:
+    """One for each alternative, or with a ladder for each alternative and assumption."""
+    return [
+        (f"{one.name}, {found.assume}" if one.ladder else one.name, found)
+        for one in result.alternatives
+        for found in one.ladder or (one.range,)
+    ]
+
+
+def range_cells(first: str, ranges: Sequence[tuple[str, Range]]) -> tuple[list[str], list[list[str]]]:
+    is_sampled = any(found.interval for _, found in ranges)
     rows = [
         [
             name,
@@ -57,15 +65,15 @@ def _table(first: str, names: Sequence[str], ranges: Sequence[Range]) -> str:
             span(found.low_bound, found.high_bound, outward=True),
             f"{found.invisible_dimension:,}",
         ]
-        for name, found in zip(names, ranges, strict=True)
+        for name, found in ranges
     ]
     figures = ["95% interval", "Attained at fit", "Proven at fit"] if is_sampled else ["Attained", "Proven"]
-    return table([first, "Verdict", *figures, "Invisible"], rows)
+    return [first, "Verdict", *figures, "Invisible"], rows
 
 
 def sentences(result: Identification, alternative: Alternative) -> list[str]:
     """The verdict and the remedies for one alternative, in words."""
-    label = result._timeline.label
+    label = result.timeline.label
     parts = [f"{alternative.name}: {alternative.verdict}. {alternative.reason}"]
     if alternative.interval:
         parts.append(
@@ -83,14 +91,14 @@ def sentences(result: Identification, alternative: Alternative) -> list[str]:
             f"The one extra reading that narrows it most is {label(extra.action)}, which leaves "
             f"{span(left.low, left.high)} (proven: {span(left.low_bound, left.high_bound, outward=True)}){basis}."
         )
-    elif result._narrowed and remedy and remedy.actions:
+    elif result.narrowed and remedy and remedy.actions:
         parts.append("No single extra reading narrows the range.")
     return parts
 
 
 def _details(result: Identification, alternative: Alternative) -> str:
     rungs = alternative.ladder
-    ladder = _table("Assuming", [rung.assume for rung in rungs], rungs) if rungs else None
+    ladder = table(*range_cells("Assuming", [(rung.assume, rung) for rung in rungs])) if rungs else None
     return sections(paragraph(" ".join(sentences(result, alternative))), ladder)
 
 
@@ -113,7 +121,7 @@ def choice_caveats(result: Identification) -> list[str]:
         return [
             "What is found by search holds at the fit, without sampling error: compare the intervals too."
         ]
-    if not result._gradients:
+    if not result.gradients:
         return [
             "For a nonlinear target the search tries only exchanges of times in the given model, so other "
             "compatible models may reverse what it finds."
@@ -134,8 +142,8 @@ def _alternative(result: Identification, alternative: Alternative) -> dict[str, 
     remedy, extra = alternative.augmentation, alternative.extra_reading
     return {
         "name": alternative.name,
-        "protocol": result._timeline.spell(alternative.actions),
-        **_range(alternative),
+        "protocol": result.timeline.spell(alternative.actions),
+        **_range(alternative.range),
         "model_value": alternative.model_value,
         "witnesses": [
             {"value": end.value, "covariance": end.covariance.tolist()} for end in alternative.witnesses
@@ -155,7 +163,7 @@ def as_dict(result: Identification) -> dict[str, Any]:
         "quantity": result.quantity,
         "units": result.units,
         "grid": result.times.tolist(),
-        "realised": result._timeline.spell(result.realised),
+        "realised": result.timeline.spell(result.realised),
         "assumptions": list(result.assumptions),
         "alternatives": alternatives,
         "choice": result.choice and {name: _listed(item) for name, item in asdict(result.choice).items()},
@@ -173,5 +181,5 @@ def frame(result: Identification) -> "pd.DataFrame":
             **dict(zip(("interval_low", "interval_high"), found.interval or (None, None), strict=True)),
         }
         for alternative in result.alternatives
-        for found in alternative.ladder or (alternative,)
+        for found in alternative.ladder or (alternative.range,)
     )

@@ -2,8 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from obsval._notation.targets import describe_target
-from obsval._studies.pilot_size import PilotSize
+from obsval._results.pilot_size import PilotSize
 from obsval._views.layout import paragraph, plural, sections
 
 if TYPE_CHECKING:
@@ -12,19 +11,19 @@ if TYPE_CHECKING:
 
 def meaning(result: PilotSize) -> str:
     return (
-        f"Target: {describe_target(result.target)}, from {plural(result.readings, 'reading')}. A pilot resolves a gap "
+        f"Target: {result.target_words}, from {plural(result.readings, 'reading')}. A pilot resolves a gap "
         "in R² if, four times in five, its held-out scores tell apart two good protocols that differ by that much. "
         "The size errs on the large side, and more so from a small pilot."
     )
 
 
 def advice(result: PilotSize) -> str:
-    needed, now = plural(result.subjects_needed, result._noun), result.subjects_now
+    needed, now = plural(result.subjects_needed, result.noun), result.subjects_now
     goal = f"To resolve a gap of {result.resolution:g}"
     if now is None:
         return f"{goal} under this model, plan for {needed}."
     gap = f"a gap of {result.resolution_now:.3f}" if (result.resolution_now or 0) < 1 else "no gap yet"
-    present = f"With {plural(now, result._noun)}, this pilot resolves {gap}."
+    present = f"With {plural(now, result.noun)}, this pilot resolves {gap}."
     if result.subjects_needed <= now:
         return f"{present} {goal} takes {needed}, so it is large enough."
     return f"{present} {goal}, plan for {needed} like these: {result.subjects_needed - now:,} more."

@@ -3,8 +3,7 @@
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
-from obsval._notation.targets import describe_target
-from obsval._studies.predict import Predictions
+from obsval._results.predictions import Predictions
 from obsval._views.layout import paragraph, sections, table
 from obsval._views.wording import amount, listing
 
@@ -16,14 +15,13 @@ _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
 
 
 def heading(result: Predictions) -> str:
-    fitted = result._fitted
-    outcome = fitted.layout.get("outcome")
-    times = listing([fitted.timeline.label(action) for action in fitted.protocol.actions])
-    return f"Estimates of {outcome or describe_target(result.target)}, from the readings at {times}."
+    fitted = result.fitted
+    what = fitted.setup.layout.outcome or fitted.predictor.target.words
+    return f"Estimates of {what}, from the readings at {listing(fitted.labels)}."
 
 
 def cells(result: Predictions) -> tuple[list[str], list[list[str]]]:
-    is_share, scale = result._fitted.predictor.is_share, float(result._fitted.margins.widths.mean())
+    is_share, scale = result.fitted.predictor.is_share, result.fitted.usual_margin
     rows = []
     for one in result.predictions:
         estimate, low, high = (amount(value, is_share, scale) for value in (one.estimate, one.low, one.high))

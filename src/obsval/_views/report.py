@@ -3,11 +3,13 @@
 from functools import cache
 from importlib import import_module
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, pass_context
+from jinja2.runtime import Context
 from markupsafe import Markup
 
 from obsval import __version__
-from obsval._studies.result import Result
+from obsval._errors import with_flags
+from obsval._results.result import Result
 from obsval._views.drawing import inline_svg, styled
 from obsval._views.page import Plot
 
@@ -24,10 +26,16 @@ def fragment(result: Result) -> str:
 
 def _render(template: str, result: Result, **values: object) -> str:
     with styled():
-        page = import_module(f"obsval._views.pages.{result._view}").page(result)
-        html = _templates().get_template(template).render(page=page, warnings=result.warnings, **values)
+        page = import_module(f"obsval._views.pages.{result.view}").page(result)
+        html = _templates().get_template(template).render(page=page, warnings=result.notes, **values)
     # A file's name that is not UTF-8 arrives with surrogates, which cannot be written.
     return html.encode(errors="replace").decode()
+
+
+@pass_context
+def _spelled(context: Context, value: object) -> object:
+    """A page that a command wrote names its flags."""
+    return with_flags(value) if context.get("command") and type(value) is str else value
 
 
 def _svg(plot: Plot) -> Markup:
@@ -42,6 +50,7 @@ def _templates() -> Environment:
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
+        finalize=_spelled,
     )
     templates.filters.update(svg=_svg, kind=lambda block: type(block).__name__)
     return templates

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from obsval._studies.reproduction import Experiment, Panel, Reproduction, Row
+from obsval._results.reproduction import Experiment, Panel, Reproduction, Row
 from obsval._views.layout import paragraph, sections, table
 
 if TYPE_CHECKING:
@@ -34,10 +34,10 @@ def row_cells(experiment: Experiment) -> Cells:
 
 def _cells(row: Row) -> list[str]:
     # One more digit than was published shows how near a rounded figure came.
-    decimals = row._decimals + (row.basis != "exact")
+    decimals = row.decimals + (row.basis != "exact")
     return [
         row.figure,
-        f"{row.published:.{row._decimals}f}",
+        f"{row.published:.{row.decimals}f}",
         f"{row.ours:.{decimals}f}",
         f"{row.tolerance:.{decimals}f}",
         row.basis,

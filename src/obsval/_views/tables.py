@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
-from obsval._studies.comparison import Comparison, Design, HeldOut
+from obsval._results.comparison import Comparison, Design, HeldOut
 from obsval._views.wording import amount, r2, r2_interval, short_listing
 
 _MOST_ROWS = 15
@@ -20,7 +20,7 @@ def tables(result: Comparison) -> Iterator[Table]:
     yield _protocols(result)
     if result.differences:
         yield _differences(result)
-    if result._study is not None:
+    if result.on_pilot is not None:
         yield _agreement(result)
     if isinstance(result, Design) and result.reach is not None:
         yield _curve(result)
@@ -33,12 +33,12 @@ def tables(result: Comparison) -> Iterator[Table]:
 def _protocols(result: Comparison) -> Table:
     has_costs = any(one.cost != len(one.actions) for one in result.protocols)
     header = ["Protocol", *["Cost"] * has_costs, "Model value"]
-    header += [] if result._study is None else ["Held-out R² (95% interval)", "Error"]
+    header += [] if result.on_pilot is None else ["Held-out R² (95% interval)", "Error"]
     rows = []
     for one in result.protocols:
         row = [one.name, *[f"{one.cost:g}"] * has_costs, r2(one.model_value)]
         if one.held_out is not None:
-            row += [r2_interval(one.held_out), amount(one.held_out.rmse, result._is_share)]
+            row += [r2_interval(one.held_out), amount(one.held_out.rmse, result.is_share)]
         rows.append([*row, short_listing(one.labels)])
     return Table("Protocols", [*header, "Readings"], rows)
 
@@ -47,8 +47,8 @@ def _differences(result: Comparison) -> Table:
     shown, note = list(result.differences), ""
     if len(shown) > _MOST_ROWS:
         shown = [one for one in shown if result.recommended in (one.a, one.b)]
-        note = "Only pairs with the recommended protocol are shown; --json has all. "
-    if result._study is None:
+        note = "Only pairs with the recommended protocol are shown; `to_dict()` has all. "
+    if result.on_pilot is None:
         return Table(
             "Differences", ["Pair", "Difference"], [[f"{d.a} − {d.b}", r2(d.difference)] for d in shown], note
         )
@@ -69,7 +69,7 @@ def _differences(result: Comparison) -> Table:
 
 def _agreement(result: Comparison) -> Table:
     scored = [(one.name, one.held_out) for one in result.protocols if one.held_out is not None]
-    options, is_share = result._options, result._is_share
+    options, is_share = result.options, result.is_share
     optional: list[tuple[str, str, Callable[[float], str]]] = [
         ("Within-subject R²", "within_subject_r2", r2),
         (f"Within ±{options.tolerance or 0:g}", "within_tolerance", "{:.0%}".format),
@@ -87,7 +87,7 @@ def _agreement(result: Comparison) -> Table:
 
 
 def _curve(result: Design) -> Table:
-    header = ["Readings", "Model value", *([] if result._study is None else ["Held-out R² (95% interval)"])]
+    header = ["Readings", "Model value", *([] if result.on_pilot is None else ["Held-out R² (95% interval)"])]
     rows = [
         [
             str(point.readings),
@@ -100,11 +100,11 @@ def _curve(result: Design) -> Table:
 
 
 def _stability(result: Design) -> Table:
-    near = result._timeline.axis.duration_label(result.stability[0].near)
+    near = result.timeline.axis.duration_label(result.stability[0].near)
     shown = sorted(result.stability, key=lambda one: one.close)[:_MOST_ROWS]
     rows = [[one.label, f"{one.same:.0%}", f"{one.close:.0%}"] for one in result.stability if one in shown]
     if result.resolution is None:
-        note = "These are the folds' searches, which overlap and so agree too well; --resamples 100 runs a bootstrap."
+        note = "These are the folds' searches, which overlap and so agree too well; `resamples=100` runs a bootstrap."
     else:
         note = f"From {result.resolution.resamples} bootstrap resamples."
     note += f" The {_MOST_ROWS} least stable are shown." if len(shown) < len(result.stability) else ""

@@ -3,12 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
-from obsval._studies.evaluation.timing import LITTLE_LOSS, Timing
+from obsval._results.robustness import LITTLE_LOSS, Timing
 from obsval._views.layout import paragraph, sections, table
+from obsval._views.tables import Table
 
 
-def text(timing: Timing) -> str:
-    duration = timing._timeline.axis.duration_label
+def blocks(timing: Timing) -> tuple[str, Table]:
+    duration = timing.timeline.axis.duration_label
     mishaps = []
     if timing.jitter:
         mishaps.append(f"readings come up to {duration(timing.jitter)} early or late")
@@ -28,11 +29,15 @@ def text(timing: Timing) -> str:
         ]
         for one in timing.readings
     ]
-    return sections(
-        paragraph(kept) if mishaps else None,
-        paragraph(f"How far one reading can move, with the others on time, and lose at most {LITTLE_LOSS}:"),
-        table(["Reading", "Earlier by", "Later by", "Model value if missed"], rows),
+    title = f"How far one reading of {timing.protocol} can move, with the others on time, and lose at most {LITTLE_LOSS}"
+    return kept if mishaps else "", Table(
+        title, ["Reading", "Earlier by", "Later by", "Model value if missed"], rows
     )
+
+
+def text(timing: Timing) -> str:
+    kept, leeway = blocks(timing)
+    return sections(paragraph(kept), paragraph(f"{leeway.title}:"), table(leeway.header, leeway.rows))
 
 
 def as_dict(timing: Timing) -> dict[str, Any]:

@@ -2,9 +2,8 @@
 
 import math
 
-from obsval._notation.targets import describe_target
 from obsval._procedure.contest import SEARCHED
-from obsval._studies.comparison import Comparison, Design, HeldOut
+from obsval._results.comparison import Comparison, Design, HeldOut, OnModel
 from obsval._views.layout import plural
 
 _LISTED = 8
@@ -35,40 +34,35 @@ def short_listing(labels: tuple[str, ...], most: int = _LISTED) -> str:
     return ", ".join(labels if len(labels) <= most else (*labels[: most - 2], "…", labels[-1]))
 
 
-def target_words(result: Comparison) -> str:
-    study = result._study
-    if study is not None and study.settings.has_outcome:
-        return f"the outcome {study.pilot._layout.outcome or ''}".strip()
-    return describe_target(result.target)
-
-
 def source_sentence(result: Comparison) -> str:
-    study, times = result._study, plural(result._timeline.grid.size, "time")
-    if study is None:
-        return f"Model: {result._source_name}, on {times}. Target: {target_words(result)}."
-    pilot = study.pilot
-    subjects = "" if result.subjects == result.units else f" of {plural(len(set(pilot.subjects)), 'subject')}"
-    reasons = sorted({one.reason for one in pilot.left_out})
-    why = "; ".join(reasons) if len(reasons) < 3 else f"such as {': '.join(pilot.left_out[0])}"
-    left_out = f"{len(pilot.left_out):,} left out ({why})" if reasons else "none left out"
-    noise = study.settings.pilot_noise
+    study, times = result.basis, plural(result.timeline.grid.size, "time")
+    if isinstance(study, OnModel):
+        return f"Model: {study.model.name}, on {times}. Target: {result.target_words}."
+    pilot = study.overview
+    subjects = (
+        "" if result.subjects == result.units else f" of {plural(len(set(pilot.cohort.subjects)), 'subject')}"
+    )
+    reasons = sorted({one.reason for one in pilot.cohort.left_out})
+    why = "; ".join(reasons) if len(reasons) < 3 else f"such as {': '.join(pilot.cohort.left_out[0])}"
+    left_out = f"{len(pilot.cohort.left_out):,} left out ({why})" if reasons else "none left out"
+    noise = study.pilot_noise
     return (
-        f"Pilot: {plural(len(pilot.units), 'unit')}{subjects}, on {times}; {left_out}. "
+        f"Pilot: {plural(len(pilot.cohort.names), 'unit')}{subjects}, on {times}; {left_out}. "
         + (f"Its readings have an error variance of {noise:.4g}. " if noise else "")
-        + f"Target: {target_words(result)}, on average {amount(result.target_mean, result._is_share)}."
+        + f"Target: {result.target_words}, on average {amount(result.target_mean, result.is_share)}."
     )
 
 
 def method_sentence(result: Comparison) -> str:
     meaning = "R² is the share of the target's variation between units that the readings predict."
-    study = result._study
+    study = result.on_pilot
     if study is None:
         return f"{meaning} These values hold only as far as the model does."
     folds = "runs of dates" if study.by_date else "whole subjects"
     return (
         f"{meaning} Held-out figures come from {folds} that were left out of all fitting and searching; the "
         "model value is a ceiling under the fitted model. The error is the RMSE"
-        + (", in percentage points." if result._is_share else ", in the data's units.")
+        + (", in percentage points." if result.is_share else ", in the data's units.")
     )
 
 
@@ -90,7 +84,10 @@ def advice(result: Comparison) -> str:
 
 
 def _about_times(result: Comparison) -> str:
-    timeline, layout = result._timeline, None if result._study is None else result._study.pilot._layout
+    timeline, layout = (
+        result.timeline,
+        None if result.on_pilot is None else result.on_pilot.overview.cohort.layout,
+    )
     if layout is None or timeline.axis.kind != "clock":
         return ""
     week = "Times count from Monday, so 1d+ is Tuesday. " if (layout.period or "").lower() == "week" else ""
@@ -105,7 +102,7 @@ def _expectation(result: Comparison) -> str:
     if chosen.held_out is None or choosing is None:
         return f"Under the model its R² is {r2(chosen.model_value)}."
     scores = min(chosen.held_out, choosing, key=lambda one: one.r2)
-    error = amount(scores.rmse, result._is_share).replace("%", " percentage points")
+    error = amount(scores.rmse, result.is_share).replace("%", " percentage points")
     sentence = f"On new units, expect an R² of {r2_interval(scores)} and an error of about {error}."
     if r2(scores.r2) == r2(chosen.held_out.r2):
         return sentence
@@ -113,7 +110,7 @@ def _expectation(result: Comparison) -> str:
 
 
 def _resolved(result: Comparison) -> str:
-    if result._study is None:
+    if result.on_pilot is None:
         return ""
     chosen = result[result.recommended]
     beaten = {d.b for d in result.differences if d.a == chosen.name and d.distinguishable}
@@ -124,7 +121,7 @@ def _resolved(result: Comparison) -> str:
 
 
 def search_sentence(result: Design) -> str:
-    model = "the model" if result._study is None else "the fitted model"
+    model = "the model" if result.on_pilot is None else "the fitted model"
     if result.proven_optimal:
         return f"The searched protocol is proven to be the best under {model}."
     if result.upper_bound is not None:

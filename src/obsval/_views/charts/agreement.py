@@ -2,8 +2,8 @@
 
 from matplotlib.axes import Axes
 
-from obsval._model.arrays import Floats
-from obsval._studies.comparison import HeldOut
+from obsval._model import Floats
+from obsval._results.comparison import HeldOut
 from obsval._views.drawing import BLUE, GREY, INK, ORANGE, legend_above
 
 _DENSE = 250  # units, above which the dots are stored as a picture

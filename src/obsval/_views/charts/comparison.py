@@ -2,7 +2,7 @@
 
 from matplotlib.figure import Figure, FigureBase
 
-from obsval._studies.comparison import Comparison, Design, ProtocolScore
+from obsval._results.comparison import Comparison, Design, ProtocolScore
 from obsval._views.charts import agreement, scores, time
 from obsval._views.drawing import Canvas, name_rows
 
@@ -39,18 +39,18 @@ def budget(result: Design) -> Figure:
 
 def errors(result: Comparison) -> Figure:
     held_out = result[result.recommended].held_out
-    assert held_out is not None and result._study is not None
+    assert held_out is not None and result.on_pilot is not None
     canvas = Canvas(3.2)
     for axes, draw in zip(
         canvas.subplots(1, 2), (agreement.against_truth, agreement.bland_altman), strict=True
     ):
-        draw(axes, result._study.sample.targets, held_out, result._is_share)
+        draw(axes, result.on_pilot.targets, held_out, result.is_share)
     return canvas
 
 
 def correlation(result: Comparison) -> Figure:
     canvas = Canvas(3.1)
-    time.correlation_map(canvas.subplots(), result._timeline, result._objective.correlation)
+    time.correlation_map(canvas.subplots(), result.timeline, result.objective.correlation)
     return canvas
 
 
@@ -70,20 +70,20 @@ def _rows_height(result: Comparison) -> float:
 
 
 def _times_height(result: Comparison) -> float:
-    return _rows_height(result) + _MARGINS + (0 if result._study is None else _PROFILE)
+    return _rows_height(result) + _MARGINS + (0 if result.on_pilot is None else _PROFILE)
 
 
 def _draw_times(canvas: FigureBase, result: Comparison) -> None:
-    (drawn, chosen), study, grid = _drawn(result), result._study, result._timeline.grid
+    (drawn, chosen), study, grid = _drawn(result), result.on_pilot, result.timeline.grid
     if study is None:
         rows = canvas.add_subplot()
     else:
         top, rows = canvas.subplots(2, sharex=True, height_ratios=[_PROFILE, _rows_height(result)])
-        time.profile(top, grid, study.sample.readings, study.settings.target, result._source_name)
+        time.profile(top, grid, study.overview.profile, study.overview.shown, study.overview.cohort.signal)
         time.mark_readings(top, grid, drawn[chosen].actions)
     time.schedule(rows, grid, [one.actions for one in drawn], chosen)
     name_rows(rows, [one.name for one in drawn], chosen)
-    time.mark_times(rows.xaxis, result._timeline)
+    time.mark_times(rows.xaxis, result.timeline)
 
 
 def _draw_scores(canvas: FigureBase, result: Comparison) -> None:

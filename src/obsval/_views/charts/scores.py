@@ -6,9 +6,8 @@ from collections.abc import Sequence
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from obsval._model.actions import error_variances
-from obsval._model.grid import even_indices
-from obsval._studies.comparison import CurvePoint, Design, HeldOut, ProtocolScore
+from obsval._model import error_variances, even_indices
+from obsval._results.comparison import CurvePoint, Design, HeldOut, ProtocolScore
 from obsval._views.drawing import BLUE, GREY, INK, ORANGE, legend_above
 
 _LOWEST = -1.0  # an interval may reach far below this, and then runs off the chart
@@ -36,18 +35,16 @@ def is_thinned(result: Design) -> bool:
     """Whether a new search for each budget would make the report take far longer than the design."""
     return (
         result.reach is None
-        and len(result.protocols[-1].actions) ** 2 * result._timeline.grid.size > _SEARCHED
+        and len(result.protocols[-1].actions) ** 2 * result.timeline.grid.size > _SEARCHED
     )
 
 
 def _thinned(result: Design) -> list[CurvePoint]:
     """The model values of evenly spread parts of the searched protocol."""
-    actions, grid, points = result.protocols[-1].actions, result._timeline.grid, []
+    actions, grid, points = result.protocols[-1].actions, result.timeline.grid, []
     for count in sorted({math.ceil(len(actions) * part / 8) for part in range(1, 9)}):
         kept = [actions[index] for index in even_indices(count, len(actions))]
-        points.append(
-            CurvePoint(count, result._objective.value(grid.rows(kept), error_variances(kept)), None)
-        )
+        points.append(CurvePoint(count, result.objective.value(grid.rows(kept), error_variances(kept)), None))
     return points
 
 

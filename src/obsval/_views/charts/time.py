@@ -7,10 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
-from obsval._model.actions import Action
-from obsval._model.arrays import Floats
-from obsval._model.grid import Grid
-from obsval._model.targets import State, Target, Thresholds
+from obsval._model import Action, Floats, Grid, State, Thresholds, TimeAverage
 from obsval._notation.protocols import Timeline
 from obsval._views.drawing import BLUE, GREY, INK, ORANGE, PALE, legend_above, per_cent, shorten
 
@@ -39,7 +36,7 @@ def mark_times(axis: Axis, timeline: Timeline, most: int = 8) -> None:
     axis.set_label_text("Time of day" if is_one_day else "Time in the period")
 
 
-def profile(axes: Axes, grid: Grid, readings: Floats, target: Target, signal: str) -> None:
+def profile(axes: Axes, grid: Grid, readings: Floats, target: TimeAverage, signal: str) -> None:
     """How readings (m, p) are spread at each time; for a state, how common it is."""
     is_read, is_dense = ~np.isnan(readings).all(axis=0), grid.size > _DENSE
     line = {"color": INK, "linewidth": 1.2, "marker": "." if grid.size < 20 else "", "rasterized": is_dense}

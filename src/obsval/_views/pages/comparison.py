@@ -5,10 +5,9 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from obsval._model.targets import State
+from obsval._model import State
 from obsval._resampling.folds import FOLDS
-from obsval._studies.comparison import Comparison, Design
-from obsval._studies.evaluation.timing import Timing
+from obsval._results.comparison import Comparison, Design, OnModel
 from obsval._views import timing, wording
 from obsval._views.charts import comparison as charts
 from obsval._views.charts.scores import is_thinned
@@ -19,8 +18,8 @@ from obsval._views.pages import equation
 from obsval._views.tables import Table, tables
 
 _NOT_LINEAR = (
-    "The predictor is not linear, so it has no short equation. To apply it, save it with design --save and run "
-    "obsval predict. For an equation, pass --predictor linear."
+    "The predictor is not linear, so it has no short equation. To apply it, write it with `save()` and "
+    "give that file to predict. For an equation, pass `predictor='linear'`."
 )
 
 
@@ -39,9 +38,10 @@ def page(result: Comparison) -> Page:
     if isinstance(result, Design):
         answer.append(wording.reach_sentence(result))
         worth.append(wording.search_sentence(result))
-    signal = "" if result._study is None or result._source_name == "value" else f" {result._source_name}"
+    name = "value" if result.on_pilot is None else result.on_pilot.overview.cohort.signal
+    signal = "" if name == "value" else f" {name}"
     return Page(
-        title=f"When to measure{signal}, to estimate {wording.target_words(result)}",
+        title=f"When to measure{signal}, to estimate {result.target_words}",
         subtitle=wording.source_sentence(result),
         answer=answer,
         sections=[Section("The readings", [_times(result)]), Section("What each protocol is worth", worth)],
@@ -53,9 +53,9 @@ def page(result: Comparison) -> Page:
 def _details(result: Comparison, others: list[Table]) -> Iterator[Section]:
     yield Section("What more readings would bring", [_budget(result)])
     yield Section("How close the estimates come", [_errors(result)])
-    yield equation.section(result._fitted, _NOT_LINEAR)
+    yield equation.section(result.fitted, _NOT_LINEAR)
     yield Section("The figures in detail", others)
-    timings = [block for one in result.protocols if one._timing for block in _timing(one._timing)]
+    timings = [block for one in result.protocols if one.timing for block in timing.blocks(one.timing)]
     yield Section("Early, late and missed readings", timings)
     yield Section("Which times move together", [_correlation(result)])
     yield from _pilot(result)
@@ -63,14 +63,14 @@ def _details(result: Comparison, others: list[Table]) -> Iterator[Section]:
 
 def _times(result: Comparison) -> Plot:
     study, caption = (
-        result._study,
+        result.on_pilot,
         "A dot is a reading, and a bar a window. Blue is the recommended protocol.",
     )
     if len(result.protocols) > charts.MOST_PROTOCOLS:
         caption += f" Only the best {charts.MOST_PROTOCOLS} protocols are drawn."
     if study is None:
         return Plot("The times that each protocol reads", partial(charts.times, result), caption)
-    is_state = isinstance(study.settings.target, State)
+    is_state = isinstance(study.overview.shown, State)
     shown = "The share of units in the state" if is_state else "The spread of the units' readings"
     caption = f"{shown} at each time, and below it what each protocol reads. {caption}"
     return Plot("The chosen times on the pilot's profile", partial(charts.times, result), caption)
@@ -82,14 +82,14 @@ def _budget(result: Comparison) -> Plot | None:
     caption = "The model value of the protocol found for each number of readings."
     if is_thinned(result):
         caption = "The model value of the searched readings, thinned evenly. A new search may do better."
-    if result._study is not None:
+    if result.on_pilot is not None:
         caption += " Model values tend to flatter a search: plan on held-out scores."
-        caption += " --reach gives those for other numbers too." if result.reach is None else ""
+        caption += " `reach=` gives those for other numbers too." if result.reach is None else ""
     return Plot("Value against budget", partial(charts.budget, result), caption)
 
 
 def _errors(result: Comparison) -> Plot | None:
-    if result._study is None:
+    if result.on_pilot is None:
         return None
     caption = (
         f"Each dot is a unit, estimated under the protocol “{result.recommended}” without its own fold, in the "
@@ -99,46 +99,29 @@ def _errors(result: Comparison) -> Plot | None:
 
 
 def _correlation(result: Comparison) -> Plot:
-    which = "assumed" if result._study is None else "fitted"
+    which = "assumed" if result.on_pilot is None else "fitted"
     caption = "Times that are strongly correlated say much the same, so one reading can stand for them all."
     return Plot(f"The {which} correlation between times", partial(charts.correlation, result), caption)
 
 
-def _timing(found: Timing) -> Iterator[Block]:
-    *sentences, _ = timing.text(found).split("\n\n")
-    yield from sentences[:-1]
-    duration = found._timeline.axis.duration_label
-    rows = [
-        [
-            one.label,
-            *(duration(by) if by else "-" for by in (one.earlier, one.later)),
-            wording.r2(one.value_if_missed),
-        ]
-        for one in found.readings
-    ]
-    header = ["Reading", "Earlier by", "Later by", "Model value if missed"]
-    yield Table(found.protocol, header, rows, sentences[-1].rstrip(":") + ".")
-
-
 def _pilot(result: Comparison) -> list[Section]:
-    if result._study is None:
+    if result.on_pilot is None:
         return []
     # These need pandas, which a model's report does without.
-    from obsval._studies.inspect import Inspection
     from obsval._views.inspect import facts
     from obsval._views.pages.inspect import left_out
 
-    pilot = result._study.pilot
-    return [Section("The pilot", [Facts(facts(Inspection(pilot=pilot)))]), left_out(pilot)]
+    pilot = result.on_pilot.overview
+    return [Section("The pilot", [Facts(facts(pilot))]), left_out(pilot)]
 
 
 def _methods(result: Comparison) -> str:
-    study, options = result._study, result._options
-    if study is None:
+    study, options = result.basis, result.options
+    if isinstance(study, OnModel):
         best = "best linear" if options.predictor == "linear" else "best"
         return (
             f"No data were used. A protocol's value is the R² of the {best} predictor of the target from its "
-            f"readings, under the Gaussian model {result._source_name}. Unless a reading has its own, its "
+            f"readings, under the Gaussian model {study.model.name}. Unless a reading has its own, its "
             f"error variance is {options.noise or 0:.4g}."
         )
     refitted = (

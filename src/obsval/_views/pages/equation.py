@@ -3,8 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from obsval._model.arrays import Floats
-from obsval._model.targets import State
+from obsval._model import Floats, State
 from obsval._procedure.fitted import FittedProtocol
 from obsval._views.page import Formula, Section
 
@@ -30,9 +29,7 @@ def section(fitted: FittedProtocol, otherwise: str = "") -> Section:
         [max(map(abs, fitted.signal_range))] * len(readings),
         1 + 2 * abs(predictor.usual_covariates),
     ]
-    intercept, *slopes = _rounded(
-        np.hstack(equation), np.hstack(sizes), _ROUNDING * fitted.margins.widths.mean()
-    )
+    intercept, *slopes = _rounded(np.hstack(equation), np.hstack(sizes), _ROUNDING * fitted.usual_margin)
     terms = [
         f"{'−' if slope < 0 else '+'} {_number(abs(slope))} × {name}"
         for slope, name in zip(slopes, [*readings, *covariates], strict=True)

@@ -4,11 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from obsval._model.objective import split_covariance
-from obsval._notation.targets import describe_target
-from obsval._studies.identify.result import Identification, Range
+from obsval._model import split_covariance
+from obsval._results.identification import Identification, Range
 from obsval._views.drawing import Canvas, styled
-from obsval._views.identify import choice_caveats, choice_sentences, sentences, span
+from obsval._views.identify import choice_caveats, choice_sentences, named_ranges, range_cells, sentences
 from obsval._views.layout import plural
 from obsval._views.page import Page, Plot, Section
 from obsval._views.tables import Table
@@ -18,11 +17,7 @@ _BLUE, _GREY, _ORANGE = "#1f5fa8", "#b8bec6", "#d9730d"
 
 @styled()
 def figure(result: Identification) -> Figure:
-    rows: list[tuple[str, Range]] = [
-        (f"{alternative.name}, {found.assume}" if alternative.ladder else alternative.name, found)
-        for alternative in result.alternatives
-        for found in alternative.ladder or (alternative,)
-    ]
+    rows = named_ranges(result)
     height = 1.3 + 0.35 * len(rows)
     canvas = Canvas(height + 3.6 * bool(result.witnesses), 8)
     if not result.witnesses:
@@ -35,7 +30,7 @@ def figure(result: Identification) -> Figure:
         image = axes.imshow(split_covariance(witness.covariance)[0], cmap="RdBu_r", vmin=-1, vmax=1)
         axes.set_title(f"{end} value found: {witness.value:.3f}", fontsize=10)
         ticks = np.unique(np.linspace(0, len(result.times) - 1, 4).round().astype(int))
-        labels = [result._timeline.axis.label(time) for time in result.times[ticks]]
+        labels = [result.timeline.axis.label(time) for time in result.times[ticks]]
         axes.set_xticks(ticks, labels)
         axes.set_yticks(ticks, labels)
     top.colorbar(image, ax=panels, label="Correlation")
@@ -84,8 +79,8 @@ def page(result: Identification) -> Page:
     return Page(
         title="What the data say about a protocol that was never run",
         subtitle=(
-            f"Data: {result._timeline.spell(result.realised)}, from {source}, on {plural(len(result.times), 'time')}. "
-            f"Target: {describe_target(result.target)}. Assuming: {result.assume}."
+            f"Data: {result.timeline.spell(result.realised)}, from {source}, on {plural(len(result.times), 'time')}. "
+            f"Target: {result.target_words}. Assuming: {result.assume}."
         ),
         answer=[
             _ANSWERS[result.verdict].format(result.name),
@@ -93,7 +88,11 @@ def page(result: Identification) -> Page:
         ],
         sections=[
             Section(
-                "The range of values", [_ranges(result), Plot("The range", lambda: figure(result), caption)]
+                "The range of values",
+                [
+                    Table("", *range_cells("Alternative", named_ranges(result))),
+                    Plot("The range", lambda: figure(result), caption),
+                ],
             ),
             Section(
                 "Which alternative to choose",
@@ -107,25 +106,3 @@ def page(result: Identification) -> Page:
             "attained belong to two such models, the witnesses; no such model lies outside the proven range."
         ),
     )
-
-
-def _ranges(result: Identification) -> Table:
-    rows = [
-        {
-            "Alternative": alternative.name,
-            "Assuming": found.assume,
-            "Verdict": found.verdict,
-            **({"95% interval": span(*found.interval, outward=True)} if found.interval else {}),
-            "Attained": span(found.low, found.high),
-            "Proven": span(found.low_bound, found.high_bound, outward=True),
-        }
-        for alternative in result.alternatives
-        for found in alternative.ladder or (alternative,)
-    ]
-    header = max((list(row) for row in rows), key=len)
-    note = (
-        ""
-        if result.units is None
-        else "The attained and proven ranges are at the fit, without sampling error."
-    )
-    return Table("", header, [[row.get(column, "-") for column in header] for row in rows], note)

@@ -4,13 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from obsval._model.targets import Mean, State, Target
-from obsval._notation.targets import describe_target, parse_target
-from obsval._pilot.pilot import Pilot
-from obsval._studies.inspect import Inspection
+from obsval._pilot.overview import Overview
+from obsval._results.inspection import Inspection
 from obsval._views.charts import time
 from obsval._views.drawing import BLUE, Canvas, legend_above, per_cent, styled
-from obsval._views.inspect import facts
+from obsval._views.inspect import facts_with_target
 from obsval._views.layout import plural
 from obsval._views.page import Facts, Page, Plot, Section
 from obsval._views.tables import Table
@@ -20,28 +18,17 @@ _LISTED = 30
 
 @styled()
 def figure(result: Inspection) -> Figure:
-    pilot, target = result.pilot, _shown_target(result)
-    readings, grid = pilot.readings(target), pilot._timeline.grid
+    pilot = result.overview
+    readings, grid = pilot.profile, pilot.timeline.grid
     canvas = Canvas(3.8)
     top, bottom = canvas.subplots(2, sharex=True, height_ratios=[3, 1])
-    time.profile(top, grid, readings, target, pilot._signal)
+    time.profile(top, grid, readings, pilot.shown, pilot.cohort.signal)
     legend_above(top)
     bottom.stairs((~np.isnan(readings)).mean(axis=0), grid.edges, baseline=None, color=BLUE, linewidth=1.2)
     bottom.set(xlim=(grid.start, grid.end), ylim=(0, 1.08), ylabel="Units read")
     bottom.yaxis.set_major_formatter(per_cent)
-    time.mark_times(bottom.xaxis, pilot._timeline)
+    time.mark_times(bottom.xaxis, pilot.timeline)
     return canvas
-
-
-def _shown_target(result: Inspection) -> Target:
-    """The target that was named; without one, the signal itself or its commonest state."""
-    states, whole = result.pilot._states, result.pilot._whole
-    if result.target is not None and not result.target.startswith("function:"):
-        return parse_target(result.target)
-    if states is None:
-        return Mean()
-    commonest = states[int(np.bincount(whole.value.astype(int), whole.weight).argmax())]
-    return State(f"state:{commonest}", (commonest,))
 
 
 def _histogram(result: Inspection) -> Figure:
@@ -55,35 +42,38 @@ def _histogram(result: Inspection) -> Figure:
     return canvas
 
 
-def left_out(pilot: Pilot) -> Section:
-    title, count = "Data that were left out", len(pilot.left_out)
+def left_out(pilot: Overview) -> Section:
+    title, count = "Data that were left out", len(pilot.cohort.left_out)
     if not count:
         return Section(title, ["No unit was left out."])
-    note = f"The first {_LISTED} of {count:,}; --json lists all." if count > _LISTED else ""
+    note = f"The first {_LISTED} of {count:,}; `to_dict()` lists all." if count > _LISTED else ""
     return Section(
         title,
         [
-            f"{count:,} of {plural(count + len(pilot.units), 'unit')} had to be left out.",
-            Table("", ["Unit", "Why"], [list(one) for one in pilot.left_out[:_LISTED]], note),
+            f"{count:,} of {plural(count + len(pilot.cohort.names), 'unit')} had to be left out.",
+            Table("", ["Unit", "Why"], [list(one) for one in pilot.cohort.left_out[:_LISTED]], note),
         ],
     )
 
 
 def page(result: Inspection) -> Page:
-    pilot = result.pilot
-    units, subjects = plural(len(pilot.units), "unit"), plural(len(set(pilot.subjects)), "subject")
+    pilot = result.overview
+    units, subjects = (
+        plural(len(pilot.cohort.names), "unit"),
+        plural(len(set(pilot.cohort.subjects)), "subject"),
+    )
     caption = "Above, the readings at each time. Below, the share of units that have a reading there."
     plots = [Plot("The profile", lambda: figure(result), caption)]
     if result.target is not None:
-        what = "the outcome" if pilot._has_outcome else describe_target(result.target)
+        what = "the outcome" if pilot.cohort.layout.outcome else pilot.shown.words
         plots.append(Plot("The target", lambda: _histogram(result), f"How {what} varies between units."))
     return Page(
         title="How the data were read",
         answer=[
-            f"The source holds {units} of {subjects}, on {plural(len(pilot.times), 'time')}.",
-            f"{len(pilot.left_out):,} more had to be left out." if pilot.left_out else "",
+            f"The source holds {units} of {subjects}, on {plural(pilot.timeline.grid.size, 'time')}.",
+            f"{len(pilot.cohort.left_out):,} more had to be left out." if pilot.cohort.left_out else "",
         ],
-        sections=[Section("What was understood", [Facts(facts(result)), *plots])],
+        sections=[Section("What was understood", [Facts(facts_with_target(result)), *plots])],
         details=[left_out(pilot)],
         methods="Each sample stands for one step of time. A unit's coverage is its observed share of the period.",
     )

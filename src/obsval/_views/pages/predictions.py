@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from obsval._studies.predict import Predictions
+from obsval._results.predictions import Predictions
 from obsval._views.drawing import BLUE, Canvas, legend_above, name_rows, per_cent, styled
 from obsval._views.layout import plural
 from obsval._views.page import Page, Plot, Section
@@ -32,7 +32,7 @@ def figure(result: Predictions) -> Figure:
         axes.set_xlabel("Units, in the order of their estimates")
     values = axes.xaxis if count <= _NAMED else axes.yaxis
     values.set_label_text("Estimate")
-    if result._fitted.predictor.is_share:
+    if result.fitted.predictor.is_share:
         values.set_major_formatter(per_cent)
     legend_above(axes)
     return canvas
@@ -46,7 +46,7 @@ def page(result: Predictions) -> Page:
         summary = f"For {lowest[0]} the estimate is {lowest[1]}, with a 95% interval of {lowest[2]}."
     else:
         summary = f"The estimates for {plural(len(rows), 'unit')} run from {lowest[1]} to {highest[1]}."
-    note = f"The first {_LISTED:,} of {len(rows):,}; --csv writes all." if len(rows) > _LISTED else ""
+    note = f"The first {_LISTED:,} of {len(rows):,}; `to_csv()` writes all." if len(rows) > _LISTED else ""
     table, is_short = Table("", header, rows[:_LISTED], note), len(rows) <= _NAMED
     caption = "For units like the pilot's, about 19 intervals in 20 hold the true value."
     plot = Plot("Each unit's estimate", lambda: figure(result), caption)
@@ -54,7 +54,7 @@ def page(result: Predictions) -> Page:
         title="Estimates for new units",
         answer=[summary, heading(result)],
         sections=[Section("The estimates", [plot, table if is_short else None])],
-        details=[equation.section(result._fitted), Section("Each unit", [None if is_short else table])],
+        details=[equation.section(result.fitted), Section("Each unit", [None if is_short else table])],
         methods=(
             "The protocol's predictor was applied as it was saved, with no further fitting. The intervals "
             "come from its errors when it was made, and are wider for a unit that missed a reading."

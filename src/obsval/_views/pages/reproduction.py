@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
-from obsval._studies.reproduction import Experiment, Panel, Reproduction
+from obsval._results.reproduction import Experiment, Panel, Reproduction
 from obsval._views.drawing import BLUE, GREY, INK, ORANGE, Canvas, styled
 from obsval._views.page import Page, Plot, Section
 from obsval._views.reproduction import METHOD, panel_cells, row_cells, verdict
@@ -39,11 +39,11 @@ def _draw_panel(axes: Axes, panel: Panel) -> None:
     for (name, values), shift, (colour, marker) in zip(panel.series.items(), shifts, cycle(_LOOKS)):
         look = {"color": colour, "marker": marker, "markersize": 4.5, "linewidth": 0 if is_named else 1}
         axes.plot(x + shift, values, label=name, **look)  # type: ignore[arg-type]
-    if "y" in panel._log:
+    if "y" in panel.log:
         axes.set_yscale("log", nonpositive="mask")
-    if "x" in panel._log:
+    if "x" in panel.log:
         axes.set_xscale("log")
-    if is_named or "x" in panel._log:
+    if is_named or "x" in panel.log:
         axes.set_xticks(x, panel_cells(panel)[0][1:])
         axes.xaxis.set_minor_locator(NullLocator())
     axes.set_title(panel.title, loc="left")

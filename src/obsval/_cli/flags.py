@@ -1,0 +1,76 @@
+"""The command for a function, with a flag for each of its options."""
+
+from collections.abc import Callable, Iterator
+from functools import cache
+from inspect import Parameter as Argument
+from inspect import Signature
+from pathlib import Path
+from typing import Annotated, Any, NamedTuple, get_origin
+
+from attrs import NOTHING
+from cyclopts import Group, Parameter
+
+import obsval
+from obsval._cli.output import Output
+from obsval._errors import with_flags
+from obsval._options.declare import documented, kind_of
+
+
+class Writes(NamedTuple):
+    """A further file that a command can write: its flag, the result's method that writes it, and its help."""
+
+    flag: str
+    method: str
+    help: str
+
+
+def command(name: str, request: Any, writes: Writes | None = None) -> Callable[..., None]:
+    """The command that calls `obsval.<name>`, whose arguments `request` declares."""
+
+    def run(*files: Any, output: Output = Output(), **flags: Any) -> None:
+        path = writes and flags.pop(writes.flag, None)
+        output.check_beside(path)
+        result = getattr(obsval, name)(*files, **flags)
+        output.show(result, (path, getattr(result, writes.method)) if writes and path else None)
+
+    arguments = list(_arguments(request))
+    if writes:
+        hint = Annotated[Path | None, Parameter(help=writes.help, group="Output")]
+        arguments.append(Argument(writes.flag, Argument.KEYWORD_ONLY, default=None, annotation=hint))
+    arguments.append(Argument("output", Argument.KEYWORD_ONLY, default=Output(), annotation=Output))
+    vars(run)["__signature__"] = Signature(sorted(arguments, key=lambda argument: argument.kind))
+    run.__annotations__ = {argument.name: argument.annotation for argument in arguments}
+    run.__name__, run.__doc__ = name, request.__doc__
+    return run
+
+
+@cache
+def _group(title: str) -> Group:
+    """The help shows the groups that most people need first."""
+    common = ("Main options", "Reading", "Candidates and constraints")
+    return Group(title, sort_key=common.index(title) if title in common else None)
+
+
+def _arguments(request: Any) -> Iterator[Argument]:
+    for field, group, text in documented(request):
+        flag, kind = field.metadata.get("flag", ()), kind_of(field.type)
+        if flag is None:
+            continue
+        # A flag with a name of its own is the singular of a list.
+        is_list = bool(flag) or get_origin(kind) in (tuple, list) or field.name == "covariate"
+        kind = list[str] if is_list else kind if kind in (int, float, bool) else str
+        settings = Parameter(
+            name=flag,
+            alias=field.metadata.get("alias", ()),
+            help=with_flags(text.partition(" In Python")[0]) + " Repeatable." * is_list,
+            group=_group(group),
+            allow_leading_hyphen=is_list,  # marks such as -200 are values, not flags
+            json_list=False,
+        )
+        is_required = field.default is NOTHING or bool(flag)
+        yield Argument(
+            field.name,
+            Argument.KEYWORD_ONLY if field.kw_only else Argument.POSITIONAL_ONLY,
+            default=Argument.empty if is_required else None,
+            annotation=Annotated[kind if is_required else kind | None, settings],
+        )

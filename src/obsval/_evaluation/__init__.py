@@ -1,0 +1,1 @@
+"""From fits and folds to scores, intervals and warnings."""

@@ -1,0 +1,97 @@
+"""Timed records: what reading ends in, and what targets and grids are computed from."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from obsval._model.arrays import Floats, Indices, Mask
+
+
+@dataclass(frozen=True)
+class Records:
+    """Samples or episodes, each array of shape (n,). `value` is NaN where missing, or a state's index."""
+
+    unit: Indices
+    time: Floats
+    length: Floats  # the time that each stands for
+    value: Floats
+    row: Indices  # its position in the source's table, or -1
+    offset: Floats | None = None  # the local clock less `time`, where a zone is known
+    channel: Indices | None = None  # the signal or place of each; None where there is only one
+
+    def take(self, which: Indices | Mask) -> "Records":
+        if which.dtype == bool and which.all():
+            return self
+        arrays = {item.name: getattr(self, item.name) for item in fields(self)}
+        return replace(self, **{name: array[which] for name, array in arrays.items() if array is not None})
+
+    def in_order(self) -> "Records":
+        """Sorted by unit, then time."""
+        by_unit = self
+        if (self.unit[1:] < self.unit[:-1]).any():
+            by_unit = self.take(np.argsort(self.unit, kind="stable"))
+        if ((by_unit.time[1:] < by_unit.time[:-1]) & by_unit.continues).any():
+            return by_unit.take(np.lexsort((by_unit.time, by_unit.unit)))
+        return by_unit
+
+    def joined(self, other: "Records") -> "Records":
+        pairs = {item.name: (getattr(self, item.name), getattr(other, item.name)) for item in fields(self)}
+        return replace(
+            self, **{name: np.concatenate(two) for name, two in pairs.items() if two[0] is not None}
+        )
+
+    @property
+    def end(self) -> Floats:
+        return self.time + self.length
+
+    @property
+    def continues(self) -> Mask:
+        """Whether the next is of the same unit, shape (n − 1,)."""
+        return self.unit[1:] == self.unit[:-1]
+
+    def total(self, amounts: Floats, units: int) -> Floats:
+        return np.bincount(self.unit, amounts, units).astype(float)
+
+    def spans(self, units: int) -> Floats:
+        """Each unit's first time and last end, shape (units, 2), for records in order; NaN if it has none."""
+        spans = np.full((units, 2), np.nan)
+        if len(self.unit):
+            firsts = run_starts(self.unit)
+            spans[self.unit[firsts], 0] = self.time[firsts]
+            spans[self.unit[firsts], 1] = np.maximum.reduceat(self.end, firsts)
+        return spans
+
+    def split(self, cuts: Floats) -> "Records":
+        """Episodes divided at each of some increasing times."""
+        first = np.searchsorted(cuts, self.time, side="right")
+        whole, within = expand(np.maximum(np.searchsorted(cuts, self.end) - first, 0) + 1)
+        bounds = np.concatenate([[-np.inf], cuts, [np.inf]])
+        cell = first[whole] + within
+        return self.take(whole).clipped(bounds[cell], bounds[cell + 1])
+
+    def clipped(self, low: Floats | float, high: Floats | float) -> "Records":
+        """The part of each episode between two times; those with none go."""
+        start = np.maximum(self.time, low)
+        length = np.minimum(self.end, high) - start
+        return replace(self, time=start, length=length).take(length > 0)
+
+
+def grouped_means(group: Indices, weight: Floats, values: Floats, groups: int) -> Floats:
+    """The weighted mean of the values in each group; NaN in a group with no weight."""
+    # Averaging the differences from one member keeps a constant exact, which thresholds rely on.
+    member = np.zeros(groups)
+    member[group] = values
+    total = np.bincount(group, weight, groups)
+    spread = np.bincount(group, weight * (values - member[group]), groups)
+    return member + np.divide(spread, total, out=np.full(groups, np.nan), where=total > 0)
+
+
+def run_starts(labels: Indices | Floats) -> Indices:
+    """Where each run of equal neighbours begins."""
+    return np.flatnonzero(np.concatenate([[True], labels[1:] != labels[:-1]])[: len(labels)])
+
+
+def expand(counts: Indices) -> tuple[Indices, Indices]:
+    """Each index i repeated counts[i] times, and beside it 0 … counts[i] − 1."""
+    whole = np.repeat(np.arange(len(counts)), counts)
+    return whole, np.arange(len(whole)) - (np.cumsum(counts) - counts)[whole]

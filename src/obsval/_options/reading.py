@@ -1,0 +1,119 @@
+"""The options that say what to read."""
+
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal
+
+from attrs import field, frozen
+
+from obsval._errors import InputError
+from obsval._options.declare import Must, Options
+from obsval._options.values import TableLike, columns, covariates, marks, per_unit, text
+
+
+def _decimal_mark(mark: Literal["point", "comma", ".", ","] | None) -> Any:
+    return {".": "point", ",": "comma"}.get(str(mark), mark)
+
+
+@frozen(kw_only=True, slots=False)
+class Layout(Options):
+    """How a source is read. A saved protocol keeps these, and reads new units in the same way."""
+
+    title = "Reading"
+
+    unit: str | None = field(default=None, converter=columns)
+    """The column that names each unit or series."""
+    time: str | None = field(default=None, converter=columns)
+    """The column of times, or several: date,time or year,month,day,hour. Without it, a table is wide."""
+    value: str | None = field(default=None, converter=columns)
+    """The column of readings or states."""
+    start: str | None = field(default=None, converter=columns)
+    """The column with each episode's start."""
+    end: str | None = field(default=None, converter=columns)
+    """The column with each episode's end."""
+    sheet: str | None = field(default=None, converter=columns)
+    """The sheet of an Excel file, by name or number."""
+    period: str | None = field(default=None, converter=text)
+    """Cut each series into units: day, week or a duration."""
+    period_start: str | None = field(default=None, converter=text)
+    """Where a period begins, such as 04:00. Default: midnight."""
+    relative: bool | None = None
+    """Map each unit's own span to 0 ... 1."""
+    close_gaps: bool | None = None
+    """With `relative=True`, remove unobserved time first."""
+    since: str | None = field(default=None, converter=columns)
+    """Count time from the event in this column, such as a dose."""
+    otherwise: str | None = field(default=None, converter=text)
+    """The state of time that no episode lists. Default: missing."""
+    grid: int | None = None
+    """The number of equal bins. Default: the data's own times."""
+    reading: Literal["point", "bin"] | None = None
+    """point (default): the value nearest a bin's middle; bin: the bin's average."""
+    subject: Any = field(default=None, converter=per_unit)
+    """The column that groups units which are not independent."""
+    stratify: Any = field(default=None, converter=per_unit)
+    """The column of groups to balance over folds."""
+    covariate: Any = field(default=None, converter=covariates)
+    """A column that is known for free, or duration."""
+    outcome: Any = field(default=None, converter=per_unit)
+    """The column with each unit's exact target."""
+    min_coverage: Annotated[float | None, Must("a share from 0 to 1, such as 0.7", lambda x: 0 <= x <= 1)] = (
+        None
+    )
+    """The observed share below which a unit is left out. Default: 0.7."""
+    missing: tuple[str, ...] = field(default=None, converter=marks)
+    """Another spelling of "no value", such as -200."""
+    replace: tuple[str, ...] = field(default=None, converter=marks)
+    """A number for a device's mark, such as HI=401."""
+    replicates: bool | None = None
+    """Several values at one time are repeated measurements: use their mean."""
+    decimal: Literal["point", "comma"] | None = field(default=None, converter=_decimal_mark)
+    """point or comma, where the numbers leave it open."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """dmy, mdy or ymd, where the dates leave it open."""
+    timezone: str | None = field(default=None, converter=text)
+    """The zone of the local clock, such as Europe/Madrid."""
+    time_unit: str | None = field(default=None, converter=text)
+    """What a plain number of time counts: s, min, h, d or a duration."""
+    stamp: Literal["start", "end"] | None = None
+    """start (default) or end: which end of its step a time marks."""
+    step: str | None = field(default=None, converter=text)
+    """The longest time that one sample stands for. Default: found from the data."""
+
+    def check(self) -> None:
+        """Refuse options that do not go together."""
+        for first, second in (("period", "relative"), ("since", "relative"), ("time", "start")):
+            if getattr(self, first) and getattr(self, second):
+                raise InputError(f"`{first}=` and `{second}=` exclude each other. Pass only one.")
+        for first, second in (("start", "end"), ("end", "start"), ("close_gaps", "relative")):
+            if getattr(self, first) and not getattr(self, second):
+                raise InputError(f"`{first}=` needs `{second}=`. Pass both.")
+
+
+@frozen(kw_only=True, slots=False)
+class ReadOptions(Layout):
+    """With the further files and arrays that belong to one source."""
+
+    title = "Further tables"
+
+    records: TableLike | None = None
+    """A table with each unit's start and end."""
+    units_table: TableLike | None = None
+    """A table with a row per unit or series, which holds subjects, covariates or outcomes."""
+    weights: TableLike | Iterable[float] | None = None
+    """The target's weights over time: a table with the columns time and weight."""
+    times: Iterable[Any] | None = field(default=None, metadata={"flag": None})
+    """The time of each column of an array. Default: 0, 1, 2 and so on."""
+
+
+@frozen(kw_only=True, slots=False)
+class SourceOptions(ReadOptions):
+    """Data, or a model in their place."""
+
+    title = "Assumed models"
+
+    model: Any = None
+    """An assumed model instead of data, such as ou:tau=1. Needs `horizon=` and `grid=`."""
+    horizon: float | None = None
+    """The length of a model's period."""
+    covariance: TableLike | Iterable[Iterable[float]] | None = None
+    """A known correlation matrix instead of data: p rows of p numbers."""

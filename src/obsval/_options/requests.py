@@ -1,0 +1,122 @@
+"""All the arguments of each public function, which are also those of its command."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from attrs import field, frozen
+
+from obsval._options.analysis import (
+    ABOVE_ZERO,
+    AT_LEAST_ONE,
+    EstimatorOptions,
+    FitOptions,
+    NoiseOptions,
+    RunOptions,
+    ScoreOptions,
+    SearchOptions,
+    SpaceOptions,
+)
+from obsval._options.declare import Must, Options
+from obsval._options.reading import ReadOptions, SourceOptions
+from obsval._options.values import TargetLike, text
+
+if TYPE_CHECKING:
+    from obsval._notation.protocols import ProtocolLike
+    from obsval._results.comparison import Comparison
+
+_REACH = Must("an R² between 0 and 1, such as 0.9", lambda x: 0 < x < 1)
+_RESOLUTION = Must("a gap in R² from 0.0001 to 1, such as 0.05", lambda x: 1e-4 <= x < 1)
+
+
+@frozen(slots=False)
+class _Study(Options):
+    source: Any = None
+    """The pilot: a file or a folder. In Python also a frame, an array, a Pilot or a Model."""
+    target: TargetLike = field(kw_only=True)
+    """mean, above:180, below:70, between:70:180, outside:70:180, state:AFIB or logistic:SLOPE:CENTRE."""
+
+
+@frozen(slots=False)
+class ReadRequest(ReadOptions):
+    source: Any
+    """A file or a folder. In Python also a frame, a Series, an xarray, or an array of units × times."""
+
+
+@frozen(kw_only=True, slots=False)
+class InspectRequest(ReadRequest, RunOptions):
+    """Show how a file or folder is read: layout, units, span, step, coverage, and what is left out."""
+
+    target: TargetLike | None = None
+    """Also compute this target for each unit, such as above:180."""
+
+
+@frozen(kw_only=True, slots=False)
+class CalibrateRequest(ReadRequest, EstimatorOptions):
+    """The arguments of `calibrate`, which has no command."""
+
+
+@frozen(kw_only=True, slots=False)
+class CompareRequest(_Study, SourceOptions, ScoreOptions):
+    """Say what each protocol is worth, and which differences are real."""
+
+    protocols: "ProtocolLike | os.PathLike[str] | Sequence[ProtocolLike | os.PathLike[str]]" = field(
+        default=(), metadata={"flag": "--protocol"}
+    )
+    """even:4, block:4, at:08:00,12:00..13:00 or a saved file. In Python also a list of times or Actions."""
+    protocol: Any = None
+
+
+@frozen(kw_only=True, slots=False)
+class DesignRequest(_Study, SpaceOptions, SearchOptions, SourceOptions, ScoreOptions):
+    """Find the best protocol for a number of readings, a budget, or an R² to reach."""
+
+    readings: Annotated[int | None, AT_LEAST_ONE] = None
+    """Choose exactly this many readings."""
+    budget: Annotated[float | None, ABOVE_ZERO] = None
+    """Or choose readings that cost at most this in all."""
+    reach: Annotated[float | None, _REACH] = None
+    """Or choose the fewest readings that reach this held-out R²."""
+
+
+@frozen(kw_only=True, slots=False)
+class PilotSizeRequest(_Study, SpaceOptions, SourceOptions, FitOptions):
+    """Say how many subjects it takes to resolve a gap between protocols."""
+
+    readings: Annotated[int, AT_LEAST_ONE]
+    """How many readings the protocols have."""
+    resolution: Annotated[float, _RESOLUTION]
+    """The gap in R² that the pilot should detect, such as 0.05."""
+    resamples: Annotated[int, Must("left out for pilot_size", lambda x: x == 0)] = 0
+
+
+@frozen(slots=False)
+class PredictRequest(ReadOptions, RunOptions):
+    """Apply a saved protocol to new units."""
+
+    protocol: "str | os.PathLike[str] | Comparison"
+    """A saved protocol. In Python also a result of design or compare."""
+    readings: Any
+    """The new units, laid out like the pilot unless options say otherwise."""
+    within: str | None = field(default=None, converter=text, kw_only=True)
+    """Let the nearest reading this close, such as 30min, stand in for a missed one."""
+
+
+@frozen(kw_only=True, slots=False)
+class IdentifyRequest(_Study, SourceOptions, NoiseOptions, RunOptions):
+    """Say whether the data at hand determine a protocol's value, and what range they leave."""
+
+    alternative: "ProtocolLike | os.PathLike[str] | None" = field(default=None, metadata={"flag": None})
+    """A protocol that was never run, such as even:4."""
+    alternatives: "Sequence[ProtocolLike | os.PathLike[str]]" = field(
+        default=(), metadata={"flag": "--alternative"}
+    )
+    """Protocols that were never run, such as even:4."""
+    realised: "ProtocolLike | os.PathLike[str] | None" = field(default=None, metadata={"alias": "--realized"})
+    """The protocol that gave the data. A sparse table's is its own times; a dense pilot is thinned to it."""
+    assume: Literal["nothing", "equal-variance", "stationary", "decreasing", "convex"] = "nothing"
+    """nothing (default), equal-variance, stationary, decreasing or convex."""
+    ladder: bool = False
+    """Also give the range under each assumption."""
+    extra_reading: bool = False
+    """Also find the one extra reading that narrows the range most."""

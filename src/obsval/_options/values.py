@@ -1,0 +1,76 @@
+"""The forms that an option's value may take in Python, each turned into what a user would type."""
+
+import os
+from collections.abc import Callable, Iterable, Mapping
+from datetime import time, timedelta
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+
+if TYPE_CHECKING:
+    from numpy import timedelta64
+
+    from obsval._model import Action
+
+Time: TypeAlias = "str | float | timedelta | timedelta64 | time"  # a moment or a length
+TargetLike: TypeAlias = str | Callable[[Any], Any]
+
+
+class Frame(Protocol):
+    """A table of pandas, polars or Arrow."""
+
+    @property
+    def columns(self) -> Any: ...
+
+
+TableLike: TypeAlias = str | os.PathLike[str] | Frame
+
+
+def typed(value: Any) -> str:
+    """A Timedelta of 90 minutes as 90min, a time of day as 08:00:00, and anything else as its text."""
+    if type(value).__name__ == "timedelta64":
+        value = value.astype("timedelta64[us]").item()
+    if not isinstance(value, timedelta):
+        return str(value)
+    seconds = value.total_seconds()
+    size, unit = next(
+        (one for one in ((86400, "d"), (3600, "h"), (60, "min")) if seconds % one[0] == 0), (1, "s")
+    )
+    return f"{seconds / size:.15g}{unit}"
+
+
+def text(value: "Time | None") -> str | None:
+    return None if value is None else typed(value)
+
+
+def columns(names: str | int | Iterable[str] | None) -> str | None:
+    """One column's name, or several with commas between them."""
+    return (
+        ",".join(map(str, names))
+        if isinstance(names, list | tuple)
+        else None
+        if names is None
+        else str(names)
+    )
+
+
+def several(values: "Time | Action | Iterable[Time | Action] | None") -> tuple[Any, ...]:
+    """One value, or several."""
+    if values is None:
+        return ()
+    return tuple(values) if isinstance(values, Iterable) and not isinstance(values, str) else (values,)
+
+
+def marks(values: str | float | Iterable[str | float] | Mapping[str, str | float] | None) -> tuple[str, ...]:
+    if isinstance(values, Mapping):
+        return tuple(f"{mark}={number}" for mark, number in values.items())
+    return tuple(dict.fromkeys(map(str, several(values))))
+
+
+def per_unit(values: str | Iterable[Any] | None) -> Any:
+    """A column's name, or the values themselves. Reading puts a name in the place of values."""
+    return values
+
+
+def covariates(values: str | Iterable[Any] | None) -> Any:
+    """The names of columns as a tuple, or else the values themselves."""
+    is_named = isinstance(values, list | tuple) and all(isinstance(one, str) for one in values)
+    return marks(values) if is_named or isinstance(values, str | None) else values

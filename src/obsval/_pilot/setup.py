@@ -1,0 +1,24 @@
+"""How a pilot was read and gridded, which is how new units must be."""
+
+from dataclasses import dataclass, field
+
+from obsval._notation.protocols import Timeline
+from obsval._options.reading import Layout
+from obsval._pilot.weights import Weights
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """What a few new readings cannot show of the pilot's device."""
+
+    reach: float | None = None  # the longest step that one sample filled several bins for, on the axis
+    samples: int | None = None  # in a usual unit, to tell a whole record from a few readings
+    usual_step: float | None = None  # in the source's time, to find where a lone sample's step began
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    timeline: Timeline
+    layout: Layout = field(default_factory=Layout)
+    sampling: Sampling = Sampling()
+    weights: Weights | None = None

@@ -1,0 +1,1 @@
+"""Files, folders and frames as timed records."""

@@ -1,0 +1,141 @@
+"""Dates, clock times and zones as files spell them."""
+
+import re
+from collections.abc import Callable
+from datetime import date, datetime
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
+
+import numpy as np
+import pandas as pd
+from dateutil import parser
+
+from obsval._errors import InputError
+from obsval._model import Floats, Indices
+from obsval._reading.source import DAY, HOUR
+
+_NUMERIC_DATE = re.compile(r"(?:[^\W\d]+\.?,? +)?([0-9]{1,4})([-/. ]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?")
+_COMPACT_DATE = re.compile(r"((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})")
+_CLOCK = re.compile(
+    r"([0-9]{1,4})(?:[:.h]([0-5][0-9])(?:[:.]([0-5][0-9](?:[.,][0-9]+)?))?)?\s*(?:([ap])\.? ?m\.?|h|uhr)?"
+    r"\s*(z|utc|gmt)?\s*(?:([+-])([01]?[0-9])(?::?([0-5][0-9]))?)?"
+)
+_EPOCH = date(1970, 1, 1)
+
+
+def clock_seconds(text: str) -> tuple[float, float]:
+    """Seconds after midnight and the offset from UTC, each NaN where the text gives none."""
+    match = _CLOCK.fullmatch(text.lower())
+    if match is None or (match[4] and not 1 <= int(match[1]) <= 12):
+        return np.nan, np.nan
+    hour = int(match[1]) % 12 + 12 * (match[4] == "p") if match[4] else int(match[1])
+    seconds = hour * HOUR + int(match[2] or 0) * 60 + float((match[3] or "0").replace(",", "."))
+    if match[6]:
+        return seconds, int(f"{match[6]}1") * (int(match[7]) * HOUR + int(match[8] or 0) * 60)
+    return seconds, 0.0 if match[5] else np.nan
+
+
+def day_number(year: float, month: float, day: float) -> float:
+    """Days from the start of 1970, or NaN if there is no such date."""
+    try:
+        whole = year % 1 == month % 1 == day % 1 == 0
+        return float((date(int(year), int(month), int(day)) - _EPOCH).days) if whole else np.nan
+    except (ValueError, OverflowError):
+        return np.nan
+
+
+def parse_dates(texts: list[str], order: str | None, locate: Callable[[int], str]) -> Floats:
+    """Day numbers, NaN for what is no date. One order of day and month must fit them all."""
+    if order:
+        return np.array([_parse_date(text, order) for text in texts])
+    day_first, month_first = (np.array([_parse_date(text, way) for text in texts]) for way in ("dmy", "mdy"))
+    only_day, only_month = (
+        np.isnan(month_first) & ~np.isnan(day_first),
+        np.isnan(day_first) & ~np.isnan(month_first),
+    )
+    if only_day.any() and only_month.any():
+        raise InputError(
+            f"{locate(int(only_day.argmax()))} has the day first, but {locate(int(only_month.argmax()))} "
+            "has the month first. Write all dates one way, such as 2024-03-25."
+        )
+    unclear = np.abs(day_first - month_first) > 0
+    if unclear.any() and not (only_day.any() or only_month.any()):
+        raise InputError(
+            f"{locate(int(unclear.argmax()))} is ambiguous: no date in the file shows whether the day or the "
+            "month comes first. Pass `date_order='dmy'` (day first) or `date_order='mdy'` (month first)."
+        )
+    return month_first if only_month.any() else day_first
+
+
+def _parse_date(text: str, order: str) -> float:
+    if match := _COMPACT_DATE.fullmatch(text):
+        return day_number(*map(int, match.groups()))
+    if match := _NUMERIC_DATE.fullmatch(text):
+        parts = dict(zip("ymd" if len(match[1]) == 4 else order, match.group(1, 3, 4), strict=True))
+        year = int(parts["y"])
+        if len(parts["y"]) == 2:
+            year += 2000 if year < 69 else 1900
+        # A word in front may be the weekday; a month's name is left to dateutil.
+        return day_number(year, int(parts["m"]), int(parts["d"])) if year >= 1000 else np.nan
+    if len(text) > 40 or not re.search("[A-Za-z]{3}", text):
+        return np.nan
+    try:
+        # Two defaults give the same date only if the text holds all three parts.
+        one, other = (
+            parser.parse(text, default=datetime(2000 + i, i, i), ignoretz=True, yearfirst=order == "ymd")
+            for i in (1, 3)
+        )
+    except (ValueError, ArithmeticError):
+        return np.nan
+    return day_number(one.year, one.month, one.day) if one == other else np.nan
+
+
+def zone(name: str) -> ZoneInfo:
+    try:
+        return ZoneInfo(name)
+    except (ZoneInfoNotFoundError, ValueError, OSError) as error:
+        raise InputError(f'"{name}" is not a time zone. Name one like `timezone="Europe/Madrid"`.') from error
+
+
+def seconds_of(moments: pd.DatetimeIndex) -> Floats:
+    """Seconds from the start of 1970; NaN where missing."""
+    ticks = np.timedelta64(1, "s") / np.timedelta64(1, moments.unit)
+    whole, part = np.divmod(moments.asi8, int(ticks))
+    return np.where(moments.isna(), np.nan, whole + part / ticks)
+
+
+def _moments(seconds: Floats) -> pd.DatetimeIndex:
+    return pd.DatetimeIndex(np.floor(np.nan_to_num(seconds)).astype(np.int64).astype("datetime64[s]"))
+
+
+def offsets_at(utc: Floats, name: str) -> Floats:
+    """The zone's offset at each moment."""
+    moments = _moments(utc)
+    local = moments.tz_localize("UTC").tz_convert(zone(name)).tz_localize(None)
+    return seconds_of(local) - seconds_of(moments)
+
+
+def offsets_of_clock(local: Floats, name: str, series: Indices) -> Floats:
+    """The zone's offset at each local time; NaN in the hour that the clocks skip.
+
+    In the hour that comes twice, a series' repeat of a time has the second offset, and so has a time that
+    follows a step back.
+    """
+    moments = _moments(local)
+    early, late = (
+        seconds_of(moments)
+        - seconds_of(
+            moments.tz_localize(zone(name), ambiguous=np.full(len(local), summer), nonexistent="NaT")
+        )
+        for summer in (True, False)
+    )
+    twice = np.flatnonzero(np.abs(early - late) > 0)
+    if twice.size:
+        steps = np.diff(local)[series[1:] == series[:-1]]
+        twice = twice[::-1] if (steps < 0).sum() > (steps > 0).sum() else twice
+        times = pd.Series(local[twice])
+        night = [series[twice], local[twice] // DAY]
+        again = (times.groupby(night).diff() <= 0).groupby(night).cummax().to_numpy()
+        same = times.groupby([series[twice], local[twice]])
+        again = np.where(same.transform("size") > 1, same.cumcount() % 2 == 1, again)
+        early[twice] = np.where(again, np.minimum(early, late)[twice], np.maximum(early, late)[twice])
+    return early

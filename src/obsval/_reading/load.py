@@ -1,0 +1,139 @@
+"""Choosing a reader. Each file is opened once."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from attrs import evolve
+
+from obsval._errors import InputError
+from obsval._options.reading import Layout, ReadOptions
+from obsval._reading.annotations import SUFFIXES, read_annotations
+from obsval._reading.arrays import read_array
+from obsval._reading.episodes import fill_gaps, read_episodes, with_records
+from obsval._reading.facts import FactFinder
+from obsval._reading.samples import read_long
+from obsval._reading.series import is_folder, is_path, load_series, named_by, paths_among
+from obsval._reading.source import Source
+from obsval._reading.tables import has_column, read_table
+from obsval._reading.wide import read_wide
+
+# These say how one kind of file spells things, and mean nothing for another kind.
+_SPELLING = (
+    "sheet",
+    "time_unit",
+    "timezone",
+    "stamp",
+    "step",
+    "replicates",
+    "otherwise",
+    "decimal",
+    "date_order",
+)
+
+
+def is_array(source: Any) -> bool:
+    return not (is_path(source) or isinstance(source, pd.DataFrame))
+
+
+def for_wide(options: ReadOptions, typed: Layout) -> ReadOptions:
+    """Saved options without those of a long table, but for what the user `typed`."""
+    names = {"unit", "time", "value", "start", "end", *_SPELLING} - set(typed.given(Layout))
+    return evolve(options, **dict.fromkeys(names))
+
+
+def load(
+    given: Any, options: ReadOptions, notes: list[str], typed: Layout | None = None
+) -> tuple[Source, Layout]:
+    """The source, and the layout that it was read with.
+
+    With `typed`, the other options are a saved protocol's, and give way to the shape of these data.
+    """
+    options.check()
+    options, arrays = _without_arrays(options)
+    source, options = _read(given, options, notes, typed)
+    # Arrow keeps the freed text for reuse, which nothing from here on needs.
+    pa.default_memory_pool().release_unused()
+    layout = options.only(Layout)
+    if source.episodes:
+        layout.refuse(["replicates", "stamp", "step"], "episodes")
+    else:
+        layout.refuse(["otherwise"], "samples, only to episodes")
+    source = _with_arrays(source, arrays)
+    if options.records is not None:
+        source = with_records(source, options.records, layout, notes)
+    if layout.otherwise is not None:
+        source = fill_gaps(source, layout.otherwise, notes)
+    if np.isnan(source.records.value).all():
+        raise InputError(f'"{source.signal}" holds no values. Check `value=`, `missing=` and the file.')
+    if options.units_table is not None:
+        source = replace(
+            source, side_tables=(read_table(options.units_table, notes=notes), *source.side_tables)
+        )
+    if layout.since is not None:
+        facts = FactFinder(source, layout, source.names, np.arange(len(source.names)), source.records)
+        source = replace(source, events=facts.events(layout.since))
+    return replace(source, inputs=source.inputs + paths_among(options.units_table, options.weights)), layout
+
+
+def _read(
+    given: Any, options: ReadOptions, notes: list[str], typed: Layout | None
+) -> tuple[Source, ReadOptions]:
+    if is_array(given):
+        return read_array(given, options.times, options), options
+    if options.times is not None:
+        raise InputError("`times=` applies to arrays. For a table, name the column with `time=`.")
+    if options.time is None and options.start is None:
+        if is_folder(given) or (is_path(given) and Path(given).suffix.lower() in SUFFIXES):
+            return read_annotations(Path(given), options), options
+        options.refuse(["value"], "a wide table (for a long one, pass `time=` too)")
+        table = read_table(
+            given, expected=[options.unit] if options.unit else [], sheet=options.sheet, notes=notes
+        )
+        return read_wide(given, table, options, notes), options
+    others = paths_among(options.records, options.units_table, options.weights)
+    may_lack_unit = typed is not None and typed.unit is None and is_folder(given)
+    series = load_series(given, options, others, notes, may_lack_unit)
+    if may_lack_unit and not has_column(series.table, options.unit or ""):
+        options = evolve(options, unit=None)
+    when = (options.time or options.start or "").split(",")[0]
+    if typed is not None and not (typed.time or typed.start or typed.value or has_column(series.table, when)):
+        # A table without the pilot's column of times may have the times as its headers.
+        with suppress(InputError):
+            wide = for_wide(options, typed)
+            return read_wide(given, series.table, wide, notes), wide
+    reader = read_long if options.time is not None else read_episodes
+    return reader(named_by(series, options.unit), options, notes), options
+
+
+def _without_arrays(options: ReadOptions) -> tuple[ReadOptions, dict[str, Any]]:
+    """The options with a name in the place of each array of facts, and those arrays by name."""
+    given = {name: getattr(options, name) for name in ("subject", "stratify", "outcome")}
+    arrays = {name: values for name, values in given.items() if not isinstance(values, str | None)}
+    names: dict[str, Any] = {name: name for name in arrays}
+    covariate = options.covariate
+    if isinstance(covariate, Mapping) or hasattr(covariate, "columns"):
+        named = {str(name): values for name, values in covariate.items()}
+    elif isinstance(covariate, tuple) and all(isinstance(name, str) for name in covariate):
+        return evolve(options, **names), arrays
+    elif np.ndim(covariate) == 2:
+        named = {f"covariate{index}": column for index, column in enumerate(np.asarray(covariate).T, 1)}
+    else:
+        named = {"covariate1": covariate}
+    return evolve(options, covariate=tuple(named), **names), arrays | named
+
+
+def _with_arrays(source: Source, arrays: dict[str, Any]) -> Source:
+    if arrays and source.layout != "array":
+        raise InputError(f"For a table, give {next(iter(arrays))} as the name of a column, not as an array.")
+    for name, values in arrays.items():
+        if np.shape(values) != (len(source.names),):
+            raise InputError(
+                f"Expected {len(source.names)} values of {name}, one per unit, but got shape {np.shape(values)}."
+            )
+    return replace(source, facts=source.facts | {name: np.asarray(values) for name, values in arrays.items()})

@@ -1,0 +1,258 @@
+"""Columns of times."""
+
+import re
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from obsval._errors import InputError
+from obsval._model import Floats, Indices
+from obsval._notation.times import duration_seconds
+from obsval._options.reading import Layout
+from obsval._reading import calendar
+from obsval._reading.cells import (
+    Locate,
+    as_text,
+    encode,
+    first,
+    is_blank,
+    locator,
+    matches,
+    parse_cells,
+    plain_forms,
+    to_numbers,
+)
+from obsval._reading.clocks import COMPACT_DATE, span_starts, spell_out, with_colons
+from obsval._reading.source import DAY, HOUR, TimeKind
+from obsval._reading.tables import find_column, has_column
+
+_DATE_AND_CLOCK = (
+    r"^(?P<date>.*?)(?:(?:[\sT,_@]|\sat\s|\s-\s)*"
+    r"(?P<clock>\d{1,4}:\d\d.*|\d\d?\s*[AaPp]\.? ?[Mm]\.?|\d\d?h\d\d)"
+    r"|\s(?P<dotted>\d\d?\.\d\d(?:\.\d\d)?))?$"
+)
+_NUMBER = r"[-+−]?[\d ]*[.,]?\d+([eE][-+]?\d+)?|[\d,]+\.\d+|[\d.]+,\d+"
+_DAY_COUNT = re.compile(r"([0-9]{1,5}) ?(?:d ?\+|days?)")
+_SLICE = 1 << 20
+_FORMS = "Write times like 2024-03-25 08:00, 08:00 or 2.5."
+_PARTS = ("year", "month", "day", "hour", "min", "sec")
+
+
+@dataclass(frozen=True)
+class Stamps:
+    """Times (NaN where empty) of one kind. With `offset`, `time` is UTC and time + offset the local clock."""
+
+    time: Floats
+    kind: TimeKind
+    offset: Floats | None = None
+    unit_seconds: float | None = None
+    wraps: bool = False  # bare clock times, whose day only their order tells
+    ends_day: bool = False  # the clock reaches 24:00 and never shows 00:00
+
+
+def read_stamps(frame: pd.DataFrame, names: str, option: str, layout: Layout, series: Indices) -> Stamps:
+    """The times in one column, or in several: `date,time` or `year,month,day,hour`."""
+    parts = [names] if has_column(frame, names) else names.split(",")
+    columns = [find_column(frame, part, option) for part in parts]
+    locate = locator(frame, columns[0])
+    if len(columns) == 1:
+        stamps = parse_stamps(frame[columns[0]], layout, frame.attrs.get("separator", ""), locate)
+    else:
+        stamps = _combine(frame, columns, layout)
+    return in_zone(stamps, layout, series, locate)
+
+
+def parse_stamps(cells: pd.Series, layout: Layout, separator: str, locate: Locate) -> Stamps:
+    offset: Floats | None
+    if pd.api.types.is_datetime64_any_dtype(cells.dtype):
+        moments = pd.DatetimeIndex(cells)
+        utc = calendar.seconds_of(moments)
+        offset = None if moments.tz is None else calendar.seconds_of(moments.tz_localize(None)) - utc
+        return Stamps(utc, "dated", offset)
+    if pd.api.types.is_timedelta64_dtype(cells.dtype):
+        return Stamps(cells.dt.total_seconds().to_numpy(dtype=float) / HOUR, "number", unit_seconds=HOUR)
+    if pd.api.types.is_numeric_dtype(cells.dtype) and not _may_be_dates(cells, layout):
+        values = cells.to_numpy(dtype=float, na_value=np.nan)
+        for position in np.flatnonzero(np.abs(values) > 1e100)[:1]:
+            raise InputError(f"{locate(position)} is not a time. {_FORMS}")
+        return Stamps(values, "number")
+    text = as_text(cells)
+    if re.match(r"\d{4}-\d\d-\d\d", text[0].as_py()):
+        try:
+            return Stamps(
+                calendar.seconds_of(pd.DatetimeIndex(text.cast(pa.timestamp("us")).to_numpy())), "dated"
+            )
+        except pa.ArrowInvalid:
+            pass  # Not all of it is plain ISO 8601, and the general way below is only slower.
+    codes, distinct = encode(text)
+    pa.default_memory_pool().release_unused()
+    distinct = plain_forms(distinct) if layout.time_unit else spell_out(plain_forms(distinct))
+    sample = distinct[:1000].filter(~is_blank(distinct[:1000]))
+    compact = len(sample) > 0 and layout.time_unit is None and matches(sample, COMPACT_DATE).all()
+    if not compact and matches(sample, _NUMBER).sum() * 2 >= len(sample):
+        codes, _, values, words = parse_cells(cells, Layout(decimal=layout.decimal), separator, locate)
+        if words.any():
+            raise InputError(f"{locate(first(codes, words))} is not a number, as the other times are.")
+        return Stamps(values[codes], "number")
+    if duration_seconds(sample[0].as_py()) is not None:
+        return _durations(codes, distinct, locate)
+    stamps = _calendar_times(distinct, layout, lambda index: locate(int(np.argmax(codes == index))))
+    offset = None if stamps.offset is None else stamps.offset[codes]
+    return replace(stamps, time=stamps.time[codes], offset=offset)
+
+
+def _may_be_dates(cells: pd.Series, layout: Layout) -> bool:
+    """Whether numbers have the size of 20240325, or of that with hours, minutes and seconds after it."""
+    low, high = cells.min(), cells.max()
+    sizes = (1e6,) if layout.time_unit else (1e6, 1e8, 1e10, 1e12)
+    return not pd.isna(low) and any(low >= 19 * size and high <= 21 * size for size in sizes)
+
+
+def _durations(codes: Indices, distinct: pa.Array, locate: Locate) -> Stamps:
+    """Times such as 30min and 2h, in hours."""
+    seconds = np.array(
+        [0.0 if text == "0" else duration_seconds(text) for text in distinct.to_pylist()], float
+    )
+    if (bad := np.isnan(seconds) & ~is_blank(distinct)).any():
+        raise InputError(f"{locate(first(codes, bad))} is not a duration, as the other times are.")
+    return Stamps(seconds[codes] / HOUR, "number", unit_seconds=HOUR)
+
+
+def _split(text: pa.Array) -> list[tuple[Indices, pa.Array]]:
+    """The encoded dates and clocks, split a slice at a time so that the text is not held twice."""
+    dates, clocks = [], []
+    for start in range(0, len(text), _SLICE):
+        parts = pc.extract_regex(pc.replace_substring(text.slice(start, _SLICE), "\n", " "), _DATE_AND_CLOCK)
+        dates.append(parts.field("date").dictionary_encode())
+        clock = pc.binary_join_element_wise(parts.field("clock"), parts.field("dotted"), "")
+        clocks.append(clock.dictionary_encode())
+    return [encode(pa.chunked_array(slices).unify_dictionaries()) for slices in (dates, clocks)]
+
+
+def _calendar_times(text: pa.Array, layout: Layout, locate: Locate) -> Stamps:
+    """Dates and clocks are parsed apart, since few of either are distinct."""
+    blank = is_blank(text)
+    (date_codes, dates), (clock_codes, clocks) = _split(text)
+    # Midnight is often written as the bare date.
+    parsed = np.array([calendar.clock_seconds(clock or "0") for clock in span_starts(clocks.to_pylist())])
+    seconds, offset = parsed[clock_codes, 0], parsed[clock_codes, 1]
+    labels = dates.to_pylist()
+    days = calendar.parse_dates(
+        labels, layout.date_order, lambda at: locate(int(np.argmax(date_codes == at)))
+    )
+    dated = not np.isnan(days).all()
+    if dated:
+        seconds[seconds > DAY] = np.nan
+    else:
+        counts = (_DAY_COUNT.fullmatch(label) for label in labels)
+        days = np.array(
+            [float(n[1]) if n else np.nan if label else 0 for n, label in zip(counts, labels, strict=True)]
+        )
+    time = np.where(blank, np.nan, days[date_codes] * DAY + seconds)
+    if (bad := np.isnan(time) & ~blank).any():
+        order = f" in the order {layout.date_order}" if layout.date_order else ""
+        what = f"a date and time{order}, as the others are" if dated else "a time"
+        raise InputError(f"{locate(int(bad.argmax()))} is not {what}. {_FORMS}")
+    zoned = ~np.isnan(offset)
+    if not (dated and zoned.any()):
+        wraps = not dated and np.nanmax(time) <= DAY and not np.nanmax(days)
+        return Stamps(
+            time, "dated" if dated else "clock", wraps=bool(wraps), ends_day=_ends_day(seconds[~blank])
+        )
+    if (bare := ~zoned & ~blank).any():
+        raise InputError(
+            f"{locate(int(bare.argmax()))} has no offset from UTC, as other times have. Give one in "
+            "all or none."
+        )
+    return Stamps(time - offset, "dated", offset)
+
+
+def _ends_day(seconds: Floats) -> bool:
+    return bool((seconds == DAY).any() and not ((seconds == 0) | (seconds > DAY)).any())
+
+
+def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
+    """A day (a date, three numbers or a count) followed by a clock time or by hour, minute and second."""
+    ranks = [next((i for i, part in enumerate(_PARTS) if c.lower().startswith(part)), -1) for c in columns]
+    if -1 not in ranks:
+        columns = [column for _, column in sorted(zip(ranks, columns, strict=True))]
+    separator = frame.attrs.get("separator", "")
+    parts: list[Stamps] = []
+    for column in columns:
+        beside_date = len(columns) == 2 and len(parts) == 1 and parts[0].kind == "dated"
+        cells = with_colons(frame[column], True) if beside_date else frame[column]
+        parts.append(parse_stamps(cells, layout, separator, locator(frame, column)))
+    if parts[0].kind == "clock" and parts[1].kind == "dated":
+        parts[:2], columns[:2] = parts[1::-1], columns[1::-1]
+    kind: TimeKind = "dated"
+    time: Floats
+    wraps = min(ranks) == _PARTS.index("hour")
+    if wraps:
+        kind, time, used = "clock", np.zeros(len(frame)), 0
+    elif parts[0].kind == "dated":
+        time, used = parts[0].time + (0 if parts[0].offset is None else parts[0].offset), 1
+    elif len(parts) >= 3 and all(part.kind == "number" for part in parts[:3]) and not min(ranks) > 1:
+        time, used = _from_year_month_day(frame, columns[:3], layout) * DAY, 3
+    else:
+        kind, time, used = "clock", to_numbers(frame, columns[0], layout) * DAY, 1
+    if len(parts) - used > 3:
+        raise InputError(
+            f"`time=` names {len(parts)} columns. Give at most year,month,day,hour,minute,second."
+        )
+    offset, midnight = None, time
+    for part, column, size, most in zip(
+        parts[used:], columns[used:], (HOUR, 60, 1), (24, 60, 60), strict=False
+    ):
+        amount = part.time if part.kind == "number" else part.time / size
+        for position in np.flatnonzero((amount < 0) | (amount > most))[:1]:
+            raise InputError(
+                f"{locator(frame, column)(position)} is not a time of day or a part of one. "
+                "List the columns of `time=` from the date down to the second."
+            )
+        time = time + amount * size
+        if part.kind == "clock" and kind == "dated":
+            codes, clocks = encode(as_text(frame[column]))
+            zones = np.array([calendar.clock_seconds(clock)[1] for clock in span_starts(clocks.to_pylist())])
+            offset = None if np.isnan(zones).all() else zones[codes]
+    return Stamps(
+        time if offset is None else time - offset,
+        kind,
+        offset,
+        wraps=wraps,
+        ends_day=_ends_day(time - midnight),
+    )
+
+
+def _from_year_month_day(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Floats:
+    year, month, day = (to_numbers(frame, column, layout) for column in columns)
+    codes, distinct = pd.factorize((year * 1000 + month) * 1000 + day, use_na_sentinel=False)
+    sample = np.empty(len(distinct), dtype=int)
+    sample[codes] = np.arange(len(codes))
+    parts = zip(year[sample].tolist(), month[sample].tolist(), day[sample].tolist(), strict=True)
+    days = np.array([calendar.day_number(*part) for part in parts])[codes]
+    for position in np.flatnonzero((np.isnan(days) | (year < 1000)) & ~np.isnan(year + month + day))[:1]:
+        raise InputError(
+            f"{locator(frame, columns[0])(position)}, month {month[position]:g} and day {day[position]:g} "
+            "are not a date. List the columns of `time=` as year,month,day, with a year of four digits."
+        )
+    return days
+
+
+def in_zone(stamps: Stamps, layout: Layout, series: Indices, locate: Locate) -> Stamps:
+    """On the clock of `timezone=`, where that is given."""
+    if layout.timezone is None:
+        return stamps
+    if stamps.kind != "dated":
+        raise InputError("`timezone=` needs times with dates, and these have none. Leave it out.")
+    if stamps.offset is not None:
+        return replace(stamps, offset=calendar.offsets_at(stamps.time, layout.timezone))
+    offset = calendar.offsets_of_clock(stamps.time, layout.timezone, series)
+    for position in np.flatnonzero(np.isnan(offset) & ~np.isnan(stamps.time))[:1]:
+        raise InputError(
+            f"{locate(position)} is a time that the clocks of {layout.timezone} skip. "
+            "If the device kept one offset all year, leave out `timezone=`."
+        )
+    return replace(stamps, time=stamps.time - offset, offset=offset)

@@ -1,0 +1,124 @@
+"""Wide tables: a row per unit, and a column per time."""
+
+import re
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from obsval._errors import InputError
+from obsval._model import Records
+from obsval._options.reading import Layout
+from obsval._reading.cells import as_text, listing, to_names, to_signal, where
+from obsval._reading.clocks import with_colons
+from obsval._reading.limits import MAX_ROWS, MAX_UNITS, check_limit
+from obsval._reading.samples import facts_of, require_complete, settle_repeats
+from obsval._reading.series import fact_names, paths_among
+from obsval._reading.source import DAY, Source
+from obsval._reading.stamps import Stamps, in_zone, parse_stamps
+from obsval._reading.tables import find_column, has_column
+
+_NUMBERED = re.compile(r"([^\W\d][^\d]*?)[ _]?([0-9][0-9.:,]*(?: ?(?:s|min|h|hr|d))?)")
+
+
+def read_wide(file: Any, table: pd.DataFrame, layout: Layout, notes: list[str]) -> Source:
+    """`table` is the content of `file`."""
+    named = {find_column(table, name) for name in fact_names(layout) if has_column(table, name)}
+    unit = table.columns[0] if layout.unit is None else find_column(table, layout.unit, "unit")
+    if layout.unit is None and _starts_with_time(list(table.columns), layout):
+        if not isinstance(file, pd.DataFrame):
+            raise InputError(
+                f'{table.attrs["files"][0]}: the first header, "{unit}", is a time or a number. A '
+                "wide table needs "
+                "a row of headers, and a first column that names the units. Add them, or pass `unit=`."
+            )
+        table = table.copy(deep=False)
+        table.insert(0, unit := "\0", file.index.astype(str))
+    places = [index for index, column in enumerate(table.columns) if column != unit and column not in named]
+    headers = [table.columns[index] for index in places]
+    stamps = _wide_times(headers, table, layout)
+    if (np.diff(stamps.time) < 0).any() and (np.diff(stamps.time) > 0).any():
+        notes.append(f"The headers ({listing(headers, 4)}) are not in order. Check that they are the times.")
+    check_limit(len(table), MAX_UNITS, "units", "For a long table, pass `unit=`, `time=` and `value=`.")
+    check_limit(len(table) * len(places), MAX_ROWS, "cells", "Keep fewer units or times.")
+    labels = table.iloc[:, list(table.columns).index(unit)]
+    codes, names = to_names(labels)
+    count = len(table)
+    body = table.iloc[:, places]
+    if all(map(pd.api.types.is_numeric_dtype, body.dtypes)):
+        cells = pd.Series(body.to_numpy(dtype=float, na_value=np.nan).ravel(order="F"))
+    else:
+        chunks = [chunk for _, column in body.items() for chunk in as_text(column).chunks]
+        cells = pd.Series(pd.arrays.ArrowExtensionArray(pa.chunked_array(chunks, pa.string())))
+
+    def locate(at: int) -> str:
+        return f'{where(table, at % count)}: "{str(cells.iloc[at])[:60]}" in column "{headers[at // count]}"'
+
+    values, states = to_signal(cells, layout, table.attrs["separator"], locate)
+    values = values.reshape(len(places), count).T
+    require_complete(table, ~np.isnan(values).all(axis=1), {"unit": codes < 0})
+    rows = np.repeat(np.arange(count, dtype=np.int32), len(places))
+    offset = None if stamps.offset is None else np.tile(stamps.offset, count)
+    records = Records(
+        codes[rows], np.tile(stamps.time, count), np.zeros(len(rows)), values.ravel(), rows, offset
+    )
+    source = Source(
+        layout="wide table",
+        names=names,
+        records=records.take(records.unit >= 0).in_order(),
+        kind=stamps.kind,
+        unit_seconds=stamps.unit_seconds,
+        states=states,
+        table=facts_of(table, layout),
+        inputs=paths_among(file),
+    )
+    return settle_repeats(source, layout, table)
+
+
+def _starts_with_time(headers: list[str], layout: Layout) -> bool:
+    """Whether the first header is a time like the others, so that no column names the units."""
+    first, last = _NUMBERED.fullmatch(headers[0]), _NUMBERED.fullmatch(headers[len(headers) // 2])
+    if first and last:
+        return first[1] == last[1]
+    try:
+        stamps = parse_stamps(pd.Series(headers[:1]), layout, "", str)
+    except InputError:
+        return False
+    return any(map(str.isdigit, headers[0])) and bool(np.isfinite(stamps.time).all())
+
+
+def _wide_times(headers: list[str], table: pd.DataFrame, layout: Layout) -> Stamps:
+    file = table.attrs["files"][0]
+    advice = (
+        "Without `time=`, the first column is the unit and the other headers are times. For a long table pass "
+        "`unit=`, `time=` and `value=`; name other columns with `subject=`, `covariate=` or `outcome=`."
+    )
+    if not headers:
+        raise InputError(f"{file} has no columns of times. {advice}")
+    numbered = [match for header in headers if (match := _NUMBERED.fullmatch(header))]
+    # Headers such as day1, day2 or t_0, t_5 share a word before the time.
+    shared = len({match[1].lower() for match in numbered}) == 1 and len(numbered) > len(headers) / 2
+    times = [match[2] if shared and (match := _NUMBERED.fullmatch(h)) else h for h in headers]
+
+    def locate(at: int) -> str:
+        return f'{file}: the header "{headers[at][:60]}"'
+
+    try:
+        return header_times(with_colons(pd.Series(times), False), layout, table.attrs["separator"], locate)
+    except InputError as error:
+        raise InputError(f"{error}\n{advice} The columns are {listing(table.columns)}.") from error
+
+
+def header_times(cells: pd.Series, layout: Layout, separator: str, locate: Callable[[int], str]) -> Stamps:
+    """The times of a row of columns."""
+    stamps = parse_stamps(cells, layout, separator, locate)
+    for position in np.flatnonzero(np.isnan(stamps.time))[:1]:
+        raise InputError(f"{locate(position)} is not a time.")
+    stamps = in_zone(stamps, layout, np.zeros(len(cells), dtype=int), locate)
+    if stamps.wraps:
+        days = np.concatenate([[0], np.cumsum(np.diff(stamps.time) < 0)])
+        return replace(stamps, time=stamps.time + days * DAY)
+    return stamps

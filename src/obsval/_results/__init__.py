@@ -1,0 +1,1 @@
+"""What the analyses return: plain data, which is all that a view needs."""

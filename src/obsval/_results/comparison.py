@@ -1,0 +1,196 @@
+"""The results of `compare` and `design`."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, ClassVar, TypeVar
+
+from obsval._files import PathLike
+from obsval._model import Action, Floats, Indices, Objective, Protocol, TimeAverage
+from obsval._notation.protocols import Timeline
+from obsval._options.analysis import ScoreOptions
+from obsval._pilot.cohort import LeftOut
+from obsval._pilot.overview import Overview
+from obsval._procedure.contest import Contest
+from obsval._resampling.agreement import HeldOut
+from obsval._results.result import Result
+from obsval._results.robustness import Resolution, Stability, Timing
+from obsval._search.run import Found
+from obsval._sources.model import Model
+
+if TYPE_CHECKING:
+    from obsval._procedure.fitted import FittedProtocol
+
+
+@dataclass(frozen=True, eq=False)
+class ProtocolScore:
+    name: str
+    actions: tuple[Action, ...]
+    labels: tuple[str, ...]
+    cost: float
+    model_value: float
+    held_out: HeldOut | None
+    timing: Timing | None = field(default=None, repr=False)
+
+    @property
+    def times(self) -> list[float | list[float]]:
+        """Each reading's time, or a window's start and end."""
+        return [one.start if one.end is None else [one.start, one.end] for one in self.actions]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """The R² of `a` less that of `b`. `distinguishable` allows for the number of pairs compared."""
+
+    a: str
+    b: str
+    difference: float
+    low: float
+    high: float
+    distinguishable: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Recommendation:
+    """`held_out` scores the act of choosing: each fold follows its own recommendation."""
+
+    reason: str
+    resolved: bool  # whether it is distinguishably better than every other protocol
+    held_out: HeldOut | None
+
+
+@dataclass(frozen=True, eq=False)
+class CurvePoint:
+    readings: int
+    model_value: float
+    held_out: HeldOut | None
+
+
+@dataclass(frozen=True)
+class Reach:
+    """The fewest readings whose R² reaches the goal, and the fewest whose whole interval does (if tried)."""
+
+    goal: float
+    readings: int
+    surely: int | None
+
+
+@dataclass(frozen=True, eq=False)
+class Search:
+    """What a design adds to a comparison. `curve` is known only where a goal was to be reached."""
+
+    contest: Contest
+    found: Found
+    stability: tuple[Stability, ...] = ()
+    reach: Reach | None = None
+    curve: tuple[CurvePoint, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class OnPilot:
+    overview: Overview
+    targets: Floats
+    folds: Indices
+    by_date: bool
+    pilot_noise: float
+    noise: float  # of a future reading
+    fitted: "FittedProtocol"
+
+
+@dataclass(frozen=True, eq=False)
+class OnModel:
+    model: Model
+    target: TimeAverage
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Comparison(Result):
+    """What each protocol is worth, and which to use. `units` and `subjects` are None for a model."""
+
+    view: ClassVar[str] = "comparison"
+
+    units: int | None
+    subjects: int | None
+    target: str
+    target_mean: float
+    protocols: tuple[ProtocolScore, ...]
+    differences: tuple[Difference, ...]
+    recommended: str
+    recommendation: Recommendation
+    resolution: Resolution | None = None
+    search: Search | None
+    basis: OnPilot | OnModel
+    target_words: str
+    is_share: bool
+    timeline: Timeline
+    objective: Objective
+    options: ScoreOptions
+
+    def __getitem__(self, name: str) -> ProtocolScore:
+        return {protocol.name: protocol for protocol in self.protocols}[name]
+
+    @property
+    def on_pilot(self) -> OnPilot | None:
+        return self.basis if isinstance(self.basis, OnPilot) else None
+
+    @property
+    def folds(self) -> Indices | None:
+        """The fold in which each unit was held out, shape (splits, units); None for a model."""
+        return None if self.on_pilot is None else self.on_pilot.folds.copy()
+
+    @property
+    def left_out(self) -> tuple[LeftOut, ...]:
+        return () if self.on_pilot is None else self.on_pilot.overview.cohort.left_out
+
+    @cached_property
+    def fitted(self) -> "FittedProtocol":
+        """The recommended protocol with its predictor. A model's takes a simulation, so it is made on first use."""
+        if isinstance(self.basis, OnPilot):
+            return self.basis.fitted
+        from obsval._procedure.assumed import fit_on_model
+
+        protocol = Protocol(self.recommended, self[self.recommended].actions)
+        return fit_on_model(self.basis.model, self.basis.target, protocol, self.options)
+
+    def save(self, path: PathLike) -> None:
+        """Write the recommended protocol and its predictor, for `predict` and `check`."""
+        self.fitted.save(path, self.inputs)
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Design(Comparison):
+    """A comparison of the searched protocol with simple ones."""
+
+    search: Search
+
+    @property
+    def proven_optimal(self) -> bool:
+        """Whether no protocol is better under the fitted or given model."""
+        return self.search.found.proven_optimal
+
+    @property
+    def upper_bound(self) -> float | None:
+        return self.search.found.upper_bound
+
+    @property
+    def evaluated(self) -> int:
+        """How many protocols the search valued."""
+        return self.search.found.evaluated
+
+    @property
+    def stability(self) -> tuple[Stability, ...]:
+        return self.search.stability
+
+    @property
+    def reach(self) -> Reach | None:
+        return self.search.reach
+
+    @cached_property
+    def curve(self) -> tuple[CurvePoint, ...]:
+        """Value against the number of readings; with held-out scores where a goal was to be reached."""
+        return self.search.curve or tuple(
+            CurvePoint(count, value, None)
+            for count, value in self.search.contest.by_size(self.objective).items()
+        )
+
+
+Kind = TypeVar("Kind", bound=Comparison)

@@ -1,0 +1,36 @@
+"""The result of `predict`."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from obsval._files import PathLike, write_text
+from obsval._procedure.fitted import FittedProtocol
+from obsval._results.result import Result
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A unit's estimate, its 95% interval, and how many of the protocol's readings it lacked."""
+
+    unit: str
+    estimate: float
+    low: float
+    high: float
+    missed: int
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Predictions(Result):
+    """Each new unit's estimate, in the order of the units' names."""
+
+    view: ClassVar[str] = "predictions"
+
+    target: str
+    predictions: tuple[Prediction, ...]
+    fitted: FittedProtocol
+
+    def to_csv(self, path: PathLike) -> None:
+        """Write one row per unit. A name that a spreadsheet would run as a formula is marked as text."""
+        from obsval._views.predictions import csv
+
+        write_text(path, csv(self), self.inputs)

@@ -1,0 +1,58 @@
+"""What every result can do. The views load on first use."""
+
+import json
+from dataclasses import dataclass
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from obsval._errors import with_flags
+from obsval._files import PathLike, write_text
+
+if TYPE_CHECKING:
+    import pandas as pd
+    from matplotlib.figure import Figure
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Result:
+    # Names the modules _views/<name>.py (text, as_dict, frame) and _views/pages/<name>.py (figure, page).
+    view: ClassVar[str]
+
+    notes: tuple[str, ...] = ()  # the warnings, naming options as Python does
+    seed: int = 0
+    inputs: tuple[Path, ...] = ()
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """As in the JSON, which names options by their flags."""
+        return tuple(map(with_flags, self.notes))
+
+    def __str__(self) -> str:
+        text: str = import_module(f"obsval._views.{self.view}").text(self)
+        return text + "".join(f"\nWarning: {note}" for note in self.notes)
+
+    __repr__ = __str__
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints as JSON."""
+        fields = import_module(f"obsval._views.{self.view}").as_dict(self)
+        return {"format": 1, **fields, "warnings": list(self.warnings)}
+
+    def to_json(self) -> str:
+        return json.dumps(self.to_dict(), allow_nan=False)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """The main table."""
+        return import_module(f"obsval._views.{self.view}").frame(self)
+
+    def plot(self) -> "Figure":
+        """The main figure."""
+        return import_module(f"obsval._views.pages.{self.view}").figure(self)
+
+    def report(self, path: PathLike, *, command: str | None = None) -> None:
+        """Write a self-contained HTML page; `command` is quoted in its methods paragraph."""
+        write_text(path, import_module("obsval._views.report").document(self, command), self.inputs)
+
+    def _repr_html_(self) -> str:
+        return str(import_module("obsval._views.report").fragment(self))
