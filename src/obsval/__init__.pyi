@@ -6,6 +6,7 @@ from ._paper.run import reproduce as reproduce
 from ._pilot.pilot import Pilot as Pilot
 from ._pilot.read import read as read
 from ._resampling.parallel import cluster as cluster
+from ._results.check import Check as Check
 from ._results.comparison import Comparison as Comparison
 from ._results.comparison import Design as Design
 from ._results.identification import Identification as Identification
@@ -14,6 +15,7 @@ from ._results.predictions import Predictions as Predictions
 from ._results.reproduction import Reproduction as Reproduction
 from ._sources.model import Model as Model
 from ._studies.calibrate import calibrate as calibrate
+from ._studies.check import check as check
 from ._studies.compare import compare as compare
 from ._studies.design import design as design
 from ._studies.identify import identify as identify

@@ -34,6 +34,7 @@ def build_app() -> App:
         command("compare", requests.CompareRequest, _SAVE),
         command("design", requests.DesignRequest, _SAVE),
         command("predict", requests.PredictRequest, _CSV),
+        command("check", requests.CheckRequest),
         command("pilot_size", requests.PilotSizeRequest),
         command("identify", requests.IdentifyRequest),
         command("inspect", requests.InspectRequest),

@@ -71,7 +71,7 @@ def _about_units(study: Study) -> Iterator[str]:
     dates = (
         len(np.unique(pilot.cohort.dates)) if pilot.cohort.is_dated and pilot.cohort.dates is not None else 0
     )
-    if study.by_date and subjects > 1:
+    if study.by_date and subjects > 1 and not pilot.cohort.is_one_series:
         yield f"Folds are runs of dates, so the scores are for new dates of these {subjects} series, not for new series."
     elif dates >= FOLDS and len(pilot.units) > 0.8 * subjects * dates and subjects > 1:
         yield (

@@ -1,20 +1,52 @@
 """The protocol's readings of new units, and what is doubtful about them."""
 
+import os
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import Floats, Mask
+from obsval._files import PathLike
+from obsval._model import Floats, Indices, Mask
 from obsval._options.reading import ReadOptions
 from obsval._pilot.new_units import read_new
 from obsval._pilot.pilot import Pilot
 from obsval._procedure.device import read_rows
 from obsval._procedure.fitted import FittedProtocol
+from obsval._procedure.promise import Promise
+from obsval._procedure.saved import load
+from obsval._resampling.folds import FOLDS, time_blocks
+from obsval._results.comparison import Comparison
 
 # How far beyond the pilot's range a value may lie without remark, as a share of that range.
 _SLACK = 0.05
+
+
+def open_saved(given: "PathLike | Comparison") -> tuple[FittedProtocol, tuple[Path, ...]]:
+    """The protocol, and the files that it came from."""
+    if isinstance(given, Comparison):
+        return given.fitted, given.inputs
+    if not isinstance(given, str | os.PathLike):
+        raise InputError(
+            f"The protocol comes first: a saved file or a result of design, not {type(given).__name__}."
+        )
+    return load(given), (Path(given),)
+
+
+def independent(units: Pilot, fitted: FittedProtocol) -> tuple[Floats, Indices, Indices]:
+    """New units' weights, independent groups and subjects, counted as the pilot's were."""
+    subjects, dates = np.unique(units.cohort.subjects, return_inverse=True)[1], units.cohort.dates
+    promise = fitted.promise or Promise(0.0, 0.0, by_date=subjects.max() + 1 < FOLDS)
+    weights = 1 / np.bincount(subjects)[subjects] if promise.by_subject else np.ones(len(subjects))
+    by_date = dates is not None and (promise.by_date or units.cohort.is_one_series)
+    return weights, time_blocks(dates) if by_date and dates is not None else subjects, subjects
+
+
+def unlike_pilot(taken: Floats, units: Pilot, fitted: FittedProtocol) -> list[str]:
+    how = fitted.likeness and fitted.likeness.unlike(taken, *independent(units, fitted)[:2], fitted.labels)
+    return [f"These readings are unlike the pilot's: {how}."] if how else []
 
 
 def read_units(source: Any, fitted: FittedProtocol, typed: ReadOptions) -> Pilot:

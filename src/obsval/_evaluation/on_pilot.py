@@ -1,7 +1,10 @@
 """A trial on a pilot as a result."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
+
+import numpy as np
 
 from obsval._calibration.intervals import Margins
 from obsval._calibration.learners import stays_a_share
@@ -12,7 +15,9 @@ from obsval._model import Floats
 from obsval._pilot.overview import overview
 from obsval._procedure.contest import Entry
 from obsval._procedure.fitted import FittedProtocol
-from obsval._resampling.scores import holm
+from obsval._procedure.promise import Likeness, Promise
+from obsval._resampling.agreement import HeldOut
+from obsval._resampling.scores import holm, mean_error
 from obsval._results.comparison import Difference, Kind, OnPilot, Recommendation, Search
 from obsval._results.robustness import Resolution
 
@@ -39,6 +44,7 @@ def on_pilot(
     beaten = {one.b for one in differences if one.a == name and one.distinguishable}
     rivals = {entry.protocol.name for entry in entries if set(entry.protocol.actions) != actions}
     leads = [one for one in differences if one.b == name]
+    choosing = study.scorer.held_out(trial.validation.chosen)
     outcome = pilot.setup.layout.outcome
     notes = [*pilot.notes_for(target), *warnings, *cautions(study, protocols, choice, leads)]
     return kind(
@@ -49,9 +55,7 @@ def on_pilot(
         protocols=protocols,
         differences=differences,
         recommended=name,
-        recommendation=Recommendation(
-            _reason(trial, leads), rivals <= beaten, study.scorer.held_out(trial.validation.chosen)
-        ),
+        recommendation=Recommendation(_reason(trial, leads), rivals <= beaten, choosing),
         resolution=resolution,
         search=search,
         notes=tuple(dict.fromkeys(notes)),
@@ -64,7 +68,7 @@ def on_pilot(
             study.by_date,
             study.settings.pilot_noise,
             study.noise,
-            _ready(study, trial),
+            _ready(study, trial, min(scores[choice], choosing, key=lambda one: one.r2)),
         ),
         target_words=target.words if outcome is None else f"the outcome {outcome}",
         is_share=stays_a_share(target, sample.targets),
@@ -107,9 +111,26 @@ def _reason(trial: Trial, leads: Sequence[Difference]) -> str:
     return reason
 
 
-def _ready(study: Study, trial: Trial) -> FittedProtocol:
-    """The recommended protocol, with intervals from its held-out errors."""
-    sample, choice = study.sample, trial.selection.choice
+def _ready(study: Study, trial: Trial, expected: HeldOut) -> FittedProtocol:
+    """The recommended protocol, with intervals from its held-out errors, and what it remembers of the pilot."""
+    sample, fitted, choice = study.sample, trial.selection.recommended, trial.selection.choice
     estimates, lost = trial.validation.estimates[choice], trial.validation.lost[choice]
-    margins = Margins.from_errors(estimates, estimates - sample.targets, lost, sample.weights, sample.groups)
-    return replace(trial.selection.recommended, margins=margins)
+    errors, design = estimates - sample.targets, (sample.weights, sample.groups)
+    margins = Margins.from_errors(estimates, errors, lost, *design)
+    covered = np.abs(errors) <= margins.half_widths(estimates, lost)
+    promise = Promise(
+        r2=expected.r2,
+        rmse=expected.rmse,
+        # The level is uncertain by the pilot's own sampling error, and the folds may show a bias besides.
+        bias_error=math.hypot(np.mean([mean_error(row, *design) for row in errors]), expected.bias),
+        mse_error=float(np.mean([mean_error(row**2, *design) for row in errors]))
+        / max(expected.rmse**2, 1e-300),
+        coverage_error=max(
+            mean_error(covered.mean(axis=0), *design), math.sqrt(0.05 * 0.95 / len(sample.targets))
+        ),
+        by_date=study.by_date,
+        by_subject=study.options.weighting == "subject",
+        pilot_noise=study.settings.pilot_noise,
+    )
+    likeness = Likeness.of(study.device.read(sample, fitted.protocol.actions), *design)
+    return replace(fitted, margins=margins, promise=promise, likeness=likeness)

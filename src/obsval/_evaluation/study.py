@@ -36,10 +36,12 @@ class Study:
     by_date: bool
 
     @classmethod
-    def prepare(cls, pilot: Pilot, target: TimeAverage, options: ScoreOptions) -> "Study":
+    def prepare(
+        cls, pilot: Pilot, target: TimeAverage, options: ScoreOptions, fewest: int = MIN_UNITS
+    ) -> "Study":
         count = len(pilot.units)
         readings, targets = pilot.readings(target), pilot.targets(target)
-        _check_units(pilot)
+        _check_units(pilot, fewest)
         if np.ptp(targets) <= 1e-12 * np.abs(targets).max():
             raise InputError(
                 f"The target {target.name} is {targets[0]:.6g} for every unit, so there is nothing to predict. "
@@ -100,9 +102,12 @@ class Study:
         with one_thread():
             return calibrate(self.sample, self.settings)
 
+    def procedure(self, contest: Contest) -> Procedure:
+        return Procedure(self.settings, contest, self.device, self.pilot.setup, self.covariates)
+
     def run(self, contest: Contest, folds: list[Fold] | None = None) -> "Trial":
         """Fit the procedure to all units, and score it in the folds."""
-        procedure = Procedure(self.settings, contest, self.device, self.pilot.setup, self.covariates)
+        procedure = self.procedure(contest)
         selection = procedure.fit(self.sample, self.calibration)
         validation = cross_validate(procedure, self.sample, folds or folds_of(self.folds), self.options.jobs)
         return Trial(contest, selection, validation)
@@ -132,15 +137,15 @@ def _codes(labels: object) -> Indices:
     return np.unique(np.asarray(labels), return_inverse=True)[1]
 
 
-def _check_units(pilot: Pilot) -> None:
-    if len(pilot.units) >= MIN_UNITS:
+def _check_units(pilot: Pilot, fewest: int) -> None:
+    if len(pilot.units) >= fewest:
         return
     if pilot.left_out:
         fix = f"{len(pilot.left_out)} more were left out (the first: {pilot.left_out[0].reason}); see `min_coverage=`."
     else:
         fix = "Add units, or cut long series into days with `period='day'`."
     raise InputError(
-        f"Too few units: the pilot has {len(pilot.units)}, and held-out scores need at least {MIN_UNITS}. {fix}"
+        f"Too few units: the pilot has {len(pilot.units)}, and held-out scores need at least {fewest}. {fix}"
     )
 
 
@@ -151,7 +156,9 @@ def _folds_by_date(pilot: Pilot, subjects: int, wanted: str) -> bool:
             f"`folds_by='date'` needs units on at least {FOLDS} dates, and this pilot has {dates}. "
             "Cut dated series with `period=`, or leave the option out."
         )
-    by_date = wanted == "date" or (wanted == "auto" and subjects < FOLDS <= dates)
+    by_date = wanted == "date" or (
+        wanted == "auto" and dates >= FOLDS and (subjects < FOLDS or pilot.cohort.is_one_series)
+    )
     if not by_date and subjects < FOLDS:
         raise InputError(
             f"Too few subjects: the pilot has {subjects}, and folds that keep subjects whole need {FOLDS}. "

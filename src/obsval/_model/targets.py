@@ -186,7 +186,7 @@ class Function(TimeAverage):
 
     def _on_vector(self, values: Floats) -> Floats:
         try:
-            result = np.asarray(self.function(values), dtype=float)
+            result = np.asarray(self.function(values.copy()), dtype=float)
         except (TypeError, ValueError):
             result = None
         if result is not None and result.ndim == 0 and len(values) > 1:
@@ -194,8 +194,26 @@ class Function(TimeAverage):
                 "it sums up many values in one, but a target is the average over time of g(value)"
             )
         if result is None or result.shape != values.shape:
-            result = np.array([self.function(value) for value in values.tolist()], dtype=float)
+            return np.array([self.function(value) for value in values.tolist()], dtype=float)
+        if len(values) > 1 and not self._is_pointwise(values, result):
+            raise ValueError(
+                "its result for one value depends on the other values, as that of x - x.mean() does"
+            )
         return result
+
+    def _is_pointwise(self, values: Floats, result: Floats) -> bool:
+        """Whether the extremes alone, and every other value in reverse, give what they gave among all."""
+        size = np.abs(result[np.isfinite(result)]).max(initial=0)
+        for part in ([values.argmin()], [values.argmax()], slice(None, None, -2)):
+            try:
+                alone = np.asarray(self.function(values[part].copy()), dtype=float).ravel()
+            except (TypeError, ValueError, IndexError):
+                return False
+            if alone.shape != result[part].shape or not np.allclose(
+                alone, result[part], 1e-6, 1e-9 * size, equal_nan=True
+            ):
+                return False
+        return True
 
     def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
         return self._tabulated(weights, marginals, 0.04 if self.is_rough else FINE_STEP, may_jump=True)

@@ -108,7 +108,9 @@ class Documented(NamedTuple):
 def documented(options: Any) -> Iterator[Documented]:
     """The options that have a docstring. One without is only kept for callers of an earlier release."""
     fields = attrs.fields_dict(options)
-    for group in options.__mro__[:-2]:
+    # A function's own arguments come first, the inherited among them before the rest.
+    own = [group for group in options.__mro__[:-2] if "title" not in vars(group)]
+    for group in (*reversed(own), *options.__mro__[:-2]):
         for name, text in _docstrings(group.__module__).get(group.__name__, {}).items():
             if name in fields:
                 yield Documented(fields.pop(name), vars(group).get("title", "Main options"), text)

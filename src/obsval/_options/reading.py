@@ -46,8 +46,8 @@ class Layout(Options):
     """The state of time that no episode lists. Default: missing."""
     grid: int | None = None
     """The number of equal bins. Default: the data's own times."""
-    reading: Literal["point", "bin"] | None = None
-    """point (default): the value nearest a bin's middle; bin: the bin's average."""
+    reading: Literal["point", "bin", "record"] | None = None
+    """point (default): the value nearest a bin's middle; bin: the bin's average; record: all that is in the bin."""
     subject: Any = field(default=None, converter=per_unit)
     """The column that groups units which are not independent."""
     stratify: Any = field(default=None, converter=per_unit)

@@ -9,6 +9,7 @@ from attrs import field, frozen
 from obsval._options.analysis import (
     ABOVE_ZERO,
     AT_LEAST_ONE,
+    AgreementOptions,
     EstimatorOptions,
     FitOptions,
     NoiseOptions,
@@ -91,15 +92,27 @@ class PilotSizeRequest(_Study, SpaceOptions, SourceOptions, FitOptions):
 
 
 @frozen(slots=False)
-class PredictRequest(ReadOptions, RunOptions):
-    """Apply a saved protocol to new units."""
-
+class _Saved(Options):
     protocol: "str | os.PathLike[str] | Comparison"
     """A saved protocol. In Python also a result of design or compare."""
+
+
+@frozen(slots=False)
+class PredictRequest(_Saved, ReadOptions, RunOptions):
+    """Apply a saved protocol to new units."""
+
     readings: Any
     """The new units, laid out like the pilot unless options say otherwise."""
     within: str | None = field(default=None, converter=text, kw_only=True)
     """Let the nearest reading this close, such as 30min, stand in for a missed one."""
+
+
+@frozen(slots=False)
+class CheckRequest(_Saved, ReadOptions, AgreementOptions, RunOptions):
+    """Say whether a saved protocol, with nothing refitted, still holds on new dense data."""
+
+    dense: Any
+    """Whole records of new units, laid out like the pilot unless options say otherwise."""
 
 
 @frozen(kw_only=True, slots=False)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from obsval._errors import InputError
+from obsval._model import Floats, Grid
 from obsval._notation.protocols import Timeline
 from obsval._pilot.cohort import Cohort
 from obsval._pilot.gridding import Gridded, choose_grid, read_grid
@@ -39,20 +40,36 @@ def on_own_grid(cohort: Cohort, weighing: Any = None) -> Pilot:
         notes.append(f"{gridded.far:,} readings fall in a gap, and take the nearest value in their bin.")
     if gridded.reach > 1.5 * grid.length / grid.size:
         notes.append("The grid is finer than some of the sampling, so neighbouring readings repeat a sample.")
-    sampling = Sampling(gridded.reach or None, int(np.median(np.bincount(cohort.records.unit))), cohort.step)
+    samples, filled = np.bincount(cohort.records.unit), _filled(gridded, grid, len(cohort.names))
+    sampling = Sampling(gridded.reach or None, int(np.median(samples)), cohort.step, float(np.median(filled)))
     return _pilot(cohort, Setup(Timeline(grid, cohort.axis), layout, sampling, weights), gridded, notes)
 
 
-def on_saved_grid(cohort: Cohort, saved: Setup) -> Pilot:
-    """New units, of which every one with a value is kept."""
+def on_saved_grid(cohort: Cohort, saved: Setup, dense: bool) -> Pilot:
+    """New units. All that hold a value are kept, unless they must be `dense` enough to have a target."""
     notes, grid = list(cohort.notes), saved.timeline.grid
-    is_empty = np.bincount(cohort.records.unit, minlength=len(cohort.names)) == 0
-    cohort = _usable(cohort, np.where(is_empty, "no values", "").astype(object), grid.size, notes)
     # Whole records in relative time each have a step of their own.
     is_stretched = cohort.self_anchored and cohort.axis.kind == "relative" and saved.layout.grid is not None
     limit = np.inf if is_stretched and not cohort.is_irregular else saved.sampling.reach or 0.0
+    reasons = np.where(np.bincount(cohort.records.unit, minlength=len(cohort.names)), "", "no values").astype(
+        object
+    )
+    cohort = _usable(cohort, reasons, grid.size, notes)
     gridded = read_grid(cohort.records, grid, len(cohort.names), cohort.episodes, limit)
+    if dense:
+        # A few readings a day cover their own times in full, but not the pilot's.
+        filled = _filled(gridded, grid, len(cohort.names)) / max(saved.sampling.filled, 1e-9)
+        cohort = replace(cohort, coverage=np.minimum(cohort.coverage, filled))
+        cohort = _usable(cohort, _reasons(cohort, saved.weights), grid.size, notes)
+        gridded = read_grid(cohort.records, grid, len(cohort.names), cohort.episodes, limit)
     return replace(_pilot(cohort, saved, gridded, notes), is_new=True)
+
+
+def _filled(gridded: Gridded, grid: Grid, units: int) -> Floats:
+    """The share of the grid's weight at which each unit has a reading."""
+    return (
+        np.bincount(gridded.cell, minlength=units * grid.size).reshape(units, -1).astype(bool) @ grid.weights
+    )
 
 
 def _pilot(cohort: Cohort, setup: Setup, gridded: Gridded, notes: list[str]) -> Pilot:

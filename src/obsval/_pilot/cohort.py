@@ -9,6 +9,7 @@ import numpy as np
 from obsval._model import Floats, Mask, Records
 from obsval._notation.times import TimeAxis
 from obsval._options.reading import Layout
+from obsval._pilot.index import UnitIndex
 
 if TYPE_CHECKING:
     from obsval._pilot.horizon import Extent
@@ -46,6 +47,8 @@ class Cohort:
     covariates: dict[str, Any]
     dates: Floats | None  # in days, or else each period's number
     is_dated: bool
+    is_one_series: bool  # the units are named by nothing but their dates
+    index: UnitIndex
     signal: str
     states: tuple[str, ...] | None
     step: float | None  # the usual one, in the source's own time
@@ -78,6 +81,7 @@ class Cohort:
             outcome=kept(self.outcome),
             covariates={name: values[keep] for name, values in self.covariates.items()},
             dates=kept(self.dates),
+            index=replace(self.index, unit=np.append(place, -1)[self.index.unit]),
             left_out=(
                 *self.left_out,
                 *(LeftOut(self.names[at], reasons[at]) for at in np.flatnonzero(~keep).tolist()),

@@ -34,7 +34,9 @@ def choose_grid(extent: Extent, axis: TimeAxis, layout: Layout, notes: list[str]
             f"Episodes have no sample times of their own, so {size} bins are used. `grid=` sets the number."
         )
     if layout.grid is not None or step is None:
-        return replace(Grid.midpoints(size, start, end, cyclic=cyclic), binned=layout.reading == "bin"), True
+        return replace(
+            Grid.midpoints(size, start, end, cyclic=cyclic), binned=layout.reading in ("bin", "record")
+        ), True
     count = len(schedule.times) if schedule else max(round(min((end - start) / step, 1e15)), 1)
     if count > MAX_GRID:
         raise InputError(
@@ -53,7 +55,7 @@ def choose_grid(extent: Extent, axis: TimeAxis, layout: Layout, notes: list[str]
         grid = Grid(
             schedule.times, weights, min(start, schedule.times[0]), max(end, schedule.times[-1]), cyclic
         )
-    return replace(grid, binned=layout.reading == "bin"), schedule is None
+    return replace(grid, binned=layout.reading in ("bin", "record")), schedule is None
 
 
 def read_grid(records: Records, grid: Grid, units: int, episodes: bool, reach: float) -> Gridded:

@@ -106,7 +106,7 @@ def survey(
     return units, Extent(start, end, schedule, step), coverage
 
 
-def inside_saved(units: Units | Cohort, saved: Setup, notes: list[str]) -> Records:
+def inside_saved(units: Units | Cohort, saved: Setup, notes: list[str], dense: bool) -> Records:
     """New units' records inside the saved horizon."""
     grid, axis, records = saved.timeline.grid, saved.timeline.axis, units.records
     if units.axis.kind != axis.kind:
@@ -128,6 +128,9 @@ def inside_saved(units: Units | Cohort, saved: Setup, notes: list[str]) -> Recor
                 "readings rather than "
                 "whole records. Pass `records='FILE'` with each unit's start and end."
             )
+    if dense and not units.episodes and grid.end > grid.times[-1] + grid.tolerance:
+        # A sample at the very end begins the step after the target's last.
+        return _inside(units, grid.start, grid.end - 4 * grid.tolerance, notes)
     # A reading taken a little before the first time or after the last still belongs to it.
     slack = 0.0 if units.episodes or grid.cyclic else grid.length / grid.size / 2
     return _inside(

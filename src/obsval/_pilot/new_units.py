@@ -11,8 +11,12 @@ from obsval._notation.times import TimeAxis, duration_seconds, parse_clock
 from obsval._options.reading import Layout, ReadOptions
 from obsval._pilot.assemble import assemble
 from obsval._pilot.build import on_saved_grid
+from obsval._pilot.cohort import Cohort
+from obsval._pilot.horizon import inside_saved
 from obsval._pilot.pilot import Pilot
 from obsval._pilot.setup import Setup
+from obsval._reading.facts import has_fact
+from obsval._reading.frames import adopt
 from obsval._reading.limits import enough_memory
 from obsval._reading.load import for_wide, is_array, load
 from obsval._reading.series import is_folder, is_path
@@ -20,10 +24,17 @@ from obsval._reading.workbooks import WORKBOOKS
 
 
 @enough_memory()
-def read_new(given: Any, saved: Setup, typed: ReadOptions) -> Pilot:
-    """With the pilot's options, but for those `typed`. No subject, stratum or outcome is needed."""
-    _check_unchanged(saved, typed)
-    inherited = evolve(saved.layout, subject=None, stratify=None, outcome=None, min_coverage=None)
+def read_new(given: Any, saved: Setup, typed: ReadOptions, dense: bool = False) -> Pilot:
+    """With the pilot's options, but for those `typed`. Only `dense` units have subjects and targets."""
+    if isinstance(given, Pilot):
+        typed.refuse(typed.given(ReadOptions), "a Pilot, which is already made")
+        return on_saved_grid(_on_saved_axis(given, saved, dense), saved, dense)
+    _check_unchanged(saved, typed, dense)
+    notes: list[str] = []
+    given, typed = adopt(given, typed.only(ReadOptions), notes)
+    inherited = evolve(saved.layout, stratify=None)
+    if not dense:
+        inherited = evolve(inherited, subject=None, outcome=None, min_coverage=None)
     options = _adapted(
         given, ReadOptions(**asdict(inherited, recurse=False) | typed.given(ReadOptions)), typed
     )
@@ -35,9 +46,47 @@ def read_new(given: Any, saved: Setup, typed: ReadOptions) -> Pilot:
         )
         saved = replace(saved, sampling=replace(saved.sampling, reach=None))
         placing = replace(saved, timeline=replace(timeline, axis=TimeAxis()))
-    notes: list[str] = []
-    cohort = assemble(*load(given, options, notes, typed), notes, placing, dense=False)
-    return on_saved_grid(cohort, saved)
+    source, layout = load(given, options, notes, typed)
+    if typed.subject is None and layout.subject is not None and not has_fact(source, layout.subject):
+        notes.append(
+            f'There is no column "{layout.subject}", so each series is a subject of its own. `subject=` names one.'
+        )
+        layout = evolve(layout, subject=None)
+    return on_saved_grid(assemble(source, layout, notes, placing, dense), saved, dense)
+
+
+def _on_saved_axis(pilot: Pilot, saved: Setup, dense: bool) -> Cohort:
+    """A Pilot's own records, if their times count as the protocol's do."""
+    cohort, theirs, ours = pilot.cohort, saved.timeline, pilot.timeline
+    units = {theirs.axis.unit_seconds, ours.axis.unit_seconds} - {None}
+    is_cut_alike = saved.layout.period is None or (
+        _period(saved.layout) == _period(cohort.layout)
+        if cohort.layout.period
+        else ours.grid.length <= theirs.grid.length + theirs.grid.tolerance
+    )
+    if (
+        (theirs.axis.kind, theirs.axis.origin) != (ours.axis.kind, ours.axis.origin)
+        or len(units) > 1
+        or not is_cut_alike
+    ):
+        raise InputError(
+            "This Pilot counts time in another way than the protocol does. Read it with the same `period=`, "
+            "`period_start=` and `relative=`, or pass its data in its place."
+        )
+    if dense and saved.layout.outcome is not None and cohort.outcome is None:
+        raise InputError(
+            f"The protocol estimates an outcome. Read the Pilot with `outcome={saved.layout.outcome!r}`."
+        )
+    notes = list(cohort.notes)
+    records = inside_saved(cohort, saved, notes, dense)
+    outcome = None if saved.layout.outcome is None else cohort.outcome
+    return replace(cohort, records=records, outcome=outcome, notes=tuple(notes))
+
+
+def _period(layout: Layout) -> object:
+    """The same for day and 24h. A week is not 7d, since it starts on Monday."""
+    period = (layout.period or "").strip().lower()
+    return "week" if period in ("week", "1w") else duration_seconds(period) or period
 
 
 def _adapted(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:
@@ -54,16 +103,16 @@ def _adapted(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:
     return evolve(options, **dict.fromkeys(set(unfit) - set(typed.given(Layout))))
 
 
-def _check_unchanged(saved: Setup, typed: ReadOptions) -> None:
+def _check_unchanged(saved: Setup, typed: ReadOptions, dense: bool) -> None:
     """Another grid, period or start would read other times than the protocol's."""
     grid, axis, start = saved.timeline.grid, saved.timeline.axis, typed.period_start
     clock, seconds = parse_clock(start or ""), duration_seconds(typed.period or "")
     is_clock = axis.kind == "clock"
     same = {
         "grid": typed.grid in (None, grid.size),
-        "reading": typed.reading in (None, "bin" if grid.binned else "point"),
+        "reading": typed.reading in (None, saved.layout.reading or "point"),
         "weights": typed.weights is None,
-        "min_coverage": typed.min_coverage is None,
+        "min_coverage": dense or typed.min_coverage is None,
         "period": not (seconds and is_clock and grid.cyclic)
         or abs(seconds / 3600 - grid.length) <= grid.tolerance,
         "period_start": start in (None, saved.layout.period_start)

@@ -10,6 +10,7 @@ from obsval._pilot.assemble import assemble
 from obsval._pilot.build import on_own_grid
 from obsval._pilot.cohort import Cohort
 from obsval._pilot.pilot import Pilot
+from obsval._reading.frames import adopt
 from obsval._reading.limits import enough_memory
 from obsval._reading.load import load
 
@@ -33,4 +34,5 @@ def read_cohort(given: Any, options: ReadOptions) -> Cohort:
     if options.grid is not None:
         check_size(options.grid)
     notes: list[str] = []
-    return assemble(*load(given, options.only(ReadOptions), notes), notes, None, dense=True)
+    given, options = adopt(given, options.only(ReadOptions), notes)
+    return assemble(*load(given, options, notes), notes, None, dense=True)

@@ -14,6 +14,7 @@ class Sampling:
     reach: float | None = None  # the longest step that one sample filled several bins for, on the axis
     samples: int | None = None  # in a usual unit, to tell a whole record from a few readings
     usual_step: float | None = None  # in the source's time, to find where a lone sample's step began
+    filled: float = 1.0  # the share of the grid that a usual unit has readings for
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """A protocol's predictor under an assumed model."""
 
+import math
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from obsval._procedure.contest import Contest
 from obsval._procedure.device import Device
 from obsval._procedure.fitted import FittedProtocol
 from obsval._procedure.procedure import Procedure
+from obsval._procedure.promise import Likeness, Promise
 
 if TYPE_CHECKING:
     from obsval._sources.model import Model
@@ -39,6 +41,11 @@ def fit_on_model(
     calibration = known_calibration(sample, settings, model.objective(target), model.marginals.mean)
     fitted = procedure.fit(sample, calibration).recommended
     estimates, lost = np.array(procedure.replay(fitted, sample))[:, None]
+    errors = estimates - sample.targets
+    r2 = procedure.contest.value(model.objective(target, settings.learner.is_linear), protocol)
     return replace(
-        fitted, margins=Margins.from_errors(estimates, estimates - sample.targets, lost, ones, units)
+        fitted,
+        margins=Margins.from_errors(estimates, errors, lost, ones, units),
+        promise=Promise(r2, math.sqrt(model.objective(target).variance * (1 - r2))),
+        likeness=Likeness.of(procedure.device.read(sample, protocol.actions), ones, units),
     )

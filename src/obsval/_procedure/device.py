@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from obsval._calibration.sample import Sample
-from obsval._model import Action, Floats, Grid, error_variances
+from obsval._model import Action, Floats, Grid, Indices, error_variances
 from obsval._resampling.parallel import generator
 
 _NOISE_STREAM = 1
@@ -40,16 +40,17 @@ class Device:
         return bool((error_variances(actions) < self.noise(actions) * (1 - 1e-9)).any())
 
     def read(self, sample: Sample, actions: Sequence[Action]) -> Floats:
-        """Readings (m, d). A unit's error at an action is the same in every protocol and fold."""
-        rows = self.grid.rows(actions)
-        readings = read_rows(sample.values, rows)
+        """Readings (m, d)."""
+        return self.with_noise(read_rows(sample.values, self.grid.rows(actions)), actions, sample.ids)
+
+    def with_noise(self, readings: Floats, actions: Sequence[Action], ids: Indices) -> Floats:
+        """A unit's error at an action is the same in every protocol and fold."""
+        rows, readings = self.grid.rows(actions), readings.copy()
         seen: Counter[int] = Counter()
         for column, excess in enumerate(self.noise(actions) - self._own_noise(rows)):
             key = zlib.crc32(np.flatnonzero(rows[column]).astype("<i8").tobytes())
             seen[key] += 1
             if excess > 0:
-                draws = generator(self.seed, _NOISE_STREAM, key, seen[key]).standard_normal(
-                    sample.ids.max() + 1
-                )
-                readings[:, column] += np.sqrt(excess) * draws[sample.ids]
+                draws = generator(self.seed, _NOISE_STREAM, key, seen[key]).standard_normal(ids.max() + 1)
+                readings[:, column] += np.sqrt(excess) * draws[ids]
         return readings

@@ -8,10 +8,13 @@ import numpy as np
 from obsval._calibration.intervals import Margins
 from obsval._calibration.predictor import Predictor
 from obsval._files import PathLike, write_text
-from obsval._model import Floats, Mean, Protocol
+from obsval._model import Floats, Mask, Mean, Protocol
 from obsval._notation.protocols import Timeline
 from obsval._pilot.setup import Setup
 from obsval._procedure.covariates import Covariate
+from obsval._procedure.promise import Likeness, Promise
+from obsval._resampling.agreement import HeldOut
+from obsval._resampling.scores import Scorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,8 @@ class FittedProtocol:
     covariates: tuple[Covariate, ...]
     signal_range: tuple[float, float]  # the pilot's lowest and highest reading
     margins: Margins | None = None  # from errors on units that the fit has not seen
+    promise: Promise | None = None
+    likeness: Likeness | None = None
 
     @property
     def timeline(self) -> Timeline:
@@ -46,6 +51,14 @@ class FittedProtocol:
         estimates = self.predictor.predict(readings, covariates)
         margins = self.margins.half_widths(estimates, self.predictor.lost_variance(readings))
         return np.clip([estimates, estimates - margins, estimates + margins], *self._limits(readings))
+
+    def score(self, readings: Floats, covariates: Floats, scorer: Scorer) -> tuple[HeldOut, Mask]:
+        """The scores of the estimates against the scorer's targets, and whether each interval holds its target."""
+        estimates, low, high = self.predict_interval(readings, covariates)
+        slack = 1e-9 * np.ptp(scorer.targets)
+        return scorer.held_out(estimates[None]), (low - slack <= scorer.targets) & (
+            scorer.targets <= high + slack
+        )
 
     def save(self, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
         from obsval._procedure.saved import dumps  # pydantic is slow to load

@@ -9,15 +9,21 @@ from obsval._errors import InputError
 from obsval._model import Records
 from obsval._options.reading import Layout
 from obsval._reading.cells import to_signal
+from obsval._reading.frames import LabelledArray, row_names
 from obsval._reading.limits import MAX_ROWS, MAX_UNITS, check_limit
-from obsval._reading.source import Source
+from obsval._reading.source import Rows, Source
 from obsval._reading.wide import header_times
 
 
 def read_array(array: Any, times: Any, layout: Layout) -> Source:
     layout.refuse(["unit", "time", "value", "start", "sheet", "replicates", "since"], "an array")
+    labels, facts = None, {}
+    if isinstance(array, LabelledArray):
+        array, labels, facts = array.values, array.labels, array.facts
     try:
-        cells = np.ma.filled(array.astype(float), np.nan) if np.ma.isMA(array) else np.asarray(array)
+        if np.ma.isMA(array):
+            array = np.ma.filled(array if array.dtype.kind == "f" else array.astype(float), np.nan)
+        cells = np.asarray(array)
     except (ValueError, TypeError) as error:
         raise InputError("The rows of the array differ in length. Fill the shorter ones with NaN.") from error
     if cells.ndim != 2 or not cells.size:
@@ -41,9 +47,15 @@ def read_array(array: Any, times: Any, layout: Layout) -> Source:
     values, states = to_signal(pd.Series(cells.ravel()).infer_objects(), layout, "", locate)
     unit = np.repeat(np.arange(count, dtype=np.int32), size)
     offset = None if stamps.offset is None else np.tile(stamps.offset, count)
+    labels = pd.RangeIndex(count) if labels is None else labels
+    names = tuple(row_names(labels))
+    if len(set(names)) < count:
+        raise InputError("Several units have the same label. Give each its own.")
     return Source(
         layout="array",
-        names=tuple(map(str, range(count))),
+        names=names,
+        rows=Rows(labels, names),
+        facts=facts,
         records=Records(unit, np.tile(stamps.time, count), np.zeros(cells.size), values, unit, offset),
         kind=stamps.kind,
         unit_seconds=stamps.unit_seconds,

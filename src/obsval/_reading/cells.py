@@ -48,6 +48,10 @@ def as_text(cells: pd.Series) -> pa.ChunkedArray:
     if cells.dtype == pd.ArrowDtype(pa.string()):
         text = pa.chunked_array(pa.array(cells))
         return text.fill_null("") if text.null_count else text
+    if isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.categories.dtype.kind == "f":
+        cells = cells.astype(cells.dtype.categories.dtype)
+    if cells.dtype.kind == "f":
+        cells = pd.Series(exact_floats(cells), name=cells.name)
     try:
         codes, distinct = pd.factorize(cells)
     except (TypeError, NotImplementedError) as error:
@@ -183,13 +187,28 @@ def parse_cells(
     return codes, text, np.where(blank, np.nan, values), np.isnan(values) & ~blank
 
 
+def exact_floats(cells: pd.Series) -> Floats:
+    """Numbers in double precision, NaN where missing.
+
+    A narrower float goes by way of its shortest decimal, so that a stored 3.9 is on the threshold 3.9, not beside it.
+    """
+    stored = getattr(cells.dtype, "numpy_dtype", getattr(cells.dtype, "subtype", cells.dtype))
+    if stored == np.float16:
+        return cells.to_numpy(dtype=np.float16, na_value=np.nan).astype(str).astype(float)
+    if stored == np.float32:
+        return (
+            pa.array(cells.to_numpy(dtype=np.float32, na_value=np.nan))
+            .cast(pa.string())
+            .cast(pa.float64())
+            .to_numpy()
+        )
+    return cells.to_numpy(dtype=float, na_value=np.nan)
+
+
 def _typed_numbers(cells: pd.Series, locate: Locate) -> Floats | None:
     if not pd.api.types.is_numeric_dtype(cells.dtype) or pd.api.types.is_complex_dtype(cells.dtype):
         return None
-    values = cells.to_numpy(dtype=float, na_value=np.nan)
-    if cells.dtype == np.float32:
-        # By way of its shortest decimal, so that a stored 3.9 is on the threshold 3.9 and not beside it.
-        values = pa.array(cells.to_numpy()).cast(pa.string()).cast(pa.float64()).to_numpy()
+    values = exact_floats(cells)
     for position in np.flatnonzero(np.abs(values) > _LARGEST)[:1]:
         raise InputError(f"{locate(position)} is not a finite number. Correct it, or leave it empty.")
     return values

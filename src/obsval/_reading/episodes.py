@@ -74,6 +74,8 @@ def read_episodes(series: Series, layout: Layout, notes: list[str]) -> Source:
         states=states,
         table=facts_of(table, layout),
         inputs=series.inputs,
+        labels=series.labels,
+        zone=start.zone,
     )
 
 

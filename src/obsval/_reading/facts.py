@@ -153,3 +153,8 @@ class FactFinder:
 def _plain(name: str) -> str:
     """A unit's name as a person retypes it: any spacing, and a file's name with or without its suffix."""
     return " ".join(name.split()).removesuffix(".csv").removesuffix(".tsv").removesuffix(".xlsx")
+
+
+def has_fact(source: Source, name: str) -> bool:
+    tables = (*source.side_tables, *([] if source.table is None else [source.table]))
+    return any(has_column(table, name) for table in tables) or key(name) in map(key, source.facts)

@@ -17,6 +17,7 @@ from obsval._reading.annotations import SUFFIXES, read_annotations
 from obsval._reading.arrays import read_array
 from obsval._reading.episodes import fill_gaps, read_episodes, with_records
 from obsval._reading.facts import FactFinder
+from obsval._reading.frames import as_pandas, timed_by_index, with_facts
 from obsval._reading.samples import read_long
 from obsval._reading.series import is_folder, is_path, load_series, named_by, paths_among
 from obsval._reading.source import Source
@@ -38,7 +39,7 @@ _SPELLING = (
 
 
 def is_array(source: Any) -> bool:
-    return not (is_path(source) or isinstance(source, pd.DataFrame))
+    return not (is_path(source) or isinstance(source, pd.DataFrame | pd.Series))
 
 
 def for_wide(options: ReadOptions, typed: Layout) -> ReadOptions:
@@ -55,7 +56,10 @@ def load(
     With `typed`, the other options are a saved protocol's, and give way to the shape of these data.
     """
     options.check()
+    given, options = timed_by_index(given, options, typed or options)
     options, arrays = _without_arrays(options)
+    if isinstance(given, pd.DataFrame):
+        given, arrays = with_facts(given, arrays, options), {}
     source, options = _read(given, options, notes, typed)
     # Arrow keeps the freed text for reuse, which nothing from here on needs.
     pa.default_memory_pool().release_unused()
@@ -116,7 +120,7 @@ def _without_arrays(options: ReadOptions) -> tuple[ReadOptions, dict[str, Any]]:
     given = {name: getattr(options, name) for name in ("subject", "stratify", "outcome")}
     arrays = {name: values for name, values in given.items() if not isinstance(values, str | None)}
     names: dict[str, Any] = {name: name for name in arrays}
-    covariate = options.covariate
+    covariate = as_pandas(options.covariate)
     if isinstance(covariate, Mapping) or hasattr(covariate, "columns"):
         named = {str(name): values for name, values in covariate.items()}
     elif isinstance(covariate, tuple) and all(isinstance(name, str) for name in covariate):

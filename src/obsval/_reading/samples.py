@@ -81,6 +81,8 @@ def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
         states=states,
         table=facts_of(table, layout),
         inputs=series.inputs,
+        labels=series.labels,
+        zone=stamps.zone,
     )
     source = settle_repeats(source, layout, table)
     return replace(source, records=without_events(source.records, facts_of(table, layout)))

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +31,7 @@ class Series:
     codes: Indices  # each row's series, or -1
     names: tuple[str, ...]
     inputs: tuple[Path, ...]
+    labels: dict[str, Any] = field(default_factory=dict)  # see `Source`
 
 
 def is_path(source: Any) -> bool:
@@ -83,9 +84,14 @@ def named_by(series: Series, unit: str | None) -> Series:
     """With a series for each name in the column `unit`, if there is one."""
     if unit is None:
         return series
-    codes, names = to_names(series.table[find_column(series.table, unit, "unit")])
+    column = series.table[find_column(series.table, unit, "unit")]
+    codes, names = to_names(column)
     check_limit(len(names), MAX_UNITS, "units", "Check that `unit=` names the right column.")
-    return Series(series.table, codes, names, series.inputs)
+    example = np.zeros(len(names) + 1, dtype=int)
+    example[codes] = np.arange(len(codes))
+    return Series(
+        series.table, codes, names, series.inputs, dict(zip(names, column.iloc[example[:-1]], strict=True))
+    )
 
 
 def _load_folder(

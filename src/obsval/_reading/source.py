@@ -1,8 +1,9 @@
 """What every reader hands over."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from obsval._model import Floats, Records
 
@@ -14,6 +15,13 @@ DAY = 86400.0
 
 # Plain numbers; seconds from the first day's midnight; seconds from the start of 1970.
 TimeKind = Literal["number", "clock", "dated"]
+
+
+class Rows(NamedTuple):
+    """The index of a frame or an array with a row per series, and each row's series."""
+
+    labels: "pd.Index"
+    names: Sequence[str]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -35,4 +43,10 @@ class Source:
     spans: Floats | None = None  # each series' stated start and end
     events: Floats | None = None  # each series' time zero
     inputs: tuple[Path, ...] = ()
+    # For joining results back on a caller's frame:
+    labels: dict[str, Any] = field(
+        default_factory=dict
+    )  # each name as the frame holds it, where that is not text
+    rows: Rows | None = None
+    zone: Any = None  # of the frame's times
     replicate_noise: float | None = None

@@ -1,7 +1,10 @@
 """Columns of times."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from datetime import tzinfo
+from itertools import takewhile
 
 import numpy as np
 import pandas as pd
@@ -17,6 +20,7 @@ from obsval._reading.cells import (
     Locate,
     as_text,
     encode,
+    exact_floats,
     first,
     is_blank,
     locator,
@@ -36,6 +40,9 @@ _DATE_AND_CLOCK = (
 )
 _NUMBER = r"[-+−]?[\d ]*[.,]?\d+([eE][-+]?\d+)?|[\d,]+\.\d+|[\d.]+,\d+"
 _DAY_COUNT = re.compile(r"([0-9]{1,5}) ?(?:d ?\+|days?)")
+_ENDS_IN_DATE = re.compile(
+    r"(?:^| )((?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d)(?:[ T]\d\d:\d\d[\d:.+Z-]*)?$"
+)
 _SLICE = 1 << 20
 _FORMS = "Write times like 2024-03-25 08:00, 08:00 or 2.5."
 _PARTS = ("year", "month", "day", "hour", "min", "sec")
@@ -51,6 +58,7 @@ class Stamps:
     unit_seconds: float | None = None
     wraps: bool = False  # bare clock times, whose day only their order tells
     ends_day: bool = False  # the clock reaches 24:00 and never shows 00:00
+    zone: tzinfo | None = None  # of a frame's own timestamps
 
 
 def read_stamps(frame: pd.DataFrame, names: str, option: str, layout: Layout, series: Indices) -> Stamps:
@@ -71,11 +79,11 @@ def parse_stamps(cells: pd.Series, layout: Layout, separator: str, locate: Locat
         moments = pd.DatetimeIndex(cells)
         utc = calendar.seconds_of(moments)
         offset = None if moments.tz is None else calendar.seconds_of(moments.tz_localize(None)) - utc
-        return Stamps(utc, "dated", offset)
+        return Stamps(utc, "dated", offset, zone=moments.tz)
     if pd.api.types.is_timedelta64_dtype(cells.dtype):
         return Stamps(cells.dt.total_seconds().to_numpy(dtype=float) / HOUR, "number", unit_seconds=HOUR)
     if pd.api.types.is_numeric_dtype(cells.dtype) and not _may_be_dates(cells, layout):
-        values = cells.to_numpy(dtype=float, na_value=np.nan)
+        values = exact_floats(cells)
         for position in np.flatnonzero(np.abs(values) > 1e100)[:1]:
             raise InputError(f"{locate(position)} is not a time. {_FORMS}")
         return Stamps(values, "number")
@@ -256,3 +264,19 @@ def in_zone(stamps: Stamps, layout: Layout, series: Indices, locate: Locate) -> 
             "If the device kept one offset all year, leave out `timezone=`."
         )
     return replace(stamps, time=stamps.time - offset, offset=offset)
+
+
+def dates_in_names(names: Sequence[str], layout: Layout, notes: list[str]) -> tuple[Floats | None, bool]:
+    """In days, if every name ends in a date, as 2024-03-25 and "Dongsi 2024-03-25" do; and whether it is nothing else."""
+    found = list(takewhile(bool, map(_ENDS_IN_DATE.search, names)))
+    if len(found) < len(names):
+        return None, False
+    texts = [match[1] for match in found if match]
+    try:
+        days = calendar.parse_dates(texts, layout.date_order, lambda at: f'The unit "{names[at]}"')
+    except InputError as error:
+        notes.append(f"The units' dates do not count for the folds. {error}")
+        return None, False
+    return (
+        (None, False) if np.isnan(days).any() else (days, not any(match.start() for match in found if match))
+    )

@@ -23,6 +23,7 @@ from obsval._reading.delimited import (
     read_delimited,
     sniff,
 )
+from obsval._reading.frames import as_pandas
 from obsval._reading.limits import MAX_BYTES, MAX_ROWS, check_limit
 from obsval._reading.workbooks import WORKBOOKS, sheet_rows
 
@@ -60,7 +61,7 @@ def read_table(
         wanted = {key(part) for name in only or () for part in (name, *name.split(","))}
         return [i for i, name in enumerate(header) if only is None or not found or key(name) in wanted]
 
-    if isinstance(source, pd.DataFrame):
+    if isinstance(source := as_pandas(source), pd.DataFrame):
         return _titled(frame := _from_frame(source, "The table"), list(frame.columns))
     path = existing_file(source)
     if sheet is not None and path.suffix.lower() not in WORKBOOKS:

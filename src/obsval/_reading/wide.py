@@ -12,12 +12,13 @@ import pyarrow as pa
 from obsval._errors import InputError
 from obsval._model import Records
 from obsval._options.reading import Layout
-from obsval._reading.cells import as_text, listing, to_names, to_signal, where
+from obsval._reading.cells import as_text, exact_floats, listing, to_names, to_signal, where
 from obsval._reading.clocks import with_colons
+from obsval._reading.frames import row_names
 from obsval._reading.limits import MAX_ROWS, MAX_UNITS, check_limit
 from obsval._reading.samples import facts_of, require_complete, settle_repeats
 from obsval._reading.series import fact_names, paths_among
-from obsval._reading.source import DAY, Source
+from obsval._reading.source import DAY, Rows, Source
 from obsval._reading.stamps import Stamps, in_zone, parse_stamps
 from obsval._reading.tables import find_column, has_column
 
@@ -28,8 +29,14 @@ def read_wide(file: Any, table: pd.DataFrame, layout: Layout, notes: list[str]) 
     """`table` is the content of `file`."""
     named = {find_column(table, name) for name in fact_names(layout) if has_column(table, name)}
     unit = table.columns[0] if layout.unit is None else find_column(table, layout.unit, "unit")
-    if layout.unit is None and _starts_with_time(list(table.columns), layout):
-        if not isinstance(file, pd.DataFrame):
+    is_frame, facts = isinstance(file, pd.DataFrame), {}
+    if is_frame:
+        named |= set(table.columns[: table.shape[1] - file.shape[1]])  # the levels of its index
+    if layout.unit is None and is_frame and file.index.nlevels > 1:
+        table = table.assign(**{(unit := "\0"): row_names(file.index).to_numpy()})
+        facts = _subjects(file.index)
+    elif layout.unit is None and _starts_with_time(list(table.columns), layout):
+        if not is_frame:
             raise InputError(
                 f'{table.attrs["files"][0]}: the first header, "{unit}", is a time or a number. A '
                 "wide table needs "
@@ -49,7 +56,7 @@ def read_wide(file: Any, table: pd.DataFrame, layout: Layout, notes: list[str]) 
     count = len(table)
     body = table.iloc[:, places]
     if all(map(pd.api.types.is_numeric_dtype, body.dtypes)):
-        cells = pd.Series(body.to_numpy(dtype=float, na_value=np.nan).ravel(order="F"))
+        cells = pd.Series(np.concatenate([exact_floats(column) for _, column in body.items()]))
     else:
         chunks = [chunk for _, column in body.items() for chunk in as_text(column).chunks]
         cells = pd.Series(pd.arrays.ArrowExtensionArray(pa.chunked_array(chunks, pa.string())))
@@ -74,8 +81,18 @@ def read_wide(file: Any, table: pd.DataFrame, layout: Layout, notes: list[str]) 
         states=states,
         table=facts_of(table, layout),
         inputs=paths_among(file),
+        rows=Rows(file.index, np.array([*names, ""], dtype=object)[codes].tolist()) if is_frame else None,
+        facts={"subject": [facts[name] for name in names]} if facts else {},
     )
     return settle_repeats(source, layout, table)
+
+
+def _subjects(index: pd.Index) -> dict[str, str]:
+    """Under an index such as (station, date), the level that is no date names each row's subject."""
+    dated = [level for level in range(index.nlevels) if index.get_level_values(level).dtype.kind == "M"]
+    if len(dated) != 1:
+        return {}
+    return dict(zip(row_names(index), row_names(index.droplevel(dated)), strict=True))
 
 
 def _starts_with_time(headers: list[str], layout: Layout) -> bool:
@@ -98,18 +115,32 @@ def _wide_times(headers: list[str], table: pd.DataFrame, layout: Layout) -> Stam
     )
     if not headers:
         raise InputError(f"{file} has no columns of times. {advice}")
-    numbered = [match for header in headers if (match := _NUMBERED.fullmatch(header))]
-    # Headers such as day1, day2 or t_0, t_5 share a word before the time.
-    shared = len({match[1].lower() for match in numbered}) == 1 and len(numbered) > len(headers) / 2
-    times = [match[2] if shared and (match := _NUMBERED.fullmatch(h)) else h for h in headers]
 
     def locate(at: int) -> str:
         return f'{file}: the header "{headers[at][:60]}"'
 
     try:
-        return header_times(with_colons(pd.Series(times), False), layout, table.attrs["separator"], locate)
+        return header_times(_time_texts(headers), layout, table.attrs["separator"], locate)
     except InputError as error:
         raise InputError(f"{error}\n{advice} The columns are {listing(table.columns)}.") from error
+
+
+def _time_texts(headers: list[str]) -> pd.Series:
+    numbered = [match for header in headers if (match := _NUMBERED.fullmatch(header))]
+    # Headers such as day1, day2 or t_0, t_5 share a word before the time.
+    shared = len({match[1].lower() for match in numbered}) == 1 and len(numbered) > len(headers) / 2
+    times = [match[2] if shared and (match := _NUMBERED.fullmatch(h)) else h for h in headers]
+    return with_colons(pd.Series(times), False)
+
+
+def times_in_headers(headers: list[str]) -> list[str] | None:
+    """The headers as an array's `times`, or None if they are no times."""
+    texts = _time_texts(headers)
+    try:
+        header_times(texts, Layout(), "", str)
+    except InputError:
+        return None
+    return texts.tolist()
 
 
 def header_times(cells: pd.Series, layout: Layout, separator: str, locate: Callable[[int], str]) -> Stamps:

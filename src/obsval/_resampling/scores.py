@@ -51,6 +51,7 @@ class Scorer:
     subjects: Indices
     options: AgreementOptions = field(default_factory=AgreementOptions)
     is_erratic: bool = False  # the predictor is tuned by small inner folds, and jumps between fits
+    is_frozen: bool = False  # one predictor that saw none of these units, so nothing is refitted
 
     def _by_group(self, errors: Floats) -> Floats:
         return np.array([np.bincount(self.groups, self.weights * row**2) for row in np.atleast_2d(errors)])
@@ -113,12 +114,23 @@ class Scorer:
         influence = (losses - totals * share) / np.maximum(1 - share, 1 / count)
         squares = ((influence - influence.mean(axis=1, keepdims=True)) ** 2).mean(axis=0)
         shared += _SHARED_IF_ERRATIC * self.is_erratic
-        variance = squares.sum() * (count - 1) / count * (1 + shared / count)
+        variance = squares.sum() * (count - 1) / count * (1 if self.is_frozen else 1 + shared / count)
         if repeats > 1:
             variance += (_REFITTING_IF_ERRATIC if self.is_erratic else _REFITTING) * np.var(totals, ddof=1)
         # Satterthwaite: a variance that rests on a few extreme groups is itself uncertain.
         freedom = 2 * squares.sum() ** 2 / max(count * squares.var(), 1e-300)
         return Estimate(float(totals.mean()), float(np.sqrt(variance)), float(np.clip(freedom, 3, count - 1)))
+
+
+def mean_error(values: Floats, weights: Floats, groups: Indices) -> float:
+    """The standard error of the weighted mean of the values that are not NaN, where groups are independent."""
+    seen = ~np.isnan(values)
+    count = len(np.unique(groups[seen]))
+    if count < 2:
+        return 0.0
+    shares = weights[seen] / weights[seen].sum()
+    sums = np.bincount(groups[seen], shares * (values[seen] - shares @ values[seen]))
+    return float(np.sqrt(sums @ sums * count / (count - 1)))
 
 
 def holm(p_values: list[float], level: float = 0.05) -> list[bool]:

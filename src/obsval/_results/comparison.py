@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, ClassVar, TypeVar
 
+from obsval._errors import InputError
 from obsval._files import PathLike
 from obsval._model import Action, Floats, Indices, Objective, Protocol, TimeAverage
 from obsval._notation.protocols import Timeline
@@ -18,6 +19,8 @@ from obsval._search.run import Found
 from obsval._sources.model import Model
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from obsval._procedure.fitted import FittedProtocol
 
 
@@ -150,6 +153,17 @@ class Comparison(Result):
 
         protocol = Protocol(self.recommended, self[self.recommended].actions)
         return fit_on_model(self.basis.model, self.basis.target, protocol, self.options)
+
+    def per_unit(self) -> "pd.DataFrame":
+        """Each unit's target, and each protocol's held-out estimate in the first split; on the caller's index."""
+        if self.on_pilot is None:
+            raise InputError("A model has no units. Use to_frame() for the protocols.")
+        estimates = {
+            one.name: one.held_out.estimates[0] for one in self.protocols if one.held_out is not None
+        }
+        return self.on_pilot.overview.cohort.index.table(
+            {"target": self.on_pilot.targets, "fold": self.on_pilot.folds[0]} | estimates
+        )
 
     def save(self, path: PathLike) -> None:
         """Write the recommended protocol and its predictor, for `predict` and `check`."""

@@ -1,11 +1,15 @@
 """The result of `inspect`."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from obsval._model import Floats
 from obsval._pilot.overview import Overview
 from obsval._pilot.pilot import Pilot
 from obsval._results.result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -18,3 +22,7 @@ class Inspection(Result):
     overview: Overview
     target: str | None
     targets: Floats | None
+
+    def per_unit(self) -> "pd.DataFrame":
+        """The table of `to_frame` on the caller's own index."""
+        return self.overview.cohort.index.table(self.to_frame().to_dict("series"))

@@ -1,11 +1,15 @@
 """The result of `predict`."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from obsval._files import PathLike, write_text
+from obsval._pilot.index import UnitIndex
 from obsval._procedure.fitted import FittedProtocol
 from obsval._results.result import Result
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True)
@@ -28,6 +32,11 @@ class Predictions(Result):
     target: str
     predictions: tuple[Prediction, ...]
     fitted: FittedProtocol
+    index: UnitIndex
+
+    def per_unit(self) -> "pd.DataFrame":
+        """The table of `to_frame` on the caller's own index, so that it joins back on the readings."""
+        return self.index.table(self.to_frame().to_dict("series"))
 
     def to_csv(self, path: PathLike) -> None:
         """Write one row per unit. A name that a spreadsheet would run as a formula is marked as text."""

@@ -41,6 +41,11 @@ def compare(asked: CompareRequest) -> Comparison:
 
         study = Study.prepare(source, target, options)
         protocols, warnings = open_protocols(wanted, source.timeline, study.noise)
+        warnings += [
+            f"Only the times of {os.fspath(file)} are used here: its predictor is refitted to these data, which hides "
+            "any bias that the saved one has. To score the saved predictor as it is, use check."
+            for file in filter(is_file, wanted)
+        ]
         trial = study.run(Contest(source.timeline.grid, protocols))
         resolution = resolve_fixed(study, trial.contest) if options.resamples else None
         result = on_pilot(Comparison, study, trial, warnings, resolution)

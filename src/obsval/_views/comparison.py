@@ -47,7 +47,7 @@ def as_dict(result: Comparison) -> dict[str, Any]:
         "recommendation": {
             "reason": recommendation.reason,
             "resolved": recommendation.resolved,
-            "held_out": _held_out(recommendation.held_out),
+            "held_out": held_out_fields(recommendation.held_out),
         },
         "resolution": None if result.resolution is None else asdict(result.resolution),
     }
@@ -62,7 +62,7 @@ def _design(result: Design) -> dict[str, Any]:
         "evaluated": result.evaluated,
         "stability": [asdict(one) for one in result.stability],
         "reach": None if result.reach is None else asdict(result.reach),
-        "curve": [vars(point) | {"held_out": _held_out(point.held_out)} for point in curve],
+        "curve": [vars(point) | {"held_out": held_out_fields(point.held_out)} for point in curve],
     }
 
 
@@ -72,7 +72,7 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
         "times": protocol.times,
         "cost": protocol.cost,
         "model_value": protocol.model_value,
-        "held_out": _held_out(protocol.held_out),
+        "held_out": held_out_fields(protocol.held_out),
         "actions": [
             asdict(action) | {"end": action.start if action.end is None else action.end, "label": label}
             for action, label in zip(protocol.actions, protocol.labels, strict=True)
@@ -81,7 +81,7 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
     return content if protocol.timing is None else content | {"timing": timing.as_dict(protocol.timing)}
 
 
-def _held_out(scores: HeldOut | None) -> dict[str, Any] | None:
+def held_out_fields(scores: HeldOut | None) -> dict[str, Any] | None:
     if scores is None:
         return None
     return {field.name: getattr(scores, field.name) for field in fields(scores) if field.name != "estimates"}
@@ -96,7 +96,7 @@ def frame(result: Comparison) -> "pd.DataFrame":
             "readings": ", ".join(one.labels),
             "cost": one.cost,
             "model_value": one.model_value,
-            **(_held_out(one.held_out) or {}),
+            **(held_out_fields(one.held_out) or {}),
             "recommended": one.name == result.recommended,
         }
         for one in result.protocols

@@ -1,8 +1,9 @@
 """The tables of a comparison, as cells of text."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from obsval._options.analysis import AgreementOptions
 from obsval._results.comparison import Comparison, Design, HeldOut
 from obsval._views.wording import amount, r2, r2_interval, short_listing
 
@@ -67,22 +68,27 @@ def _differences(result: Comparison) -> Table:
     )
 
 
+def further_figures(scores: HeldOut, options: AgreementOptions) -> dict[str, str]:
+    """The figures that only some results have, by their titles."""
+    shares = {
+        f"Within ±{options.tolerance or 0:g}": scores.within_tolerance,
+        f"Sensitivity above {options.cutoff or 0:g}": scores.sensitivity,
+        "Specificity": scores.specificity,
+    }
+    within = {} if scores.within_subject_r2 is None else {"Within-subject R²": r2(scores.within_subject_r2)}
+    return within | {title: f"{share:.0%}" for title, share in shares.items() if share is not None}
+
+
 def _agreement(result: Comparison) -> Table:
     scored = [(one.name, one.held_out) for one in result.protocols if one.held_out is not None]
-    options, is_share = result.options, result.is_share
-    optional: list[tuple[str, str, Callable[[float], str]]] = [
-        ("Within-subject R²", "within_subject_r2", r2),
-        (f"Within ±{options.tolerance or 0:g}", "within_tolerance", "{:.0%}".format),
-        (f"Sensitivity above {options.cutoff or 0:g}", "sensitivity", "{:.0%}".format),
-        ("Specificity", "specificity", "{:.0%}".format),
-    ]
-    optional = [column for column in optional if getattr(scored[0][1], column[1]) is not None]
 
     def row(scores: HeldOut) -> list[str]:
-        bias, *limits = (amount(x, is_share, scores.rmse) for x in (scores.bias, *scores.limits_of_agreement))
-        return [bias, " to ".join(limits), *(show(getattr(scores, field)) for _, field, show in optional)]
+        bias, *limits = (
+            amount(x, result.is_share, scores.rmse) for x in (scores.bias, *scores.limits_of_agreement)
+        )
+        return [bias, " to ".join(limits), *further_figures(scores, result.options).values()]
 
-    header = ["Protocol", "Bias", "Limits of agreement", *(title for title, _, _ in optional)]
+    header = ["Protocol", "Bias", "Limits of agreement", *further_figures(scored[0][1], result.options)]
     return Table("Agreement on held-out units", header, [[name, *row(scores)] for name, scores in scored])
 
 

@@ -1,15 +1,23 @@
 """Held-out estimates against the truth."""
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from obsval._model import Floats
 from obsval._results.comparison import HeldOut
-from obsval._views.drawing import BLUE, GREY, INK, ORANGE, legend_above
+from obsval._views.drawing import BLUE, GREY, INK, ORANGE, Canvas, legend_above
 
 _DENSE = 250  # units, above which the dots are stored as a picture
 
 
-def against_truth(axes: Axes, targets: Floats, scores: HeldOut, is_share: bool) -> None:
+def both(targets: Floats, scores: HeldOut, is_share: bool) -> Figure:
+    canvas = Canvas(3.2)
+    for axes, draw in zip(canvas.subplots(1, 2), (_against_truth, _bland_altman), strict=True):
+        draw(axes, targets, scores, is_share)
+    return canvas
+
+
+def _against_truth(axes: Axes, targets: Floats, scores: HeldOut, is_share: bool) -> None:
     scale, unit = (100, " (%)") if is_share else (1, "")
     truth, estimates = scale * targets, scale * scores.estimates[0]
     _dots(axes, truth, estimates)
@@ -19,7 +27,7 @@ def against_truth(axes: Axes, targets: Floats, scores: HeldOut, is_share: bool) 
     legend_above(axes)
 
 
-def bland_altman(axes: Axes, targets: Floats, scores: HeldOut, is_share: bool) -> None:
+def _bland_altman(axes: Axes, targets: Floats, scores: HeldOut, is_share: bool) -> None:
     scale, unit, error_unit = (100, " (%)", " (percentage points)") if is_share else (1, "", "")
     truth, estimates = scale * targets, scale * scores.estimates[0]
     _dots(axes, (truth + estimates) / 2, estimates - truth)

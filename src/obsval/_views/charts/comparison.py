@@ -40,12 +40,7 @@ def budget(result: Design) -> Figure:
 def errors(result: Comparison) -> Figure:
     held_out = result[result.recommended].held_out
     assert held_out is not None and result.on_pilot is not None
-    canvas = Canvas(3.2)
-    for axes, draw in zip(
-        canvas.subplots(1, 2), (agreement.against_truth, agreement.bland_altman), strict=True
-    ):
-        draw(axes, result.on_pilot.targets, held_out, result.is_share)
-    return canvas
+    return agreement.both(result.on_pilot.targets, held_out, result.is_share)
 
 
 def correlation(result: Comparison) -> Figure:

@@ -1,0 +1,36 @@
+"""A check as a figure and a page."""
+
+from matplotlib.figure import Figure
+
+from obsval._results.check import Check
+from obsval._views.charts import agreement
+from obsval._views.check import figures, heading, verdict
+from obsval._views.drawing import styled
+from obsval._views.page import Page, Plot, Section, lead_first
+from obsval._views.pages import equation
+
+
+@styled()
+def figure(result: Check) -> Figure:
+    return agreement.both(result.targets, result.held_out, result.fitted.predictor.is_share)
+
+
+def page(result: Check) -> Page:
+    caption = "Each dot is a new unit. On the right is the Bland–Altman plot."
+    return Page(
+        title="Whether the saved protocol holds here",
+        subtitle=heading(result),
+        answer=lead_first(verdict(result)),
+        sections=[
+            Section(
+                "How close the estimates come",
+                [figures(result), Plot("Estimates against true values", lambda: figure(result), caption)],
+            )
+        ],
+        details=[equation.section(result.fitted)],
+        methods=(
+            "The saved predictor was applied to the protocol's readings of each new unit, and set against the target "
+            "from its whole record. Bias, squared error and coverage were tested over independent subjects or runs of "
+            "dates, allowing for the pilot's own sampling error, with Holm's correction at 5%."
+        ),
+    )

@@ -1,0 +1,171 @@
+"""obsval as a scikit-learn estimator. It needs the extra `sklearn`."""
+
+import warnings
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.feature_selection import SelectorMixin
+from sklearn.metrics import r2_score
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from obsval._candidates.space import build_space
+from obsval._errors import InputError
+from obsval._evaluation.study import Study
+from obsval._model import Floats, Mask
+from obsval._notation.targets import parse_target
+from obsval._options.analysis import ScoreOptions, SearchOptions
+from obsval._options.reading import ReadOptions
+from obsval._options.requests import DesignRequest
+from obsval._options.values import TargetLike
+from obsval._pilot.new_units import read_new
+from obsval._pilot.read import read_pilot
+from obsval._procedure.contest import Contest
+from obsval._procedure.device import read_rows
+from obsval._reading.cells import exact_floats
+from obsval._reading.frames import as_pandas
+from obsval._reading.wide import times_in_headers
+from obsval._resampling.folds import FOLDS
+
+__all__ = ["ProtocolRegressor"]
+
+_ACCEPTED = {"dtype": [np.float64, np.float32], "ensure_all_finite": "allow-nan"}
+
+
+class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
+    """Choose which columns to read, and estimate each row's target from them alone.
+
+    X is units × times, with NaN in the gaps. `fit` searches and fits once, with no folds, so score it with
+    scikit-learn's own cross-validation. Without `y` the target is computed from each whole row; a `y` is
+    each unit's outcome. `transform` keeps the chosen columns, and `get_support` says which they are.
+
+    Parameters
+    ----------
+    target, readings, weights, allow, forbid, include, min_gap, count
+        As in `obsval.design`.
+    search, estimator, predictor, noise, pilot_noise, seed
+        As in `obsval.design`.
+    times
+        The time of each column. Default: a frame's headers if they are times, or else 0, 1, 2 and so on.
+
+    Attributes
+    ----------
+    times_
+        The chosen times, as numbers.
+    labels_
+        The same as a person writes them.
+    model_value_
+        The chosen protocol's R² under the fitted model, which tends to flatter it.
+    """
+
+    def __init__(
+        self,
+        target: TargetLike = "mean",
+        readings: int = 4,
+        *,
+        times: Any = None,
+        weights: Any = None,
+        allow: Any = None,
+        forbid: Any = None,
+        include: Any = None,
+        min_gap: Any = None,
+        count: Any = None,
+        search: str = "swap",
+        estimator: str = "auto",
+        predictor: str = "auto",
+        noise: float | None = None,
+        pilot_noise: float | None = None,
+        seed: int = 0,
+    ) -> None:
+        self.target, self.readings, self.times, self.weights = target, readings, times, weights
+        self.allow, self.forbid, self.include, self.min_gap, self.count = (
+            allow,
+            forbid,
+            include,
+            min_gap,
+            count,
+        )
+        self.search, self.estimator, self.predictor = search, estimator, predictor
+        self.noise, self.pilot_noise, self.seed = noise, pilot_noise, seed
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan, tags.target_tags.required = True, False
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Search for the best columns, and fit their predictor."""
+        if y is None:
+            values = validate_data(self, X, ensure_min_samples=FOLDS, **_ACCEPTED)
+        else:
+            values, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=FOLDS, **_ACCEPTED)
+        given = self.get_params() | {
+            "outcome": y,
+            "times": _own_times(X) if self.times is None else self.times,
+        }
+        asked = DesignRequest(**given)
+        pilot, target = read_pilot(_exact(X, values), asked), parse_target(self.target)
+        study = Study.prepare(pilot, target, asked.only(ScoreOptions), fewest=FOLDS)
+        count = min(asked.readings or 0, len(pilot.times))
+        if not count:
+            raise InputError("`readings=` must be a whole number of at least 1.")
+        space, notes = build_space(pilot.timeline, asked, study.noise, count)
+        notes += [f"`readings={self.readings}` is more than the {count} columns, so all are read."] * (
+            count < self.readings
+        )
+        for note in (*pilot.notes_for(target), *notes):
+            warnings.warn(note, stacklevel=2)
+        selection = study.procedure(Contest.over(space, asked.only(SearchOptions))).fit(study.sample)
+        self._fitted = selection.recommended
+        self.times_ = np.array([action.start for action in self._fitted.protocol.actions])
+        self.labels_, self.model_value_ = self._fitted.labels, selection.entries[selection.choice].value
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Each row's estimate. Only the chosen columns count, and a NaN in one is a missed reading."""
+        rows, values = self._rows(), self._values(X)
+        units = read_new(np.where(rows.any(axis=0), values, np.nan), self._fitted.setup, ReadOptions())
+        signal = units.cohort.index.table(dict(enumerate(units.readings(self._fitted.predictor.target).T)))
+        return self._fitted.predict(read_rows(signal.to_numpy(), rows, least=0.0), np.empty((len(values), 0)))
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The R² of the estimates against `y`, or else against the target of each row that is whole enough."""
+        estimates = self.predict(X)
+        if y is not None:
+            return float(r2_score(y, estimates, sample_weight=sample_weight))
+        if self._fitted.setup.layout.outcome is not None:
+            raise InputError("This estimator was fitted to outcomes, so its score needs y.")
+        units = read_new(self._values(X), self._fitted.setup, ReadOptions(), dense=True)
+        kept = units.cohort.index.unit >= 0
+        weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
+        return float(
+            r2_score(units.targets(self._fitted.predictor.target), estimates[kept], sample_weight=weights)
+        )
+
+    def _values(self, X: Any) -> Any:
+        return _exact(X, validate_data(self, X, reset=False, **_ACCEPTED))
+
+    def _rows(self) -> Floats:
+        check_is_fitted(self)
+        return self._fitted.timeline.grid.rows(self._fitted.protocol.actions)
+
+    def _get_support_mask(self) -> Mask:
+        return np.asarray(self._rows().any(axis=0))
+
+
+def _own_times(X: Any) -> Any:
+    if hasattr(X, "coords"):
+        return X.get_index(X.dims[1])
+    frame = as_pandas(X)
+    return times_in_headers(list(map(str, frame.columns))) if isinstance(frame, pd.DataFrame) else None
+
+
+def _exact(X: Any, validated: Any) -> Any:
+    """scikit-learn widens a frame's float32 columns, which would move 3.9 off the threshold 3.9."""
+    frame = as_pandas(X)
+    if isinstance(frame, pd.DataFrame) and all(map(pd.api.types.is_numeric_dtype, frame.dtypes)):
+        return np.column_stack([exact_floats(column) for _, column in frame.items()])
+    return validated
