@@ -13,6 +13,7 @@ from ._results.identification import Identification as Identification
 from ._results.pilot_size import PilotSize as PilotSize
 from ._results.predictions import Predictions as Predictions
 from ._results.reproduction import Reproduction as Reproduction
+from ._results.trial_size import TrialSize as TrialSize
 from ._sources.model import Model as Model
 from ._studies.calibrate import calibrate as calibrate
 from ._studies.check import check as check
@@ -22,5 +23,6 @@ from ._studies.identify import identify as identify
 from ._studies.inspect import inspect as inspect
 from ._studies.pilot_size import pilot_size as pilot_size
 from ._studies.predict import predict as predict
+from ._studies.trial_size import trial_size as trial_size
 
 __version__: str

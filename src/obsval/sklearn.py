@@ -13,17 +13,17 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from obsval._candidates.space import build_space
 from obsval._errors import InputError
+from obsval._evaluation.new_readings import take
 from obsval._evaluation.study import Study
 from obsval._model import Floats, Mask
-from obsval._notation.targets import parse_target
 from obsval._options.analysis import ScoreOptions, SearchOptions
 from obsval._options.reading import ReadOptions
 from obsval._options.requests import DesignRequest
-from obsval._options.values import TargetLike
+from obsval._options.values import TargetLike, one_target
 from obsval._pilot.new_units import read_new
 from obsval._pilot.read import read_pilot
 from obsval._procedure.contest import Contest
-from obsval._procedure.device import read_rows
+from obsval._procedure.fitted import Taken
 from obsval._reading.cells import exact_floats
 from obsval._reading.frames import as_pandas
 from obsval._reading.wide import times_in_headers
@@ -107,8 +107,9 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
             "times": _own_times(X) if self.times is None else self.times,
         }
         asked = DesignRequest(**given)
-        pilot, target = read_pilot(_exact(X, values), asked), parse_target(self.target)
-        study = Study.prepare(pilot, target, asked.only(ScoreOptions), fewest=FOLDS)
+        pilot = read_pilot(_exact(X, values), asked)
+        target = pilot.parse(one_target(asked.target))
+        study = Study.prepare(pilot, [target], asked.only(ScoreOptions), fewest=FOLDS)
         count = min(asked.readings or 0, len(pilot.times))
         if not count:
             raise InputError("`readings=` must be a whole number of at least 1.")
@@ -116,10 +117,10 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
         notes += [f"`readings={self.readings}` is more than the {count} columns, so all are read."] * (
             count < self.readings
         )
-        for note in (*pilot.notes_for(target), *notes):
+        for note in (*study.pilot.notes_for(target), *notes):
             warnings.warn(note, stacklevel=2)
-        selection = study.procedure(Contest.over(space, asked.only(SearchOptions))).fit(study.sample)
-        self._fitted = selection.recommended
+        selection = study.fit(Contest.over(space, asked.only(SearchOptions)))
+        self._fitted = selection.recommended()
         self.times_ = np.array([action.start for action in self._fitted.protocol.actions])
         self.labels_, self.model_value_ = self._fitted.labels, selection.entries[selection.choice].value
         return self
@@ -128,8 +129,13 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
         """Each row's estimate. Only the chosen columns count, and a NaN in one is a missed reading."""
         rows, values = self._rows(), self._values(X)
         units = read_new(np.where(rows.any(axis=0), values, np.nan), self._fitted.setup, ReadOptions())
-        signal = units.cohort.index.table(dict(enumerate(units.readings(self._fitted.predictor.target).T)))
-        return self._fitted.predict(read_rows(signal.to_numpy(), rows, least=0.0), np.empty((len(values), 0)))
+        taken = take(units, self._fitted)[0]
+        # A row that has none of the readings is left out of `units`, and gets the estimate of a usual one.
+        readings, plain = (
+            np.concatenate([part, np.full_like(part[:1], np.nan)])[units.cohort.index.unit]
+            for part in taken[:2]
+        )
+        return self._fitted.predict(Taken(readings, plain, np.empty((len(values), 0))))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The R² of the estimates against `y`, or else against the target of each row that is whole enough."""
@@ -139,11 +145,10 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
         if self._fitted.setup.layout.outcome is not None:
             raise InputError("This estimator was fitted to outcomes, so its score needs y.")
         units = read_new(self._values(X), self._fitted.setup, ReadOptions(), dense=True)
-        kept = units.cohort.index.unit >= 0
+        truth = np.append(units.targets(self._fitted.target), np.nan)[units.cohort.index.unit]
+        kept = ~np.isnan(truth)
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
-        return float(
-            r2_score(units.targets(self._fitted.predictor.target), estimates[kept], sample_weight=weights)
-        )
+        return float(r2_score(truth[kept], estimates[kept], sample_weight=weights))
 
     def _values(self, X: Any) -> Any:
         return _exact(X, validate_data(self, X, reset=False, **_ACCEPTED))

@@ -10,17 +10,17 @@ from obsval._calibration.fit import Settings, calibrate
 from obsval._calibration.intervals import Margins
 from obsval._calibration.learners import LEARNERS, fit_predictor
 from obsval._calibration.signal import Smoothed
-from obsval._notation.targets import parse_target
+from obsval._notation.averages import parse_average
 
 READ = [3, 11, 19]
 
 
 def predictor_for(readings, target, targets=None, covariates=None, predictor="auto"):
-    parsed = parse_target(target)
-    targets = parsed(readings).mean(axis=1) if targets is None else targets
+    parsed = model().parse(target)
+    targets = parsed.of_paths(readings) if targets is None else targets
     calibration = calibrate(
         sample_of(readings, targets, covariates),
-        Settings(parsed, np.full(24, 1 / 24), Smoothed(), LEARNERS[predictor]),
+        Settings(parsed, Smoothed(), LEARNERS[predictor]),
     )
     return fit_predictor(calibration, np.eye(24)[READ], np.zeros(3), readings[:, READ])[0]
 
@@ -39,7 +39,7 @@ def test_predictors_reach_the_value_that_the_model_promises(target, name):
     predictor = predictor_for(truth.simulate(1500, seed=0), target, predictor=name)
     new = truth.simulate(8000, seed=1)
     promised = truth.value(target, truth.times[READ], linear=name == "linear")
-    reached = r2(predictor, new, parse_target(target)(new).mean(axis=1))
+    reached = r2(predictor, new, parse_average(target)(new).mean(axis=1))
     # Keeping a share within 0 to 1 can only help a linear predictor.
     assert promised - 0.02 < reached < promised + (0.08 if name == "linear" else 0.02)
 
@@ -117,7 +117,8 @@ def test_the_explicit_bound_holds_where_it_says_something(target, linear):
     truth = obsval.Model.from_kernel("ou:tau=2", horizon=4, grid=4)
     shift = 1e-5 * np.array([[0, 1, -1, 1], [1, 0, 1, 0], [-1, 1, 0, 1], [1, 0, 1, 0]])
     exact, near = (
-        m.objective(target, linear) for m in (truth, obsval.Model.from_correlation(truth.correlation + shift))
+        m.objective(target, "linear" if linear else "bayes")
+        for m in (truth, obsval.Model.from_correlation(truth.correlation + shift))
     )
     family = [(np.eye(4)[pair], np.full(2, 0.5)) for pair in ([0, 1], [1, 3], [0, 3])]
     bound = explicit_bound(near, family, np.linalg.norm(near.correlation - exact.correlation, 2))

@@ -21,7 +21,7 @@ def test_the_json_of_a_comparison(cli, pilot):
     assert (result["format"], result["units"], result["subjects"], result["target"]) == (1, 30, 15, "mean")
     assert [one["times"] for one in result["protocols"]] == [[6, 18], [[8, 10], 20]]
     assert result["protocols"][1]["actions"][0] == {
-        "start": 8, "end": 10, "repeats": 1, "noise": 0, "cost": 1, "label": "08:00..10:00"
+        "start": 8, "end": 10, "repeats": 1, "noise": 0, "cost": 1, "label": "08:00..10:00", "place": None
     }  # fmt: skip
     (difference,) = result["differences"]
     r2 = {one["name"]: one["held_out"]["r2"] for one in result["protocols"]}

@@ -68,9 +68,10 @@ def test_a_stray_reading_is_missing_rather_than_misplaced():
 
 
 @pytest.mark.parametrize("late", [jitter(-55, 55), 50 * (np.arange(UNITS)[:, None] % 5 == 0)])
-def test_times_that_units_do_not_share_are_refused(late):
-    with pytest.raises(InputError, match="same few times"):
-        identify(table(late))
+def test_times_that_units_do_not_share_are_taken_as_scattered(late):
+    result = identify(table(late))
+    assert result.verdict == "not identified" and result.interval[1] - result.interval[0] > 0.5
+    assert any("taken as scattered, and the outcome is not used" in note for note in result.warnings)
 
 
 def test_evenly_spread_readings_are_not_a_whole_record():

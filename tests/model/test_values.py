@@ -11,7 +11,7 @@ from scipy.special import expit, ndtr
 import obsval
 from obsval._model.marginals import Affine
 from obsval._model.steps import threshold_covariance
-from obsval._notation.targets import parse_target
+from obsval._notation.averages import parse_average
 
 OU = obsval.Model.from_kernel("ou:tau=1", horizon=10, grid=128)
 FOUR_OF_TWELVE = np.linspace(0.5, 9.5, 12)[[2, 4, 7, 9]]
@@ -104,7 +104,7 @@ def test_values_against_simulation(target, noise):
         x @ rows.T + np.sqrt(errors) * random.standard_normal((count, 3)) for x in (first, other)
     )
     twin = other + (read - other_read) @ gain
-    truth, twin_truth = (parse_target(target)(x) @ UNEQUAL.timeline.grid.weights for x in (first, twin))
+    truth, twin_truth = (parse_average(target)(x) @ UNEQUAL.timeline.grid.weights for x in (first, twin))
     protocol = [UNEQUAL.times[3], obsval.Action(UNEQUAL.times[10], repeats=2), obsval.Action(4.2, 6.6)]
 
     bayes, linear = (UNEQUAL.value(target, protocol, noise=noise, linear=flag) for flag in (False, True))
@@ -159,7 +159,7 @@ def test_functions_against_closed_forms(function, covariance, kernel):
 
 @pytest.mark.parametrize("target", TARGETS)
 def test_the_bayes_predictor_is_the_conditional_mean(target):
-    parsed, marginals = parse_target(target), Affine(np.array([100.0, 120.0]), np.array([20.0, 10.0]))
+    parsed, marginals = parse_average(target), Affine(np.array([100.0, 120.0]), np.array([20.0, 10.0]))
     mean, variance = np.array([[0.4, -1.0]]), np.array([0.5, 0.0])
     quantiles = np.linspace(-8, 8, 400_001)
     mass = np.exp(-(quantiles**2) / 2)
@@ -193,5 +193,5 @@ def test_a_constant_target_has_no_value(target):
 
 @pytest.mark.parametrize("function", TARGETS[-2:])
 def test_a_rough_function_is_close_to_the_fine_one(function):
-    rough = replace(parse_target(function), is_rough=True)
+    rough = replace(parse_average(function), is_rough=True)
     assert UNEQUAL.value(rough, "even:3") == pytest.approx(UNEQUAL.value(function, "even:3"), abs=1e-4)

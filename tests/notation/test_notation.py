@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from obsval import InputError, Model
 from obsval._model.grid import Grid
+from obsval._notation.averages import parse_average
 from obsval._notation.kernels import parse_kernel
 from obsval._notation.protocols import Timeline
-from obsval._notation.targets import parse_target
 from obsval._notation.times import TimeAxis
 
 DAY = Timeline(Grid(np.arange(24.0), np.full(24, 1 / 24), 0, 24, cyclic=True), TimeAxis.clock())
@@ -42,7 +42,7 @@ def texts(*words):
     ],
 )
 def test_targets(text, expected):
-    np.testing.assert_allclose(parse_target(text)(np.array([-2.0, -1, 2, 3])), expected)
+    np.testing.assert_allclose(parse_average(text)(np.array([-2.0, -1, 2, 3])), expected)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +50,7 @@ def test_targets(text, expected):
 )
 def test_bad_targets(text):
     with pytest.raises(InputError):
-        parse_target(text)
+        parse_average(text)
 
 
 @pytest.mark.parametrize(
@@ -102,8 +102,8 @@ def test_every_label_reads_back_as_its_own_time(timeline):
 @given(texts("above:", "between:", "logistic:", "state:", "mean"))
 def test_any_target(text):
     with suppress(InputError):
-        target = parse_target(text)
-        assert parse_target(target.name) == target
+        target = parse_average(text)
+        assert parse_average(target.name) == target
         assert np.isfinite(target(np.array([-1.0, 0, 1]))).all()
 
 

@@ -19,6 +19,7 @@ from obsval._model import Records
 from obsval._reading import delimited
 
 FUNCTIONS = [
+    obsval.trial_size,
     obsval.read,
     obsval.inspect,
     obsval.calibrate,

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import r2_score
 
-from obsval._resampling.agreement import hit_rate, limits_of_agreement, within_subject_r2
+from obsval._resampling.agreement import limits_of_agreement, within_subject_r2
 from obsval._resampling.folds import contiguous_folds, shuffled_folds, time_blocks
 from obsval._resampling.scores import Scorer, holm
 
@@ -60,5 +60,6 @@ def test_agreement_by_hand():
     assert within_subject_r2(targets[None] + 5 * subjects, targets, ones, subjects) == pytest.approx(1)
     assert within_subject_r2(level_only, targets, ones, np.arange(10)) is None
     assert limits_of_agreement(level_only - targets + 2, ones) == pytest.approx((0.04, 3.96))
-    assert hit_rate(level_only > 12.5, targets > 12.5, ones) == pytest.approx(6 / 7)
-    assert hit_rate(level_only > 99, targets > 99, ones) is None
+    scorer = Scorer(targets, ones, np.arange(len(ones)), np.arange(len(ones)))
+    assert scorer.rate(level_only > 12.5, targets > 12.5).share == pytest.approx(6 / 7)
+    assert scorer.rate(level_only > 99, targets > 99) is None

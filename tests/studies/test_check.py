@@ -153,8 +153,8 @@ def test_a_file_of_format_1_promises_nothing_and_keeps_its_target(tmp_path, time
     content = json.loads((tmp_path / "p.json").read_text())
     old = {
         name: part
-        for name, part in content.items()
-        if name not in ("sampling", "weights", "promise", "likeness")
+        for name, part in (content | content["targets"][0]).items()
+        if name not in ("targets", "finish", "is_exact", "sampling", "weights", "promise", "likeness")
     }
     (tmp_path / "p.json").write_text(json.dumps(old | {"format": 1, "has_outcome": False}))
     result = obsval.check(tmp_path / "p.json", values[30:])

@@ -131,7 +131,7 @@ def test_agreement_figures_follow_from_the_estimates():
 
 @pytest.mark.parametrize("needed", [1, 2, 7, 10, 11, 57, 128])
 def test_the_fewest_readings_against_counting(needed):
-    assert fewest(lambda count: count / needed, 1, 1.0) == needed
+    assert fewest(lambda count: count / needed - 1, 1, None) == needed
 
 
 def test_reach_on_a_model_and_on_its_pilot():
@@ -206,7 +206,7 @@ def test_a_threshold_at_a_heap_of_zeros():
 @pytest.mark.parametrize(
     ("options", "cause"),
     [
-        ({"target": np.max}, "average over time"),
+        ({"target": np.max}, "a function of two"),
         ({"allow": (7, 22)}, 'allow="7..22"'),
         ({"save": "a.json"}, "result.save"),
         ({"jitter": 30}, "30min"),

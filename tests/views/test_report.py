@@ -68,7 +68,7 @@ def test_a_design_tells_the_whole_story():
 
 def test_the_figures_show_the_results_own_numbers():
     result = result_of("design")
-    chosen, truth = result[result.recommended], 100 * result.on_pilot.targets
+    chosen, truth = result[result.recommended], 100 * result.on_pilot.truths
     estimates = 100 * chosen.held_out.estimates[0]
     scatter, bland_altman = charts.errors(result).axes
     np.testing.assert_allclose(scatter.lines[0].get_data(), [truth, estimates])

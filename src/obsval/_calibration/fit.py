@@ -8,13 +8,32 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from obsval._calibration.link import Link, Regression, fit_link, fit_regression
-from obsval._calibration.objectives import bayes_objective, best_linear, linear_objective
+from obsval._calibration.objectives import (
+    bayes_objective,
+    best_linear,
+    detection_of_state,
+    linear_objective,
+    simulated_objective,
+)
 from obsval._calibration.sample import Sample, observed_mean, regress, scatter
 from obsval._calibration.signal import Estimator, Signal
 from obsval._calibration.subgroups import subgroups
 from obsval._calibration.warp import Warp, fit_warp
 from obsval._errors import InputError
-from obsval._model import Floats, Function, Mean, Objective, State, TimeAverage, reciprocal
+from obsval._model import (
+    Affine,
+    Average,
+    Event,
+    Floats,
+    Function,
+    Mean,
+    Objective,
+    State,
+    Target,
+    TimeAverage,
+    Worth,
+    reciprocal,
+)
 
 if TYPE_CHECKING:
     from obsval._calibration.learners import Learner
@@ -25,12 +44,23 @@ Scale = Literal["raw", "target"] | Warp
 
 @dataclass(frozen=True, eq=False)
 class Settings:
-    target: TimeAverage
-    weights: Floats  # ω
+    """`target` is the target as the model sees it: a function of the signal on the grid."""
+
+    target: Target
     estimator: Estimator
     learner: "Learner"
     pilot_noise: float = 0.0
     has_outcome: bool = False
+    seeks_detection: bool = False
+    seed: int = 0
+
+    @property
+    def g(self) -> TimeAverage:
+        return self.target.g if self.target.form else Mean()
+
+    @property
+    def weights(self) -> Floats:
+        return (self.target.form or self.target.scope).weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +69,7 @@ class Calibration:
 
     settings: Settings
     sample: Sample
-    objective: Objective
+    objective: Worth
     signals: dict[Scale, Signal]
     link: Link
     regression: Regression | None
@@ -61,7 +91,10 @@ def on_scale(scale: Scale, target: TimeAverage, values: Floats) -> Floats:
 
 
 def calibrate(sample: Sample, settings: Settings) -> Calibration:
-    settings = replace(settings, target=_within_range(settings.target, sample.values))
+    if isinstance(settings.target, Average):
+        settings = replace(
+            settings, target=replace(settings.target, function=_within_range(settings.g, sample.values))
+        )
     pooled, parts = _calibrate(sample, settings), []
     if settings.estimator.refines and settings.learner.blends:
         for column, value, share in subgroups(pooled.signals["raw"].residuals, sample):
@@ -72,27 +105,41 @@ def calibrate(sample: Sample, settings: Settings) -> Calibration:
 
 
 def _calibrate(sample: Sample, settings: Settings) -> Calibration:
-    target, estimator, learner = settings.target, settings.estimator, settings.learner
+    target, estimator, learner = settings.g, settings.estimator, settings.learner
     transformed = target(sample.values)
-    link = fit_link(observed_mean(transformed.T, settings.weights) + _nan_if_unread(sample, settings), sample)
+    is_figure = settings.target.form is None
     loading = settings.weights * _slopes(sample, transformed)
     raw = estimator.fit(sample.values, sample, settings.pilot_noise, loading)
     signals: dict[Scale, Signal] = {"raw": raw}
 
+    link = fit_link(_on_grid(sample, settings, transformed, raw), sample)
     regression = _regression(sample, settings, raw, link)
-    if regression is not None:
+    if isinstance(settings.target, Event) and isinstance(settings.target.g, State):
+        return Calibration(
+            settings, sample, detection_of_state(sample, settings.target, raw), signals, link, regression
+        )
+    if regression is not None and not learner.is_plain:
         return Calibration(
             settings, sample, linear_objective(sample, raw, regression), signals, link, regression
         )
 
-    warp = fit_warp(sample.values) if estimator.refines and not learner.is_linear else None
+    warp = (
+        fit_warp(sample.values)
+        if estimator.refines and not learner.is_linear and not isinstance(target, State)
+        else None
+    )
     if warp is not None:
         warped = warp(sample.values)
         noise = settings.pilot_noise * np.nanvar(warped) / np.nanvar(sample.values)
         signals[warp] = estimator.fit(warped, sample, float(noise), loading)
+    if is_figure or learner.is_plain:
+        objective = simulated_objective(
+            sample, settings, raw, None if warp is None else (warp, signals[warp]), link
+        )
+        return Calibration(settings, sample, objective, signals, link, regression)
     if estimator.refines and learner.blends:
         signals["target"] = estimator.fit(transformed, sample, 0.0, settings.weights)
-    objective = bayes_objective(
+    exact = bayes_objective(
         sample,
         target,
         settings.weights,
@@ -101,17 +148,19 @@ def _calibrate(sample: Sample, settings: Settings) -> Calibration:
         link,
     )
     if learner.is_linear:
-        regression = best_linear(objective, raw, link)
-        objective = objective.linearised()
-    return Calibration(settings, sample, objective, signals, link, regression)
+        regression = best_linear(exact, raw, link)
+        exact = exact.linearised()
+    return Calibration(settings, sample, exact, signals, link, regression)
 
 
-def known_calibration(sample: Sample, settings: Settings, objective: Objective, mean: Floats) -> Calibration:
+def known_calibration(sample: Sample, settings: Settings, objective: Worth, marginals: Affine) -> Calibration:
     """An assumed Gaussian model in the place of a fitted one; the sample is drawn from it."""
-    covariance = objective.correlation * np.outer(objective.sd, objective.sd)
-    raw = Signal(mean[None], covariance, 0.0, sample.values - mean, 0.0)
-    is_linear = isinstance(settings.target, Mean) or settings.learner.is_linear
-    regression = best_linear(objective, raw, Link()) if is_linear else None
+    covariance = objective.correlation * np.outer(marginals.sd, marginals.sd)
+    raw, regression = Signal(marginals.mean[None], covariance, 0.0, sample.values - marginals.mean, 0.0), None
+    if isinstance(objective, Objective) and (isinstance(settings.g, Mean) or settings.learner.is_linear):
+        regression = best_linear(objective, raw, Link())
+    elif settings.learner.is_linear:
+        regression = fit_regression(raw.residuals, settings.weights, sample)
     return Calibration(settings, sample, objective, {"raw": raw}, Link(), regression)
 
 
@@ -127,8 +176,18 @@ def _clipped(target: TimeAverage, low: Any, high: Any, values: Any) -> Floats:
     return target(np.clip(values, low, high))
 
 
-def _nan_if_unread(sample: Sample, settings: Settings) -> Floats:
-    return np.where(~np.isnan(sample.values) @ settings.weights > 0, 0.0, np.nan)
+def _on_grid(sample: Sample, settings: Settings, transformed: Floats, raw: Signal) -> Floats:
+    """Each unit's target from the grid alone; NaN where it has no reading that counts."""
+    if settings.target.form is None:
+        return settings.target.of_paths(
+            np.where(np.isnan(sample.values), sample.design @ raw.slopes + raw.residuals, sample.values)
+        )
+    total = np.zeros(len(transformed))
+    for sign in (1, -1):
+        if (weights := np.maximum(sign * settings.weights, 0)).any():
+            is_read = ~np.isnan(transformed) @ weights > 0
+            total += np.where(is_read, sign * weights.sum() * observed_mean(transformed.T, weights), np.nan)
+    return total
 
 
 def _slopes(sample: Sample, transformed: Floats) -> Floats:
@@ -141,13 +200,15 @@ def _slopes(sample: Sample, transformed: Floats) -> Floats:
 def _regression(sample: Sample, settings: Settings, raw: Signal, link: Link) -> Regression | None:
     """The target as a linear function of the signal, where that describes it best."""
     variance = float(np.cov(sample.targets, aweights=sample.weights))
-    if not settings.estimator.refines and isinstance(settings.target, State):
+    if not settings.estimator.refines and isinstance(settings.g, State):
         return _sample_regression(sample, raw)
+    if settings.target.form is None and (settings.learner.is_linear or isinstance(settings.target.g, State)):
+        return fit_regression(raw.residuals, settings.weights, sample)
     if settings.has_outcome:
         free = fit_regression(raw.residuals, settings.weights, sample)
         if free.error < 0.9 * link.unexplained * variance:
             return free
-    if not isinstance(settings.target, Mean):
+    if settings.target.form is None or not isinstance(settings.g, Mean):
         return None
     slopes = link.slope * raw.slopes @ settings.weights
     slopes[0] += link.offset

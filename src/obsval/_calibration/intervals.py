@@ -1,12 +1,14 @@
 """A 95% interval for each unit's target, from held-out errors."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 from scipy.special import ndtri, stdtrit
 
-from obsval._calibration.sample import effective_size
+from obsval._calibration.sample import Sample, effective_size
 from obsval._model import Floats, Indices
+from obsval._resampling.agreement import is_skewed
 
 _LEVEL = 0.95
 _PRIOR_UNITS = 3.0
@@ -14,10 +16,57 @@ _PRIOR_UNITS = 3.0
 
 @dataclass(frozen=True, eq=False)
 class Margins:
-    """The interval's half-width at some estimates; in between it is interpolated."""
+    """The interval's half-width at some estimates; in between it is interpolated.
+
+    On the `log` scale both are logarithms, so errors are relative. A `binary` target is 0 or 1.
+    """
 
     estimates: Floats
     widths: Floats
+    scale: Literal["plain", "log", "binary"] = "plain"
+
+    @classmethod
+    def fit(cls, estimates: Floats, lost: Floats, sample: Sample, is_share: bool) -> "Margins":
+        """From estimates (rows, m) by predictors that had not seen these units, on the scale that suits the target."""
+        targets, design = sample.targets, (sample.weights, sample.groups)
+        if is_share and np.isin(targets, (0, 1)).all():
+            shares = np.broadcast_to(sample.shares, estimates.shape).ravel()
+            level = min(_LEVEL * (1 + 1 / sample.size), 1.0)
+            width = np.quantile(
+                np.abs(estimates - targets).ravel(), level, weights=shares, method="inverted_cdf"
+            )
+            return cls(np.zeros(1), np.array([np.clip(width, 0.5, 1 - 1e-9)]), "binary")
+        scale: Literal["plain", "log"] = "plain"
+        if not is_share and is_skewed(targets) and estimates.min() > 0:
+            scale, lost, estimates, targets = "log", lost / estimates**2, np.log(estimates), np.log(targets)
+        own = cls.from_errors(estimates, estimates - targets, lost, *design)
+        if sample.dates is None:
+            return replace(own, scale=scale)
+        least = _across_dates(estimates - targets, sample.dates)
+        return cls(
+            own.estimates, np.maximum(own.widths, least) if sample.has_few_dates else own.widths, scale
+        )
+
+    def interval(self, estimates: Floats, lost_variance: Floats) -> tuple[Floats, Floats]:
+        if self.scale == "binary":
+            # It reaches to each outcome that cannot be ruled out.
+            return np.where(estimates <= self.widths[0], 0.0, estimates), np.where(
+                1 - estimates <= self.widths[0], 1.0, estimates
+            )
+        if self.scale == "plain":
+            margins = self.half_widths(estimates, lost_variance)
+            return estimates - margins, estimates + margins
+        # Far below the pilot's estimates, errors stop shrinking in proportion.
+        sizes = np.maximum(estimates, np.exp(self.estimates[0]) / 2)
+        factors = np.exp(np.minimum(self.half_widths(np.log(sizes), lost_variance / sizes**2), 20))
+        return estimates - sizes * (1 - 1 / factors), estimates + sizes * (factors - 1)
+
+    @property
+    def usual_width(self) -> float:
+        """In the target's units."""
+        return float(
+            np.mean(np.expm1(self.widths) * np.exp(self.estimates) if self.scale == "log" else self.widths)
+        )
 
     @classmethod
     def from_errors(
@@ -54,6 +103,18 @@ class Margins:
         # With readings missed, the estimate no longer says that this is one of the easy units.
         own = np.where(lost_variance > 0, np.maximum(own, self.widths.mean()), own)
         return np.sqrt(own**2 + ndtri((1 + _LEVEL) / 2) ** 2 * lost_variance)
+
+
+def _across_dates(errors: Floats, dates: Indices) -> float:
+    """The half-width for a unit on a new date, from the variance between dates and within them, by Satterthwaite."""
+    dates = np.unique(dates, return_inverse=True)[1]
+    counts = np.bincount(dates)
+    means = np.array([np.bincount(dates, row) / counts for row in errors])
+    between, within = float(np.mean(means**2)), float(np.mean((errors - means[:, dates]) ** 2))
+    freedom = (between + within) ** 2 / max(
+        between**2 / (len(counts) - 1) + within**2 / max(len(dates) - len(counts), 1), 1e-300
+    )
+    return float(stdtrit(max(freedom, 1), (1 + _LEVEL) / 2) * np.sqrt(between + within))
 
 
 def _independent_errors(sizes: Floats, weights: Floats, groups: Indices) -> float:

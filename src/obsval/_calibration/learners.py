@@ -1,5 +1,6 @@
 """Build a protocol's predictor from a calibration, weighing its members on the training units."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from itertools import combinations
 
@@ -10,8 +11,9 @@ from obsval._calibration.link import Regression
 from obsval._calibration.predictor import Member, Predictor, Specialist
 from obsval._calibration.ridge import ridge
 from obsval._calibration.sample import effective_size
+from obsval._calibration.simulating import Curves, Examples, curves, examples
 from obsval._calibration.warp import Warp
-from obsval._model import Floats, TimeAverage, reciprocal
+from obsval._model import Floats, RecordFunction, Simulated, Target, reciprocal
 
 # Before the data speak, g(X) as a signal of its own gets a quarter, and the Bayes predictors share the rest.
 _TARGET_SCALE_SHARE = 0.25
@@ -19,21 +21,35 @@ _TARGET_SCALE_SHARE = 0.25
 _PRIOR_STRENGTH = 8.0
 
 
+Part = Member | Curves | Examples
+
+
 class Learner:
     """A way to turn a calibration into a protocol's predictor. This one takes the model's own Bayes predictor."""
 
     blends = False  # it weighs models on several scales, and those of subgroups
     is_linear = False  # its model values are best-linear ones
-    is_regression = (
-        False  # it is tuned on the readings alone: unbounded, and erratic from one fit to the next
-    )
+    is_regression = False  # tuned on the readings alone: unbounded, and erratic from fit to fit
+    is_plain = False  # the estimate is the target's own formula on the readings
 
     def members(
         self, calibration: Calibration, rows: Floats, noise: Floats, readings: Floats
-    ) -> list[Member]:
+    ) -> Sequence[Part]:
         if calibration.regression is not None:
             return [_member(calibration, "raw", rows, noise, calibration.regression)]
-        return _nonlinear_members(calibration, rows, noise)[0 if self.blends else -1 :]
+        members, target = (
+            _nonlinear_members(calibration, rows, noise)[0 if self.blends else -1 :],
+            calibration.settings.target,
+        )
+        if isinstance(target, RecordFunction) and isinstance(calibration.objective, Simulated):
+            return [examples(members[-1], calibration.objective, rows, noise)]
+        if target.form is None:
+            return [curves(one, calibration.signals[one.scale], rows, calibration) for one in members]
+        return members
+
+
+class Plain(Learner):
+    is_plain = True
 
 
 class Blend(Learner):
@@ -53,7 +69,7 @@ class Ridge(Learner):
         return [ridge(readings, calibration.sample)]
 
 
-LEARNERS = {"auto": Blend(), "bayes": Learner(), "linear": BestLinear(), "ridge": Ridge()}
+LEARNERS = {"auto": Blend(), "bayes": Learner(), "linear": BestLinear(), "ridge": Ridge(), "plain": Plain()}
 
 
 def fit_predictor(
@@ -63,7 +79,8 @@ def fit_predictor(
     settings, sample, link = calibration.settings, calibration.sample, calibration.link
     members = settings.learner.members(calibration, rows, noise, readings)
     is_share = stays_a_share(settings.target, sample.targets) and not settings.learner.is_regression
-    is_on_grid = members[0].weights is not None  # the members estimate Θ_grid, which the link turns into Θ
+    # Such members estimate Θ_grid, which the link turns into Θ.
+    is_on_grid = not isinstance(members[0], Member) or members[0].weights is not None
     offset, shares = (link.offset, link.slope * _prior(members)) if is_on_grid else (0.0, np.ones(1))
     predictor = Predictor(
         settings.target, tuple(members), shares, offset, is_share, sample.usual_covariates, 0.0
@@ -86,7 +103,7 @@ def fit_predictor(
     return predictor, predictor.combine(estimates, readings, sample.covariates)
 
 
-def stays_a_share(target: TimeAverage, targets: Floats) -> bool:
+def stays_a_share(target: Target, targets: Floats) -> bool:
     """An outcome column may hold a share in per cent, or something else altogether."""
     return bool(target.is_share and targets.min() >= 0 and targets.max() <= 1)
 
@@ -120,8 +137,8 @@ def _member(
     return Member(*reading, cross @ linear.loading[:, None], linear.slopes[:, None], np.zeros(1))
 
 
-def _prior(members: list[Member]) -> Floats:
-    on_target = np.array([member.scale == "target" for member in members])
+def _prior(members: Sequence[Part]) -> Floats:
+    on_target = np.array([isinstance(member, Member) and member.scale == "target" for member in members])
     bayes = (1 - _TARGET_SCALE_SHARE * on_target.any()) / np.count_nonzero(~on_target)
     return np.where(on_target, _TARGET_SCALE_SHARE, bayes)
 

@@ -2,13 +2,17 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from obsval._calibration.fit import Scale, on_scale
 from obsval._calibration.sample import design_matrix
 from obsval._calibration.warp import Warp, WarpedMarginals
-from obsval._model import Affine, Floats, Indices, Marginals, Mask, TimeAverage, whitener
+from obsval._model import Affine, Floats, Indices, Marginals, Mask, Target, TimeAverage, whitener
+
+if TYPE_CHECKING:
+    from obsval._calibration.simulating import Curves, Examples
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,16 +31,21 @@ class Member:
     variances: Floats  # (k,)
     weights: Floats | None = None
 
-    def predict(self, target: TimeAverage, readings: Floats, design: Floats) -> Floats:
-        surprises = on_scale(self.scale, target, readings) - design @ self.reading_slopes
-        estimates = np.empty(len(readings))
-        expected = self._expectation(target)
-        for units, taken in _patterns(readings):
-            white = self._whitener(taken)
-            factor = white.T @ self.cross[taken]
-            means = design[units] @ self.slopes + surprises[np.ix_(units, taken)] @ white @ factor
-            estimates[units] = expected(means, np.maximum(self.variances - (factor**2).sum(axis=0), 0))
+    def predict(self, target: Target, readings: Floats, design: Floats) -> Floats:
+        estimates, expected = np.empty(len(readings)), self._expectation(target.g)
+        for units, taken in patterns(readings):
+            means, white, _ = self.conditioned(target.g, readings[units], design[units], taken)
+            explained = ((white.T @ self.cross[taken]) ** 2).sum(axis=0)
+            estimates[units] = expected(means, np.maximum(self.variances - explained, 0))
         return estimates
+
+    def conditioned(
+        self, g: TimeAverage, readings: Floats, design: Floats, taken: Mask
+    ) -> tuple[Floats, Floats, Floats]:
+        """The hidden values' means (m, k) given the readings that were taken, their whitener, and those whitened."""
+        white = self._whitener(taken)
+        scores = (on_scale(self.scale, g, readings) - design @ self.reading_slopes)[:, taken] @ white
+        return design @ self.slopes + scores @ (white.T @ self.cross[taken]), white, scores
 
     def _whitener(self, taken: Mask) -> Floats:
         return whitener(self.reading_covariance[np.ix_(taken, taken)])
@@ -64,8 +73,8 @@ class Member:
 class Predictor:
     """offset + Σ shares · the members' estimates, kept within 0 to 1 where the target is a share."""
 
-    target: TimeAverage
-    members: tuple[Member, ...]
+    target: Target
+    members: tuple["Member | Curves | Examples", ...]
     shares: Floats
     offset: float
     is_share: bool
@@ -99,7 +108,7 @@ class Predictor:
         """What each unit's missed readings add to the variance of its error, shape (m,)."""
         first, lost = self.members[0], np.zeros(len(readings))
         whole = first.explained(np.ones(readings.shape[1], dtype=bool))
-        for units, taken in _patterns(readings):
+        for units, taken in patterns(readings):
             if whole > 0 and not taken.all():
                 lost[units] = self.explained * max(1 - first.explained(taken) / whole, 0.0)
         return lost
@@ -107,7 +116,9 @@ class Predictor:
     def equation(self) -> tuple[float, Floats, Floats] | None:
         """The intercept and the slopes on the readings and on the covariates, if the estimate is linear."""
         member = self.members[0]
-        if len(self.members) > 1 or self.specialists or member.weights is not None or member.scale != "raw":
+        if not isinstance(member, Member) or len(self.members) > 1 or self.specialists:
+            return None
+        if member.weights is not None or member.scale != "raw":
             return None
         white = whitener(member.reading_covariance)
         on_readings = self.shares[0] * white @ (member.cross[:, 0] @ white)
@@ -130,12 +141,12 @@ class Specialist:
     predictor: Predictor
 
 
-def _patterns(readings: Floats) -> Iterator[tuple[Indices, Mask]]:
+def patterns(readings: Floats) -> Iterator[tuple[Indices, Mask]]:
     """The units that have the same readings, and which those are."""
     taken = ~np.isnan(readings)
     if taken.all():
         yield np.arange(len(readings)), np.ones(readings.shape[1], dtype=bool)
         return
-    patterns, which = np.unique(taken, axis=0, return_inverse=True)
-    for number, pattern in enumerate(patterns):
+    distinct, which = np.unique(taken, axis=0, return_inverse=True)
+    for number, pattern in enumerate(distinct):
         yield np.flatnonzero(which.ravel() == number), pattern

@@ -14,7 +14,8 @@ def ridge(readings: Floats, sample: Sample) -> Member:
     """Minimise the mean squared error plus a penalty, chosen by three folds of whole groups."""
     filled = np.where(np.isnan(readings), observed_mean(readings, sample.weights), readings)
     values, design = np.column_stack([filled, sample.targets]), sample.design
-    fold = np.unique(sample.groups, return_inverse=True)[1] % _FOLDS
+    groups = sample.groups if np.ptp(sample.groups) else sample.ids  # one date alone cannot be split
+    fold = np.unique(groups, return_inverse=True)[1] % _FOLDS
     errors = np.zeros(len(_PENALTIES))
     for held_out in (fold == number for number in np.unique(fold)):
         slopes, moments, variances = _moments(values[~held_out], design[~held_out], sample.weights[~held_out])

@@ -1,10 +1,13 @@
 """A pilot as arrays: all that a fold may learn from."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from obsval._model import Floats, Indices
+
+_FEW_DATES = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,14 +18,30 @@ class Sample:
     weights: Floats  # (m,), the same total for each subject
     groups: Indices  # (m,), units of different groups are independent
     ids: Indices  # (m,), each unit's place in the whole pilot
+    dates: Indices | None = None  # (m,), where units of one date move together
+    kinship: float = 0.0  # the correlation of two units of one date
 
     def take(self, units: Indices) -> "Sample":
-        return Sample(*(getattr(self, field.name)[units] for field in fields(self)))
+        parts: dict[str, Any] = {
+            name: part[units] for name, part in vars(self).items() if isinstance(part, np.ndarray)
+        }
+        return replace(self, **parts)
 
     def resample(self, counts: Indices) -> "Sample":
         """Each group `counts[group]` times over, as weights: copies must not pass for new evidence."""
         times = counts[self.groups]
         return replace(self, weights=self.weights * times).take(np.flatnonzero(times))
+
+    @property
+    def size(self) -> float:
+        """How many independent units these are worth."""
+        per_date = 1.0 if self.dates is None else len(self.dates) / len(np.unique(self.dates))
+        return effective_size(self.weights) / (1 + (per_date - 1) * self.kinship)
+
+    @property
+    def has_few_dates(self) -> bool:
+        """Whether the units move together, over too few dates to tell a pattern from those dates' own luck."""
+        return self.dates is not None and len(np.unique(self.dates)) < _FEW_DATES
 
     @property
     def shares(self) -> Floats:

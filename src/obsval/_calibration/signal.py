@@ -9,7 +9,7 @@ import numpy as np
 from obsval._calibration.blend import sample_share
 from obsval._calibration.gaps import complete, observed_size
 from obsval._calibration.plug_in import floor_eigenvalues, plug_in
-from obsval._calibration.sample import Sample, regress, scatter
+from obsval._calibration.sample import Sample, effective_size, regress, scatter
 from obsval._calibration.scale import gaussian_size, steadiness
 from obsval._calibration.shrinkage import restore_modes, shrink_profile
 from obsval._calibration.smooth import smooth_covariance
@@ -64,6 +64,8 @@ class Smoothed(Estimator):
             return Signal(slopes, covariance, noise, residuals, 1.0)
         missing = np.isnan(values)
         size = observed_size(missing, weights)
+        if sample.dates is not None:
+            size = max(size * sample.size / effective_size(weights), 2.0)
         ties = np.mean(filled == np.median(filled, axis=0), axis=0)
         # A time at which nearly all units tie may vary more than the pilot shows; without this, one
         # new unit that differs there would count as a departure of many standard deviations.
@@ -77,9 +79,12 @@ class Smoothed(Estimator):
         if is_mostly_flat:  # it shows its dynamics only in its rare changes
             evidence = gaussian_size(np.diff(centred, axis=1), steady, evidence)
         smooth = smooth_covariance(scatter(centred, steady) + hidden + unseen, evidence)
-        if missing.mean() < 0.1:  # filled gaps would pass for evidence of too little variance
+        # Filled gaps would pass for evidence of too little variance.
+        if missing.mean() < 0.1 and not sample.has_few_dates:
             smooth = restore_modes(smooth, centred, steady, sample.groups)
-        share = sample_share(smooth, residuals, weights, sample.groups, loading)
+        share = (
+            0.0 if sample.has_few_dates else sample_share(smooth, residuals, weights, sample.groups, loading)
+        )
         blended = (1 - share) * smooth + share * (covariance + unseen)
         slopes[0] = shrink_profile(slopes[0], blended, size)
         if noise:

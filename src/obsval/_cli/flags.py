@@ -14,6 +14,7 @@ import obsval
 from obsval._cli.output import Output
 from obsval._errors import with_flags
 from obsval._options.declare import documented, kind_of
+from obsval._options.values import Amount
 
 
 class Writes(NamedTuple):
@@ -64,10 +65,11 @@ def _arguments(request: Any) -> Iterator[Argument]:
             alias=field.metadata.get("alias", ()),
             help=with_flags(text.partition(" In Python")[0]) + " Repeatable." * is_list,
             group=_group(group),
-            allow_leading_hyphen=is_list,  # marks such as -200 are values, not flags
+            allow_leading_hyphen=is_list
+            or kind_of(field.type) is Amount,  # marks such as -200 are values, not flags
             json_list=False,
         )
-        is_required = field.default is NOTHING or bool(flag)
+        is_required = field.default is NOTHING or (bool(flag) and not field.metadata.get("is_optional"))
         yield Argument(
             field.name,
             Argument.KEYWORD_ONLY if field.kw_only else Argument.POSITIONAL_ONLY,

@@ -36,6 +36,7 @@ def build_app() -> App:
         command("predict", requests.PredictRequest, _CSV),
         command("check", requests.CheckRequest),
         command("pilot_size", requests.PilotSizeRequest),
+        command("trial_size", requests.TrialSizeRequest),
         command("identify", requests.IdentifyRequest),
         command("inspect", requests.InspectRequest),
         reproduce,

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +14,9 @@ from obsval._model import Floats, Indices, Mask
 from obsval._options.reading import ReadOptions
 from obsval._pilot.new_units import read_new
 from obsval._pilot.pilot import Pilot
-from obsval._procedure.device import read_rows
-from obsval._procedure.fitted import FittedProtocol
+from obsval._procedure.covariates import encode
+from obsval._procedure.device import Device
+from obsval._procedure.fitted import FittedProtocol, Taken
 from obsval._procedure.promise import Promise
 from obsval._procedure.saved import load
 from obsval._resampling.folds import FOLDS, time_blocks
@@ -51,24 +53,52 @@ def unlike_pilot(taken: Floats, units: Pilot, fitted: FittedProtocol) -> list[st
 
 def read_units(source: Any, fitted: FittedProtocol, typed: ReadOptions) -> Pilot:
     actions, grid = fitted.protocol.actions, fitted.timeline.grid
-    if (
-        isinstance(source, np.ndarray)
-        and source.shape[1:] == (len(actions),) != (grid.size,)
-        and typed.times is None
-    ):
-        # One column per reading of the protocol.
+    if _is_one_per_reading(source, fitted) and typed.times is None:
+        if fitted.setup.layout.reading == "record":
+            raise InputError(
+                "With `reading='record'`, a reading is a stretch of record and not one number. Give the records."
+            )
         source, columns = np.full((len(source), grid.size), np.nan), source
         for action, column in zip(actions, columns.T, strict=True):
             source[:, grid.support(action)] = column[:, None]
     return read_new(source, fitted.setup, typed)
 
 
-def take_readings(values: Floats, fitted: FittedProtocol, within: str | None) -> tuple[Floats, list[str]]:
-    """The readings (m, d) from values on the grid (m, p), and warnings."""
-    timeline, actions = fitted.timeline, fitted.protocol.actions
-    rows, warnings = timeline.grid.rows(actions), []
-    taken = read_rows(values, rows, least=0.0)
-    if (partial := np.isnan(read_rows(values, rows)) & ~np.isnan(taken)).any():
+def _is_one_per_reading(source: Any, fitted: FittedProtocol) -> bool:
+    return isinstance(source, np.ndarray) and source.shape[1:] == (len(fitted.protocol.actions),) != (
+        fitted.timeline.grid.size,
+    )
+
+
+def take(
+    units: Pilot, fitted: FittedProtocol, within: str | None = None, noise_seed: int | None = None
+) -> tuple[Taken, list[str]]:
+    """What the protocol reads of new units, and warnings. With a seed, noise beyond the pilot's is added."""
+    actions, ids = fitted.protocol.actions, np.arange(len(units.units))
+    device = Device.on(
+        units, fitted.target, fitted.promise.pilot_noise if fitted.promise else np.inf, noise_seed or 0
+    )
+    if units.is_on_grid and not device.keeps_records:
+        device = replace(device, tape=None)
+    readings, notes = _readings(device, device.signal(units), fitted, within)
+    if noise_seed is not None and fitted.promise is not None and device.adds_noise(actions):
+        readings = device.with_noise(readings, actions, ids)
+        notes.append(
+            "The protocol's readings are noisier than the pilot's, so that noise was added to these too."
+        )
+    covariates = encode(fitted.covariates, units.cohort.covariates, len(ids))
+    return Taken(readings, device.plain(readings, ids, actions), covariates), [
+        *notes,
+        *_cautions(readings, covariates, fitted),
+    ]
+
+
+def _readings(
+    device: Device, values: Floats, fitted: FittedProtocol, within: str | None
+) -> tuple[Floats, list[str]]:
+    timeline, actions, ids, warnings = fitted.timeline, fitted.protocol.actions, np.arange(len(values)), []
+    taken = device.observe(values, ids, actions, least=0.0)
+    if (partial := np.isnan(device.observe(values, ids, actions)) & ~np.isnan(taken)).any():
         warnings.append(
             f"In {_some(partial)}, a window was observed for under half its length. What is there counts as the "
             "window's average, and the intervals do not allow for that."
@@ -99,7 +129,7 @@ def _take_nearest(taken: Floats, values: Floats, fitted: FittedProtocol, within:
     return missed & ~np.isnan(taken)
 
 
-def cautions(taken: Floats, covariates: Floats, fitted: FittedProtocol) -> Iterator[str]:
+def _cautions(taken: Floats, covariates: Floats, fitted: FittedProtocol) -> Iterator[str]:
     missed = np.isnan(taken)
     if missed.any():
         yield (

@@ -1,105 +1,190 @@
 """A trial on a pilot as a result."""
 
-import math
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
-from obsval._calibration.intervals import Margins
-from obsval._calibration.learners import stays_a_share
-from obsval._evaluation.cautions import cautions
-from obsval._evaluation.protocol_scores import protocol_scores, ranked_pairs
+from obsval._errors import InputError
+from obsval._evaluation.cautions import cautions, influential
+from obsval._evaluation.promising import ready
+from obsval._evaluation.protocol_scores import model_scores, ranked_pairs, search_notes
+from obsval._evaluation.scattered import ASSUMPTIONS, ScatteredModel
 from obsval._evaluation.study import Study, Trial
-from obsval._model import Floats
+from obsval._model import Event, Floats, Protocol, joint
 from obsval._pilot.overview import overview
 from obsval._procedure.contest import Entry
-from obsval._procedure.fitted import FittedProtocol
-from obsval._procedure.promise import Likeness, Promise
-from obsval._resampling.agreement import HeldOut
-from obsval._resampling.scores import holm, mean_error
-from obsval._results.comparison import Difference, Kind, OnPilot, Recommendation, Search
+from obsval._resampling.agreement import HeldOut, is_skewed
+from obsval._resampling.scores import Scorer, holm
+from obsval._results.comparison import Difference, Kind, OnPilot, Recommendation, Search, TargetScores
 from obsval._results.robustness import Resolution
+from obsval._sources.model import Model
+
+# A protocol gets no held-out score if the units have under this share of its readings.
+_SELDOM = 0.45
 
 
 def on_pilot(
     kind: type[Kind],
     study: Study,
     trial: Trial,
-    warnings: Sequence[str],
+    notes: Sequence[str],
     resolution: Resolution | None,
     search: Search | None = None,
 ) -> Kind:
-    pilot, sample, target, objective = (
-        study.pilot,
-        study.sample,
-        study.settings.target,
-        study.calibration.objective,
+    pilot, first, entries, choice = study.pilot, study.first, trial.selection.entries, trial.selection.choice
+    scorers = [
+        replace(aim.scorer, starts=len(trial.contest.starts(entries[0].protocol))) for aim in study.aims
+    ]
+    scored = [_is_replayable(study, trial, entry) for entry in entries]
+    targets = tuple(
+        _target_scores(study, trial, number, scorer, scored) for number, scorer in enumerate(scorers)
     )
-    entries, choice = trial.selection.entries, trial.selection.choice
-    scores = [study.scorer.held_out(rows) for rows in trial.validation.estimates]
-    protocols = protocol_scores(entries, scores, objective, pilot.timeline, study.options)
-    differences = _differences(study, entries, trial.validation.estimates)
+    validation, objective = trial.validations[0], joint([aim.calibration.objective for aim in study.aims])
+    differences = _differences(
+        scorers[0], {entries[at].protocol.name: validation.estimates[at] for at in np.flatnonzero(scored)}
+    )
     name, actions = entries[choice].protocol.name, set(entries[choice].protocol.actions)
     beaten = {one.b for one in differences if one.a == name and one.distinguishable}
     rivals = {entry.protocol.name for entry in entries if set(entry.protocol.actions) != actions}
-    leads = [one for one in differences if one.b == name]
-    choosing = study.scorer.held_out(trial.validation.chosen)
-    outcome = pilot.setup.layout.outcome
-    notes = [*pilot.notes_for(target), *warnings, *cautions(study, protocols, choice, leads)]
+    leads = [one for one in differences if one.b == name and len(targets) == 1]
+    choosing = _scores(scorers[0], validation.chosen, validation.chosen_plain) if scored[choice] else None
+    notes = [
+        *(note for aim in study.aims for note in pilot.notes_for(aim.target)),
+        *notes,
+        *search_notes(trial.contest, entries, objective),
+    ]
+    notes += [*study.independence.notes, *cautions(study, targets, choice, leads)]
+    if unscored := [
+        entry.protocol.name for entry, is_scored in zip(entries, scored, strict=True) if not is_scored
+    ]:
+        notes.append(
+            f"The units seldom have the readings of {', '.join(unscored)}, so that has no held-out score. {ASSUMPTIONS}"
+        )
+    for aim, scorer, one in zip(study.aims, scorers, trial.validations, strict=True):
+        notes += influential(study, aim, scorer, one.estimates[choice]) if scored[choice] else []
+        if scorer.calls(one.estimates[choice], one.plain[choice]) is not None:
+            notes.append(
+                f"A fitted estimate is above the cut-off of {scorer.cutoff:g} even where the readings show nothing, "
+                "since it is shrunk toward the mean. Sensitivity and specificity are therefore those of the plain "
+                "estimate: what the readings really show."
+            )
+    fitted, *others = (ready(study, trial, number, one.expected) for number, one in enumerate(targets))
     return kind(
-        units=len(sample.targets),
-        subjects=int(study.subjects.max()) + 1,
-        target=target.name,
-        target_mean=float(sample.targets.mean()),
-        protocols=protocols,
+        units=len(pilot.units),
+        subjects=len(set(pilot.subjects)),
+        targets=targets,
         differences=differences,
         recommended=name,
-        recommendation=Recommendation(_reason(trial, leads), rivals <= beaten, choosing),
+        recommendation=Recommendation(_reason(study, trial, leads), rivals <= beaten, choosing),
         resolution=resolution,
         search=search,
         notes=tuple(dict.fromkeys(notes)),
         seed=study.options.seed,
         inputs=pilot.inputs,
         basis=OnPilot(
-            overview(pilot, target),
-            sample.targets,
-            study.folds,
-            study.by_date,
-            study.settings.pilot_noise,
-            study.noise,
-            _ready(study, trial, min(scores[choice], choosing, key=lambda one: one.r2)),
+            overview=overview(pilot, first.target),
+            truths=first.sample.targets,
+            folds=study.fold_numbers,
+            by_date=study.independence.by_date,
+            is_crossed=study.independence.is_crossed,
+            pilot_noise=first.task.settings.pilot_noise,
+            noise=study.noise,
+            fitted=replace(fitted, others=tuple(others)),
         ),
-        target_words=target.words if outcome is None else f"the outcome {outcome}",
-        is_share=stays_a_share(target, sample.targets),
         timeline=pilot.timeline,
         objective=objective,
         options=study.options,
     )
 
 
-def _differences(study: Study, entries: Sequence[Entry], predictions: Floats) -> tuple[Difference, ...]:
-    """Every pair, the better first."""
-    pairs = ranked_pairs([study.scorer.r2(rows)[0] for rows in predictions])
-    estimates = [study.scorer.difference(predictions[a], predictions[b]) for a, b in pairs]
-    real = holm([estimate.p_value for estimate in estimates])
-    return tuple(
-        Difference(
-            entries[a].protocol.name,
-            entries[b].protocol.name,
-            estimate.value,
-            estimate.value - estimate.margin,
-            estimate.value + estimate.margin,
-            is_real and abs(estimate.value) > 1e-9,
-        )
-        for (a, b), estimate, is_real in zip(pairs, estimates, real, strict=True)
+def _is_replayable(study: Study, trial: Trial, entry: Entry) -> bool:
+    aim, starts = study.first, set(trial.contest.starts(entry.protocol))
+    return bool(
+        np.mean([np.mean(~np.isnan(aim.task.device.read(aim.sample, start))) for start in starts]) >= _SELDOM
     )
 
 
-def _reason(trial: Trial, leads: Sequence[Difference]) -> str:
+def _scores(scorer: Scorer, estimates: Floats, plain: Floats) -> HeldOut:
+    return scorer.held_out(estimates, scorer.calls(estimates, plain))
+
+
+def _target_scores(
+    study: Study, trial: Trial, number: int, scorer: Scorer, scored: list[bool]
+) -> TargetScores:
+    aim, validation, pilot, contest = (
+        study.aims[number],
+        trial.validations[number],
+        study.pilot,
+        trial.contest,
+    )
+    entries, truth, target, rows = trial.selection.entries, aim.sample.targets, aim.target, []
+    scattered = cache(lambda: ScatteredModel.fit(pilot, [target], study.options.seed, study.options.jobs))
+    for at, row in enumerate(
+        model_scores(contest, entries, number, aim.calibration.objective, pilot.timeline, study.options)
+    ):
+        plain, protocol = validation.plain[at], entries[at].protocol
+        if not scored[at]:
+            interval = (0.0, 1.0)
+            with suppress(InputError):  # with too little to fit that model to, nothing is known
+
+                def worth(model: Model, protocol: Protocol = protocol) -> float:
+                    return contest.value(model.objective(target, is_rough=True), protocol)
+
+                interval = scattered().interval(
+                    target, row.model_value, worth, contest.grid.rows(row.actions)
+                )
+            rows.append(replace(row, model_interval=interval))
+            continue
+        row = replace(row, held_out=_scores(scorer, validation.estimates[at], plain))
+        if np.isnan(plain).mean() < 0.5:
+            # A unit with no reading at all can only be taken for a usual one.
+            filled = np.where(np.isnan(plain), aim.sample.shares @ truth, plain)
+            row = replace(row, plain=scorer.held_out(filled, np.nan_to_num(plain, nan=-np.inf)))
+        rows.append(
+            replace(row, detection=scorer.rate(plain > 0, truth > 0)) if isinstance(target, Event) else row
+        )
+    own, expected = rows[trial.selection.choice].held_out, None
+    if own is not None:
+        expected = min(
+            own, _scores(scorer, validation.chosen, validation.chosen_plain), key=lambda one: one.r2
+        )
+    outcome = pilot.setup.layout.outcome
+    words = target.words if outcome is None else f"the outcome {outcome}"
+    return TargetScores(
+        target.name,
+        float(truth.mean()),
+        tuple(rows),
+        words,
+        aim.is_share,
+        not aim.is_share and is_skewed(truth),
+        expected,
+    )
+
+
+def _differences(scorer: Scorer, estimates: dict[str, Floats]) -> tuple[Difference, ...]:
+    """Every pair, the better first."""
+    names = list(estimates)
+    pairs = [
+        (names[a], names[b]) for a, b in ranked_pairs([scorer.r2(rows)[0] for rows in estimates.values()])
+    ]
+    gaps = [scorer.difference(estimates[a], estimates[b]) for a, b in pairs]
+    return tuple(
+        Difference(
+            a, b, gap.value, gap.value - gap.margin, gap.value + gap.margin, is_real and abs(gap.value) > 1e-9
+        )
+        for (a, b), gap, is_real in zip(pairs, gaps, holm([gap.p_value for gap in gaps]), strict=True)
+    )
+
+
+def _reason(study: Study, trial: Trial, leads: Sequence[Difference]) -> str:
     entries, choice = trial.selection.entries, trial.selection.choice
     if trial.contest.space is None:
         reason = "its errors on the pilot's units are the smallest"
+    elif study.first.sample.has_few_dates:
+        reason = "a search on so few shared periods would only learn their own ups and downs"
     elif choice:
         reason = f"it is expected to beat {entries[0].protocol.name} on new units, even allowing for the fit's optimism"
     elif set(entries[0].protocol.actions) == set(entries[-1].protocol.actions):
@@ -109,28 +194,3 @@ def _reason(trial: Trial, leads: Sequence[Difference]) -> str:
     if leads and leads[0].difference > 0.001 and not any(lead.distinguishable for lead in leads):
         return f"{reason} (the higher held-out R² of {leads[0].a} is within chance)"
     return reason
-
-
-def _ready(study: Study, trial: Trial, expected: HeldOut) -> FittedProtocol:
-    """The recommended protocol, with intervals from its held-out errors, and what it remembers of the pilot."""
-    sample, fitted, choice = study.sample, trial.selection.recommended, trial.selection.choice
-    estimates, lost = trial.validation.estimates[choice], trial.validation.lost[choice]
-    errors, design = estimates - sample.targets, (sample.weights, sample.groups)
-    margins = Margins.from_errors(estimates, errors, lost, *design)
-    covered = np.abs(errors) <= margins.half_widths(estimates, lost)
-    promise = Promise(
-        r2=expected.r2,
-        rmse=expected.rmse,
-        # The level is uncertain by the pilot's own sampling error, and the folds may show a bias besides.
-        bias_error=math.hypot(np.mean([mean_error(row, *design) for row in errors]), expected.bias),
-        mse_error=float(np.mean([mean_error(row**2, *design) for row in errors]))
-        / max(expected.rmse**2, 1e-300),
-        coverage_error=max(
-            mean_error(covered.mean(axis=0), *design), math.sqrt(0.05 * 0.95 / len(sample.targets))
-        ),
-        by_date=study.by_date,
-        by_subject=study.options.weighting == "subject",
-        pilot_noise=study.settings.pilot_noise,
-    )
-    likeness = Likeness.of(study.device.read(sample, fitted.protocol.actions), *design)
-    return replace(fitted, margins=margins, promise=promise, likeness=likeness)

@@ -1,15 +1,18 @@
-"""The fewest readings that reach an R²."""
+"""The fewest readings that reach an R², or come within an error."""
 
 from collections.abc import Callable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import Objective
+from obsval._evaluation.amounts import check_share
+from obsval._evaluation.basis import Modelled
+from obsval._options.values import Amount
 from obsval._procedure.contest import Contest, Entry
+from obsval._resampling.agreement import HeldOut
 from obsval._resampling.parallel import run_all
 from obsval._results.comparison import CurvePoint, Reach
 
@@ -23,10 +26,42 @@ _BEYOND = (1.25, 1.5, 2.0)
 Curve = tuple[CurvePoint, ...]
 
 
-def fewest(score: Callable[[int], float | None], first: int, goal: float) -> int:
-    """The smallest count whose score reaches the goal, by growing steps and then bisection.
+@dataclass(frozen=True)
+class Goal:
+    """An R² to reach, or an error not to pass. Every target must meet it."""
 
-    `score` is None for a count that is too large to be feasible.
+    amount: Amount
+    is_error: bool
+
+    def measure(self, is_share: bool) -> str:
+        return (
+            "r2"
+            if not self.is_error
+            else "relative_rmse"
+            if self.amount.is_percent and not is_share
+            else "rmse"
+        )
+
+    def as_r2(self, r2: float, rmse: float, relative_rmse: float | None, is_share: bool) -> float:
+        """The R² that meets the goal, for a target whose error at this `r2` is as given."""
+        if not self.is_error:
+            return self.amount.value
+        check_share("reach_error", self.amount, is_share)
+        error = rmse if self.measure(is_share) == "rmse" else relative_rmse
+        if error is None:
+            raise InputError(
+                "A percentage in `reach_error=` needs a target that is always above 0. Give it in the target's units."
+            )
+        return 1 - (1 - r2) * (self.amount.value / error) ** 2 if error else 1.0
+
+    def needs(self, scores: HeldOut, is_share: bool) -> float:
+        return self.as_r2(scores.r2, scores.rmse, scores.relative_rmse, is_share)
+
+
+def fewest(score: Callable[[int], float | None], first: int, goal: Goal) -> int:
+    """The smallest count whose R² is ahead of what the goal needs, by growing steps and then bisection.
+
+    `score` gives that lead, or None for a count that is too large to be feasible.
     """
     scores: dict[int, float] = {}
     low, high, count = first - 1, MOST_READINGS + 1, first
@@ -34,68 +69,79 @@ def fewest(score: Callable[[int], float | None], first: int, goal: float) -> int
         value = score(count)
         if value is not None:
             scores[count] = value
-        low, high = (count, high) if value is not None and value < goal else (low, count)
+        low, high = (count, high) if value is not None and value < 0 else (low, count)
         growing = high > MOST_READINGS
         count = min(count + max(1, count // 3), MOST_READINGS) if growing else (low + high) // 2
     if high not in scores:
         best = max(scores, key=scores.__getitem__)
         raise InputError(
-            f"No protocol of up to {max(scores)} readings reaches an R² of {goal:g}; the best was "
-            f"{scores[best]:.3f}, with {best}. Lower `reach=`, or allow better readings."
+            f"No protocol of up to {max(scores)} readings reaches {'an error' if goal.is_error else 'an R²'} of "
+            f"{goal.amount}; the best was {-scores[best]:.3f} short in R², with {best}. Ask for less, or allow "
+            "better readings."
         )
     return high
 
 
-def reach_on_model(objective: Objective, smallest: Contest, goal: float) -> tuple[list[Entry], Reach, Curve]:
+def reach_on_model(basis: Modelled, smallest: Contest, goal: Goal) -> tuple[list[Entry], Reach, Curve]:
+    objectives, needs = basis.objectives, []
+    for target in basis.targets:
+        mean, sd = basis.moments(target)
+        needs.append(goal.as_r2(0.0, sd, sd / mean if mean > 0 else None, target.is_share))
     tried: dict[int, list[Entry]] = {}
 
     def score(count: int) -> float | None:
         if (sized := smallest.resized(count)) is None:
             return None
-        tried[count] = sized.entries(objective)
-        return max(entry.value for entry in tried[count])
+        tried[count] = sized.entries(objectives)
+        return float(np.min(np.subtract(max(tried[count], key=lambda entry: entry.value).values, needs)))
 
     needed = fewest(score, len(smallest.fixed[0].actions), goal)
     curve = (CurvePoint(count, max(entry.value for entry in tried[count]), None) for count in sorted(tried))
-    return tried[needed], Reach(goal, needed, needed), tuple(curve)
+    surely = needed if basis.scattered is None else None
+    return (
+        tried[needed],
+        Reach(goal.amount.value, needed, surely, goal.measure(basis.targets[0].is_share)),
+        tuple(curve),
+    )
 
 
-def reach_on_pilot(study: "Study", smallest: Contest, goal: float) -> tuple["Trial", Reach, Curve]:
-    from obsval._procedure.cross_validation import calibrate_part, folds_of  # a model needs no estimator
+def reach_on_pilot(study: "Study", smallest: Contest, goal: Goal) -> tuple["Trial", Reach, Curve]:
+    from obsval._procedure.cross_validation import calibrate_fold  # a model needs no estimator
 
-    folds = folds_of(study.folds)
-    parts = [study.sample.take(fold.training) for fold in folds]
-    fit = partial(calibrate_part, settings=study.settings)
-    fitted = run_all(fit, parts, jobs=study.options.jobs, label="Fitting the folds")
-    folds = [replace(fold, calibration=one) for fold, one in zip(folds, fitted, strict=True)]
+    fit = partial(calibrate_fold, [aim.task for aim in study.aims], [aim.sample for aim in study.aims])
+    fitted = run_all(fit, study.folds, jobs=study.options.jobs, label="Fitting the folds")
+    folds = [replace(fold, calibrations=one) for fold, one in zip(study.folds, fitted, strict=True)]
     tried: dict[int, Trial] = {}
+
+    def scores(count: int) -> list[tuple[HeldOut, float]]:
+        """For each target, with the R² that the goal needs of it."""
+        found = [
+            aim.scorer.held_out(one.chosen)
+            for aim, one in zip(study.aims, tried[count].validations, strict=True)
+        ]
+        return [(one, goal.needs(one, aim.is_share)) for aim, one in zip(study.aims, found, strict=True)]
 
     def score(count: int) -> float | None:
         if (sized := smallest.resized(count)) is None:
             return None
         tried[count] = tried.get(count) or study.run(sized, folds)
-        return study.scorer.r2(tried[count].validation.chosen)[0]
+        return min(one.r2 - needs for one, needs in scores(count))
 
     needed = fewest(score, len(smallest.fixed[0].actions), goal)
     for factor in _BEYOND:
         score(int(np.ceil(factor * needed)))
     trials = dict(sorted(tried.items()))
     curve = tuple(
-        CurvePoint(
-            count,
-            one.selection.entries[one.selection.choice].value,
-            study.scorer.held_out(one.validation.chosen),
-        )
+        CurvePoint(count, one.selection.entries[one.selection.choice].values[0], scores(count)[0][0])
         for count, one in trials.items()
     )
-    sure = (point.readings for point in curve if point.held_out is not None and point.held_out.low >= goal)
+    surely = next((count for count in trials if all(one.low >= needs for one, needs in scores(count))), None)
     # The score of following the advice lets each fold pick the number too, from its training units alone.
-    validations = [one.validation for one in trials.values()]
-    chosen = validations[-1].chosen.copy()
+    least, everyone = min(needs for _, needs in scores(needed)), list(trials.values())
+    validations = [replace(one, chosen=one.chosen.copy()) for one in trials[needed].validations]
     for number, fold in enumerate(folds):
-        enough = next(
-            (one for one in validations if one.outcomes[number].expected_r2 >= goal), validations[-1]
-        )
-        chosen[fold.split, fold.held_out] = enough.chosen[fold.split, fold.held_out]
-    trial = replace(trials[needed], validation=replace(trials[needed].validation, chosen=chosen))
-    return trial, Reach(goal, needed, next(sure, None)), curve
+        enough = next((one for one in everyone if one.outcomes[number].expected_r2 >= least), everyone[-1])
+        for own, theirs in zip(validations, enough.validations, strict=True):
+            own.chosen[fold.split, fold.held_out] = theirs.chosen[fold.split, fold.held_out]
+    reach = Reach(goal.amount.value, needed, surely, goal.measure(study.first.is_share))
+    return replace(trials[needed], validations=validations), reach, curve

@@ -13,7 +13,7 @@ from obsval._calibration.fit import Settings
 from obsval._calibration.sample import Sample
 from obsval._errors import InputError
 from obsval._evaluation.study import Study
-from obsval._model import Action, Objective, Protocol, error_variances
+from obsval._model import Action, Objective, Protocol, Worth
 from obsval._notation.protocols import Timeline
 from obsval._procedure.contest import Contest, space_protocol
 from obsval._procedure.cross_validation import calibrate_part
@@ -31,19 +31,19 @@ _SAMPLED = 100
 
 
 def resolve_fixed(study: Study, contest: Contest) -> Resolution:
-    fitted = _fixed_values(contest, study.calibration.objective)
+    fitted = _fixed_values(contest, study.first.calibration.objective)
     draws, distance = _bootstrap(study, partial(_fixed_values, contest))
     error = _upper(np.abs(np.array(draws) - fitted).max(axis=1))
     return _resolution(study, contest, list(contest.fixed), error, distance)
 
 
-def _fixed_values(contest: Contest, objective: Objective) -> Any:
+def _fixed_values(contest: Contest, objective: Worth) -> Any:
     return np.array([contest.value(objective, protocol) for protocol in contest.fixed])
 
 
 def resolve_space(study: Study, contest: Contest) -> tuple[Resolution, list[Protocol]]:
     """The resolution over the nested families, and the protocol that each resample's search found."""
-    space, objective = contest.space, study.calibration.objective
+    space, objective = contest.space, study.first.calibration.objective
     assert space is not None
     spaces = space.families() | {"fine times": space}
     random = generator(study.options.seed, _FAMILY_STREAM)
@@ -53,13 +53,13 @@ def resolve_space(study: Study, contest: Contest) -> tuple[Resolution, list[Prot
             [*family.sample(_SAMPLED, random), best.chosen]
             for family, best in zip(spaces.values(), found, strict=True)
         ]
-        fitted = [values(objective, space, protocols) for protocols in members]
+        fitted = [values(objective, contest.blurred(space), protocols) for protocols in members]
     draws, distance = _bootstrap(study, partial(_search_families, contest, list(spaces.values()), members))
     worst, best, families = np.zeros(len(draws)), max(one.value for one in found), []
     for level, name in enumerate(spaces):
         picks, claimed, sampled = zip(*(draw[level] for draw in draws), strict=True)
         with one_thread():
-            worth = values(objective, space, picks)
+            worth = values(objective, contest.blurred(space), picks)
         # A family holds the coarser ones, and a resample errs most where its search ends.
         worst = np.max(
             [worst, np.abs(np.array(sampled) - fitted[level]).max(axis=1), np.abs(claimed - worth)], axis=0
@@ -75,23 +75,25 @@ def resolve_space(study: Study, contest: Contest) -> tuple[Resolution, list[Prot
 
 
 def _search_families(
-    contest: Contest, spaces: list[Space], members: list[list[Chosen]], objective: Objective
+    contest: Contest, spaces: list[Space], members: list[list[Chosen]], objective: Worth
 ) -> list[tuple[Chosen, float, Any]]:
     found = [contest.search(objective, space) for space in spaces]
     return [
-        (one.chosen, one.value, values(objective, spaces[-1], sets))
+        (one.chosen, one.value, values(objective, contest.blurred(spaces[-1]), sets))
         for one, sets in zip(found, members, strict=True)
     ]
 
 
-def _bootstrap(study: Study, measure: Callable[[Objective], Any]) -> tuple[list[Any], float]:
+def _bootstrap(study: Study, measure: Callable[[Worth], Any]) -> tuple[list[Any], float]:
     """`measure` of the model refitted to each resample of the groups, and the 95% point of ‖K* − K̂‖."""
     options = study.options
+    if len(study.aims) > 1:
+        raise InputError("`resamples=` is for one target at a time. Leave it out, or give one `target=`.")
     work = partial(
         _resample,
-        study.sample,
-        study.settings,
-        study.calibration.objective.correlation,
+        study.first.sample,
+        study.first.task.settings,
+        study.first.calibration.objective.correlation,
         measure,
         options.seed,
     )
@@ -107,7 +109,7 @@ def _resample(
     sample: Sample,
     settings: Settings,
     fitted: Any,
-    measure: Callable[[Objective], Any],
+    measure: Callable[[Worth], Any],
     seed: int,
     number: int,
 ) -> tuple[Any, float] | None:
@@ -133,11 +135,11 @@ def _resolution(
     distance: float,
     *nested: Any,
 ) -> Resolution:
-    objective = study.calibration.objective
+    objective = study.first.calibration.objective
     ranked = sorted(((contest.value(objective, one), one.name) for one in protocols), reverse=True)
     resolved = tuple((a, b) for (high, a), (low, b) in combinations(ranked, 2) if high - low > 2 * error)
-    readings = [(contest.grid.rows(one.actions), error_variances(one.actions)) for one in protocols]
-    bound = explicit_bound(objective, readings, distance)
+    readings = [contest.reads(one.actions) for one in protocols]
+    bound = explicit_bound(objective, readings, distance) if isinstance(objective, Objective) else math.inf
     explicit = bound if math.isfinite(bound) else None
     return Resolution(study.options.resamples, error, 2 * error, resolved, explicit, bound >= 1, *nested)
 

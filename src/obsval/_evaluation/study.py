@@ -1,24 +1,29 @@
-"""A pilot made ready for the procedure: its arrays, its independent groups and its folds."""
+"""A pilot made ready for the procedure: its arrays for each target, and its folds."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
 from obsval._calibration.fit import Calibration, Settings, calibrate
-from obsval._calibration.learners import LEARNERS
+from obsval._calibration.learners import LEARNERS, stays_a_share
 from obsval._calibration.sample import Sample, observed_mean
 from obsval._calibration.signal import PlugIn, Smoothed
 from obsval._errors import InputError
-from obsval._model import Indices, TimeAverage
+from obsval._evaluation.amounts import cutoff_of, tolerance_of
+from obsval._evaluation.independence import Independence, codes
+from obsval._evaluation.usable import check_varies, with_targets
+from obsval._model import Floats, Indices, Target
+from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions
 from obsval._pilot.pilot import Pilot
 from obsval._procedure.contest import Contest
 from obsval._procedure.covariates import Covariate, encode
-from obsval._procedure.cross_validation import Fold, Validation, cross_validate, folds_of
+from obsval._procedure.cross_validation import Fold, FoldOutcome, Validation, cross_validate, pool
 from obsval._procedure.device import Device
-from obsval._procedure.procedure import Procedure, Selection
-from obsval._resampling.folds import FOLDS, MIN_UNITS, contiguous_folds, shuffled_folds, time_blocks
+from obsval._procedure.procedure import Procedure, Selection, Task
+from obsval._resampling.folds import MIN_UNITS
 from obsval._resampling.parallel import generator, one_thread
 from obsval._resampling.scores import Scorer
 
@@ -26,148 +31,173 @@ _FOLD_STREAM = 0
 
 
 @dataclass(frozen=True, eq=False)
-class Study:
-    pilot: Pilot
-    options: ScoreOptions
+class Aim:
+    """One target of a study."""
+
+    target: Target
+    task: Task
     sample: Sample
-    settings: Settings
-    covariates: tuple[Covariate, ...]
-    subjects: Indices
-    by_date: bool
-
-    @classmethod
-    def prepare(
-        cls, pilot: Pilot, target: TimeAverage, options: ScoreOptions, fewest: int = MIN_UNITS
-    ) -> "Study":
-        count = len(pilot.units)
-        readings, targets = pilot.readings(target), pilot.targets(target)
-        _check_units(pilot, fewest)
-        if np.ptp(targets) <= 1e-12 * np.abs(targets).max():
-            raise InputError(
-                f"The target {target.name} is {targets[0]:.6g} for every unit, so there is nothing to predict. "
-                f"Choose a target that varies; the readings run from {np.nanmin(readings):.6g} to "
-                f"{np.nanmax(readings):.6g}."
-            )
-        subjects = _codes(pilot.subjects)
-        by_date = _folds_by_date(pilot, subjects.max() + 1, options.folds_by)
-        groups = time_blocks(pilot.cohort.dates) if by_date and pilot.cohort.dates is not None else subjects
-        covariates = tuple(
-            Covariate.describe(name, values) for name, values in pilot.cohort.covariates.items()
-        )
-        encoded = encode(covariates, pilot.cohort.covariates, count)
-        if encoded.shape[1] > count // 4:
-            raise InputError(
-                f"The covariates make {encoded.shape[1]} columns, too many for {count} units (the limit is one "
-                "per four units). Leave some out; a column of ids belongs in `subject=`."
-            )
-        for covariate in covariates:
-            if pilot.cohort.outcome is not None and np.array_equal(
-                pilot.cohort.covariates[covariate.name], targets
-            ):
-                raise InputError(
-                    f'The covariate "{covariate.name}" is the outcome itself. Leave it out of `covariate=`.'
-                )
-        weights = 1 / np.bincount(subjects)[subjects] if options.weighting == "subject" else np.ones(count)
-        sample = Sample(readings, targets, encoded, weights, groups, np.arange(count))
-        settings = Settings(
-            target,
-            pilot.timeline.grid.weights,
-            PlugIn(options.floor) if options.estimator == "plug-in" else Smoothed(),
-            LEARNERS[options.predictor],
-            pilot_noise(pilot, sample, options.pilot_noise),
-            pilot.cohort.outcome is not None,
-        )
-        return cls(pilot, options, sample, settings, covariates, subjects, by_date)
+    scorer: Scorer
 
     @property
-    def noise(self) -> float:
-        """A future reading's error variance."""
-        return self.settings.pilot_noise if self.options.noise is None else self.options.noise
-
-    @property
-    def groups(self) -> int:
-        return int(self.sample.groups.max()) + 1
-
-    @property
-    def device(self) -> Device:
-        return Device(self.pilot.timeline.grid, self.settings.pilot_noise, self.options.seed)
-
-    @cached_property
-    def scorer(self) -> Scorer:
-        sample, is_erratic = self.sample, self.settings.learner.is_regression
-        return Scorer(sample.targets, sample.weights, sample.groups, self.subjects, self.options, is_erratic)
+    def is_share(self) -> bool:
+        return stays_a_share(self.target, self.sample.targets)
 
     @cached_property
     def calibration(self) -> Calibration:
         with one_thread():
-            return calibrate(self.sample, self.settings)
-
-    def procedure(self, contest: Contest) -> Procedure:
-        return Procedure(self.settings, contest, self.device, self.pilot.setup, self.covariates)
-
-    def run(self, contest: Contest, folds: list[Fold] | None = None) -> "Trial":
-        """Fit the procedure to all units, and score it in the folds."""
-        procedure = self.procedure(contest)
-        selection = procedure.fit(self.sample, self.calibration)
-        validation = cross_validate(procedure, self.sample, folds or folds_of(self.folds), self.options.jobs)
-        return Trial(contest, selection, validation)
-
-    @cached_property
-    def folds(self) -> Indices:
-        """Each unit's fold in each split. Small pilots get more splits, since one split is a lottery."""
-        splits = self.options.splits or (3 if len(self.subjects) < 150 else 2)
-        if self.by_date:
-            return contiguous_folds(self.sample.groups, splits)
-        strata = (
-            np.zeros_like(self.subjects)
-            if self.pilot.cohort.strata is None
-            else _codes(self.pilot.cohort.strata)
-        )
-        return shuffled_folds(self.sample.groups, strata, splits, generator(self.options.seed, _FOLD_STREAM))
+            return calibrate(self.sample, self.task.settings)
 
 
 @dataclass(frozen=True, eq=False)
 class Trial:
-    contest: Contest
+    """A procedure fitted to all units, and scored in the folds."""
+
     selection: Selection
-    validation: Validation
+    outcomes: list[FoldOutcome]
+    validations: list[Validation]  # for each target
+
+    @property
+    def contest(self) -> Contest:
+        return self.selection.contest
 
 
-def _codes(labels: object) -> Indices:
-    return np.unique(np.asarray(labels), return_inverse=True)[1]
+@dataclass(frozen=True, eq=False)
+class Study:
+    pilot: Pilot
+    options: ScoreOptions
+    aims: tuple[Aim, ...]
+    covariates: tuple[Covariate, ...]
+    independence: Independence
 
-
-def _check_units(pilot: Pilot, fewest: int) -> None:
-    if len(pilot.units) >= fewest:
-        return
-    if pilot.left_out:
-        fix = f"{len(pilot.left_out)} more were left out (the first: {pilot.left_out[0].reason}); see `min_coverage=`."
-    else:
-        fix = "Add units, or cut long series into days with `period='day'`."
-    raise InputError(
-        f"Too few units: the pilot has {len(pilot.units)}, and held-out scores need at least {fewest}. {fix}"
-    )
-
-
-def _folds_by_date(pilot: Pilot, subjects: int, wanted: str) -> bool:
-    dates = 0 if pilot.cohort.dates is None else len(np.unique(pilot.cohort.dates))
-    if wanted == "date" and dates < FOLDS:
-        raise InputError(
-            f"`folds_by='date'` needs units on at least {FOLDS} dates, and this pilot has {dates}. "
-            "Cut dated series with `period=`, or leave the option out."
+    @classmethod
+    def prepare(
+        cls,
+        pilot: Pilot,
+        targets: Sequence[Target],
+        options: ScoreOptions,
+        fewest: int = MIN_UNITS,
+        seeks_detection: bool = False,
+    ) -> "Study":
+        pilot, truths = with_targets(pilot, targets, options.leave_out, fewest)
+        devices = [Device.on(pilot, target, seed=options.seed) for target in targets]
+        signals = [device.signal(pilot) for device in devices]
+        for target, truth, signal in zip(targets, truths, signals, strict=True):
+            check_varies(pilot, target, truth, signal)
+        independence = Independence.of(pilot.cohort, signals[0], options.folds_by)
+        subjects, (covariates, encoded) = independence.subjects, _covariates(pilot)
+        weights = (
+            1 / np.bincount(subjects)[subjects] if options.weighting == "subject" else np.ones(len(subjects))
         )
-    by_date = wanted == "date" or (
-        wanted == "auto" and dates >= FOLDS and (subjects < FOLDS or pilot.cohort.is_one_series)
-    )
-    if not by_date and subjects < FOLDS:
-        raise InputError(
-            f"Too few subjects: the pilot has {subjects}, and folds that keep subjects whole need {FOLDS}. "
-            "Add subjects, or leave out `subject=` if the units are independent."
+        estimator, learner = (
+            PlugIn(options.floor) if options.estimator == "plug-in" else Smoothed(),
+            LEARNERS[options.predictor],
         )
-    return by_date
+        aims = []
+        for device, truth, signal in zip(devices, truths, signals, strict=True):
+            ids, target = np.arange(len(truth)), device.target
+            sample = Sample(
+                signal,
+                truth,
+                encoded,
+                weights,
+                independence.groups,
+                ids,
+                independence.dates,
+                independence.kinship,
+            )
+            if device.keeps_records:
+                options.refuse(
+                    ["noise", "pilot_noise"], "`reading='record'`, which takes the record as it is"
+                )
+            noise = 0.0 if device.keeps_records else _pilot_noise(pilot, sample, options.pilot_noise)
+            settings = Settings(
+                device.modelled,
+                estimator,
+                learner,
+                noise,
+                pilot.cohort.outcome is not None,
+                seeks_detection,
+                options.seed,
+            )
+            is_share = stays_a_share(target, truth)
+            scorer = Scorer(
+                truth,
+                weights,
+                independence.groups,
+                subjects,
+                is_erratic=learner.is_regression,
+                tolerance=tolerance_of(options.tolerance, truth, is_share),
+                cutoff=cutoff_of(options.cutoff, is_share),
+                also_by=subjects if independence.is_crossed else None,
+            )
+            aims.append(Aim(target, Task(settings, replace(device, pilot_noise=noise)), sample, scorer))
+        return cls(pilot, options, tuple(aims), covariates, independence)
+
+    @property
+    def first(self) -> Aim:
+        return self.aims[0]
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.pilot.timeline
+
+    @property
+    def noise(self) -> float:
+        """A future reading's error variance."""
+        return self.first.task.settings.pilot_noise if self.options.noise is None else self.options.noise
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        strata = self.pilot.cohort.strata
+        return self.independence.folds(
+            self.options.splits,
+            codes(np.zeros(len(self.pilot.units)) if strata is None else strata),
+            generator(self.options.seed, _FOLD_STREAM),
+        )
+
+    @property
+    def fold_numbers(self) -> Indices:
+        """The fold in which each unit is held out, shape (splits, m)."""
+        numbers = np.zeros((self.folds[-1].split + 1, len(self.pilot.units)), dtype=int)
+        for split, row in enumerate(numbers):
+            for number, fold in enumerate(fold for fold in self.folds if fold.split == split):
+                row[fold.held_out] = number
+        return numbers
+
+    def procedure(self, contest: Contest) -> Procedure:
+        setup = replace(self.pilot.setup, timeline=self.pilot.timeline)
+        return Procedure(tuple(aim.task for aim in self.aims), contest, setup, self.covariates)
+
+    def fit(self, contest: Contest) -> Selection:
+        return self.procedure(contest).fit([aim.calibration for aim in self.aims])
+
+    def run(self, contest: Contest, folds: list[Fold] | None = None) -> Trial:
+        selection, folds = self.fit(contest), folds or self.folds
+        outcomes = cross_validate(
+            self.procedure(contest), [aim.sample for aim in self.aims], folds, self.options.jobs
+        )
+        return Trial(
+            selection, outcomes, pool(outcomes, folds, contest, len(self.aims), len(self.pilot.units))
+        )
 
 
-def pilot_noise(pilot: Pilot, sample: Sample, given: float | None) -> float:
+def _covariates(pilot: Pilot) -> tuple[tuple[Covariate, ...], Floats]:
+    given, count = pilot.cohort.covariates, len(pilot.units)
+    covariates = tuple(Covariate.describe(name, values) for name, values in given.items())
+    encoded = encode(covariates, given, count)
+    if encoded.shape[1] > count // 4:
+        raise InputError(
+            f"The covariates make {encoded.shape[1]} columns, too many for {count} units (the limit is one "
+            "per four units). Leave some out; a column of ids belongs in `subject=`."
+        )
+    for name, values in given.items():
+        if pilot.cohort.outcome is not None and np.array_equal(values, pilot.cohort.outcome):
+            raise InputError(f'The covariate "{name}" is the outcome itself. Leave it out of `covariate=`.')
+    return covariates, encoded
+
+
+def _pilot_noise(pilot: Pilot, sample: Sample, given: float | None) -> float:
     """The known error variance, or else the one that replicates show."""
     noise = (pilot.cohort.replicate_noise or 0.0) if given is None else given
     centred = sample.values - observed_mean(sample.values, sample.weights)

@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import Indices, Objective, Protocol, error_variances
+from obsval._model import Floats, Indices, Objective, Protocol, Worth, error_variances
 from obsval._notation.protocols import Timeline
 from obsval._results.robustness import LITTLE_LOSS, Leeway, Timing
 
@@ -20,22 +20,26 @@ _Moves = tuple[int | None, ...]
 
 
 def timing(
-    objective: Objective,
+    objective: Worth,
     timeline: Timeline,
     protocol: Protocol,
     *,
     jitter: str | float | None,
     miss_rate: float | None,
     random: np.random.Generator,
+    noise: Floats | None = None,
 ) -> Timing:
-    """Each reading moves uniformly within ± `jitter` and is missed at `miss_rate`, independently."""
+    """Each reading moves uniformly within ± `jitter` and is missed at `miss_rate`, independently.
+
+    `noise` replaces the readings' own error variances.
+    """
     spread, rate = timeline.axis.parse_duration(jitter or 0), miss_rate or 0.0
     if spread > timeline.grid.length / 2:
         raise InputError(
             f"`jitter={jitter!r}` is more than half the period. A bare number is in the times' own unit, "
             "which is hours for clock times; write 30min for minutes."
         )
-    grid, noise = timeline.grid, error_variances(protocol.actions)
+    grid, variances = timeline.grid, error_variances(protocol.actions) if noise is None else noise
     supports = [grid.support(action) for action in protocol.actions]
 
     @cache
@@ -44,13 +48,13 @@ def timing(
         rows = np.zeros((len(taken), grid.size))
         for row, at in zip(rows, taken, strict=True):
             row[_moved(supports[at], moves[at] or 0, grid.size)] = 1 / len(supports[at])
-        return objective.value(rows, noise[taken])
+        return objective.value(rows, variances[taken])
 
     def value_with(at: int, move: int | None) -> float:
         return value(tuple(move if other == at else 0 for other in range(len(supports))))
 
     firsts = np.array([support[0] for support in supports], dtype=int)
-    count = int(np.clip(_ENTRIES // grid.size**2, *_DRAWS))
+    count = int(np.clip(_ENTRIES // grid.size**2, *_DRAWS)) if isinstance(objective, Objective) else _DRAWS[0]
     # One draw in each of `count` equal slices, for every reading: far steadier than plain draws.
     slices = random.permuted(np.tile(np.arange(count), (3, len(firsts), 1)), axis=2).transpose(0, 2, 1)
     offset, rounding, chance = (slices + random.random(slices.shape)) / count

@@ -24,6 +24,9 @@ class Grid:
     end: float
     cyclic: bool = False  # a day or a week: a window may pass the end and go on from the start
     binned: bool = False  # a reading is the average of its bin, not the value at its middle
+    is_view: bool = False  # the records are finer than the grid, and a window is read from them
+    record_step: float = 0.0  # the usual time between those records' samples; 0 for episodes
+    trapezoid: bool = False  # time between samples counts by the trapezoid rule
 
     @classmethod
     def midpoints(cls, size: int, start: float, end: float, *, cyclic: bool = False) -> "Grid":
@@ -84,7 +87,24 @@ class Grid:
             inside = np.ones(self.size, dtype=bool)
         else:
             inside = (times >= action.start) & (times < action.end)
+        if self.is_view and not inside.any():
+            return np.array([self.nearest(self.centre(action))])
         return np.flatnonzero(inside)
+
+    def extent(self, action: Action) -> tuple[float, float]:
+        """What an action reads: its window, its bin, or one moment. A window may end beyond a cyclic period."""
+        if action.end is not None and action.is_window:
+            return action.start, action.end + self.length * (action.end < action.start)
+        index = self.nearest(action.start)
+        return (
+            (float(self.edges[index]), float(self.edges[index + 1]))
+            if self.binned
+            else (action.start, action.start)
+        )
+
+    def centre(self, action: Action) -> float:
+        middle = sum(self.extent(action)) / 2 if action.is_window else action.start
+        return middle - self.length if self.cyclic and middle >= self.end else middle
 
     def rows(self, actions: Sequence[Action]) -> Floats:
         """The matrix A, shape (d, p): each row sums to 1."""

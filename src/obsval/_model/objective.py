@@ -52,7 +52,7 @@ class Objective:
     def variance(self) -> float:
         """V, the variance of the target."""
         variance = self.target.total(self.correlation) + self.unreachable
-        ceiling = (self.target.weights @ np.sqrt(np.maximum(self.target.variances, 0))) ** 2
+        ceiling = (np.abs(self.target.weights) @ np.sqrt(np.maximum(self.target.variances, 0))) ** 2
         if not variance > 1e-12 * ceiling:
             raise InputError(
                 "The target is the same for every unit under this model, so no protocol has a value. "

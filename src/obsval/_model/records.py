@@ -1,6 +1,7 @@
 """Timed records: what reading ends in, and what targets and grids are computed from."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -18,12 +19,16 @@ class Records:
     row: Indices  # its position in the source's table, or -1
     offset: Floats | None = None  # the local clock less `time`, where a zone is known
     channel: Indices | None = None  # the signal or place of each; None where there is only one
+    episodes: bool = False  # each holds its value for its whole length, and is not a sample at one moment
 
     def take(self, which: Indices | Mask) -> "Records":
         if which.dtype == bool and which.all():
             return self
-        arrays = {item.name: getattr(self, item.name) for item in fields(self)}
-        return replace(self, **{name: array[which] for name, array in arrays.items() if array is not None})
+        return replace(self, **{name: array[which] for name, array in self._arrays.items()})
+
+    @property
+    def _arrays(self) -> dict[str, Any]:
+        return {name: array for name, array in vars(self).items() if isinstance(array, np.ndarray)}
 
     def in_order(self) -> "Records":
         """Sorted by unit, then time."""
@@ -35,10 +40,10 @@ class Records:
         return by_unit
 
     def joined(self, other: "Records") -> "Records":
-        pairs = {item.name: (getattr(self, item.name), getattr(other, item.name)) for item in fields(self)}
-        return replace(
-            self, **{name: np.concatenate(two) for name, two in pairs.items() if two[0] is not None}
-        )
+        arrays: dict[str, Any] = {
+            name: np.concatenate([array, getattr(other, name)]) for name, array in self._arrays.items()
+        }
+        return replace(self, **arrays)
 
     @property
     def end(self) -> Floats:
@@ -84,6 +89,12 @@ def grouped_means(group: Indices, weight: Floats, values: Floats, groups: int) -
     total = np.bincount(group, weight, groups)
     spread = np.bincount(group, weight * (values - member[group]), groups)
     return member + np.divide(spread, total, out=np.full(groups, np.nan), where=total > 0)
+
+
+def trapezoid_lengths(unit: Indices, time: Floats) -> Floats:
+    """Half the time to each neighbour of the same unit, for samples in order."""
+    halves = np.where(unit[1:] == unit[:-1], np.diff(time) / 2, 0.0)
+    return (np.append(halves, 0) + np.append(0, halves))[: len(time)]
 
 
 def run_starts(labels: Indices | Floats) -> Indices:

@@ -1,50 +1,123 @@
-"""Targets in the user's units. Each maps a unit's record to one number."""
+"""A target maps a unit's record to one number. Here is what all share, and those with exact values."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from obsval._errors import InputError
 from obsval._model.arrays import Floats
-from obsval._model.latent import LatentTarget, LinearTarget
-from obsval._model.marginals import Affine, Marginals
-from obsval._model.records import Records, grouped_means
-from obsval._model.series import FINE_STEP, SeriesTarget
-from obsval._model.steps import StepTarget
+from obsval._model.averages import Mean, State, TimeAverage
+from obsval._model.records import Records, grouped_means, trapezoid_lengths
+from obsval._model.scope import Scope
 
 
-@dataclass(frozen=True)
+class Form(NamedTuple):
+    """Θ = Σ weights_j g(X_j) on the grid. The weights need not be positive, nor sum to 1."""
+
+    g: TimeAverage
+    weights: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Target(ABC):
     name: str  # as the user writes it
-
-    @abstractmethod
-    def measure(self, records: Records, units: int) -> Floats:
-        """Θ of each unit, shape (units,), from records that all hold a value."""
+    scope: Scope
 
     @property
     @abstractmethod
+    def noun(self) -> str:
+        """Such as "the share of time above 180"."""
+
+    @property
     def words(self) -> str:
-        """The target in a sentence, such as "the share of time above 180"."""
+        return self.noun + self.scope.words
 
     @property
     def is_share(self) -> bool:
         """Whether Θ lies between 0 and 1."""
         return False
 
+    @property
+    def g(self) -> TimeAverage:
+        """The threshold or the state that the target is about, or else the signal itself."""
+        return Mean()
 
-@dataclass(frozen=True)
-class TimeAverage(Target):
-    """The average of g(X) over time, for which protocols have exact values."""
+    @property
+    def form(self) -> Form | None:
+        """None where protocols have no exact value, and are simulated."""
+        return None
+
+    @property
+    def takes_weights(self) -> bool:
+        return True
 
     @abstractmethod
-    def __call__(self, values: Floats) -> Floats:
-        """g of each value; NaN stays NaN."""
+    def formula(self, records: Records, units: int) -> Floats:
+        """Θ of each unit from whatever these records hold, which are in order and in scope; NaN with none."""
 
     def measure(self, records: Records, units: int) -> Floats:
-        values = self(records.value)
+        """Θ of each unit's whole record; NaN where that lacks too much of the span."""
+        part = self.scope.cut(records)
+        return np.where(self.scope.is_covered(part, units), self.formula(part, units), np.nan)
+
+    def of_part(self, records: Records, units: int) -> Floats:
+        """The plain estimate from some of each unit's record."""
+        return self.formula(self.scope.cut(records), units)
+
+    def plain(self, times: Floats, readings: Floats, widths: Floats | None = None) -> Floats:
+        """The plain estimate (m,) from readings (m, d) with NaN where missed. Windows count by their widths."""
+        grid, order = self.scope.grid, np.argsort(times, kind="stable")
+        unit, column = np.nonzero(~np.isnan(readings[:, order]))
+        at = order[column]
+        lengths: Floats = np.ones(len(unit))
+        if widths is not None and np.ptp(widths) > grid.tolerance:
+            lengths = widths[at]
+        elif grid.trapezoid and self.takes_weights:
+            # A lone reading has no length, and must still stand for all.
+            lengths = trapezoid_lengths(unit, times[at]) + 1e-12 * grid.length
+        elif self.takes_weights and np.ptp(grid.weights) > 1e-9 * grid.weights.max():
+            # The user's weights count, but for the mere length of a time's step.
+            steps = np.minimum(np.diff(grid.times, append=np.inf), np.diff(grid.times, prepend=-np.inf))
+            lengths = (grid.weights / steps)[[grid.nearest(time) for time in times]][at]
+        return self.of_part(Records(unit, times[at], lengths, readings[unit, at], at), len(readings))
+
+    def of_paths(self, paths: Floats) -> Floats:
+        """Θ of whole curves (..., p) on the grid."""
+        assert self.form is not None
+        return self.form.g(paths) @ self.form.weights
+
+    def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
+        """What Θ cannot pass, given the plain estimate from exact readings and whether the signal is never negative."""
+        return (0.0, 1.0) if self.is_share else (0.0 if is_positive else -np.inf, np.inf)
+
+
+@dataclass(frozen=True, eq=False)
+class Average(Target):
+    """The average of g(X) over time."""
+
+    function: TimeAverage
+    is_weighted: bool = False
+
+    @property
+    def noun(self) -> str:
+        return self.function.words.replace("the ", "the weighted ", int(self.is_weighted))
+
+    @property
+    def is_share(self) -> bool:
+        return self.function.is_share
+
+    @property
+    def g(self) -> TimeAverage:
+        return self.function
+
+    @property
+    def form(self) -> Form:
+        return Form(self.function, self.scope.weights)
+
+    def formula(self, records: Records, units: int) -> Floats:
+        values = self.function(records.value)
         if not np.isfinite(values).all():
             raise InputError(
                 f"The target {self.name} is not finite at {records.value[~np.isfinite(values)][0]:g}. "
@@ -53,167 +126,70 @@ class TimeAverage(Target):
         means = grouped_means(records.unit, records.length, values, units)
         return means.clip(0, 1) if self.is_share else means
 
+    def measure(self, records: Records, units: int) -> Floats:
+        if not (self.scope.stretches and self.scope.grid.trapezoid) or records.episodes or self.is_weighted:
+            return super().measure(records, units)
+        part = self.scope.bridged(replace(records, value=self.function(records.value)))
+        return np.where(
+            self.scope.is_spanned(part, units),
+            grouped_means(part.unit, part.length, part.value, units),
+            np.nan,
+        )
+
+    def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
+        return super().limits(plain, is_positive and isinstance(self.function, Mean | State))
+
+
+@dataclass(frozen=True, eq=False)
+class Area(Target):
+    """The trapezoid integral, from the first sample in the span to the last."""
+
+    noun = "the area under the curve"
+    takes_weights = False
+
     @property
-    def words(self) -> str:
-        return f"the average of {self.name}"
+    def form(self) -> Form:
+        return Form(Mean(), self.scope.areas)
 
-    @abstractmethod
-    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
-        """The same target as a function of Z."""
+    def formula(self, records: Records, units: int) -> Floats:
+        return np.where(
+            np.bincount(records.unit, minlength=units),
+            records.total(records.length * records.value, units),
+            np.nan,
+        )
 
-    def _tabulated(
-        self, weights: Floats, marginals: Marginals, step: float, may_jump: bool = False
-    ) -> LatentTarget:
-        alike = isinstance(marginals, Affine) and not (np.ptp(marginals.mean) or np.ptp(marginals.sd))
-        return SeriesTarget.tabulate(
-            weights,
-            lambda z, at: self(marginals.from_latent(z, at)),
-            alike=alike,
-            step=step,
-            may_jump=may_jump,
+    def measure(self, records: Records, units: int) -> Floats:
+        if records.episodes:
+            return super().measure(records, units)
+        part = self.scope.bridged(records)
+        return np.where(self.scope.is_spanned(part, units), self.formula(part, units), np.nan)
+
+    def of_part(self, records: Records, units: int) -> Floats:
+        return self.formula(
+            self.scope.cut(records) if records.episodes else self.scope.bridged(records), units
         )
 
 
-@dataclass(frozen=True)
-class Mean(TimeAverage):
-    name: str = "mean"
+@dataclass(frozen=True, eq=False)
+class Contrast(Target):
+    """The mean over one span, less that over another."""
 
-    def __call__(self, values: Floats) -> Floats:
-        return values
-
-    @property
-    def words(self) -> str:
-        return "the mean"
-
-    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
-        if isinstance(marginals, Affine):
-            return LinearTarget(weights, marginals.mean, marginals.sd)
-        return self._tabulated(weights, marginals, step=0.05)
-
-
-@dataclass(frozen=True)
-class State(Mean):
-    """The share of time in any of some states. Its signal is their indicator, so g is the identity."""
-
-    states: tuple[str, ...] = ()
+    first: Average
+    second: Average
 
     @property
-    def words(self) -> str:
-        return f"the share of time in {' or '.join(self.states)}"
+    def noun(self) -> str:
+        return f"{self.first.words}, less that{self.second.scope.words}"
 
     @property
-    def is_share(self) -> bool:
-        return True
+    def form(self) -> Form:
+        return Form(Mean(), self.first.form.weights - self.second.form.weights)
 
+    def formula(self, records: Records, units: int) -> Floats:
+        return self.first.of_part(records, units) - self.second.of_part(records, units)
 
-@dataclass(frozen=True)
-class Step:
-    """height · 1{x > level}, or 1{x ≥ level} if inclusive."""
+    def measure(self, records: Records, units: int) -> Floats:
+        return self.first.measure(records, units) - self.second.measure(records, units)
 
-    level: float
-    inclusive: bool
-    height: float
-
-
-@dataclass(frozen=True)
-class Thresholds(TimeAverage):
-    """The share of time above, below, between or outside levels: g = base + its steps."""
-
-    base: float
-    steps: tuple[Step, ...]
-    where: str  # such as "above 180"
-
-    @property
-    def words(self) -> str:
-        return f"the share of time {self.where}"
-
-    def __call__(self, values: Floats) -> Floats:
-        result = np.where(np.isnan(values), np.nan, self.base)
-        for step in self.steps:
-            result += step.height * (values >= step.level if step.inclusive else values > step.level)
-        return result
-
-    @property
-    def is_share(self) -> bool:
-        return True
-
-    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
-        cuts = np.column_stack([marginals.cut(step.level, step.inclusive) for step in self.steps])
-        heights = np.broadcast_to([step.height for step in self.steps], cuts.shape)
-        return StepTarget(weights, self.base, cuts, heights)
-
-
-@dataclass(frozen=True)
-class Logistic(TimeAverage):
-    """g(x) = 1/(1 + exp(−slope (x − centre)))."""
-
-    slope: float
-    centre: float
-
-    def __call__(self, values: Floats) -> Floats:
-        from scipy.special import expit  # slow to load, and other targets do not need it
-
-        return expit(self.slope * (values - self.centre))
-
-    @property
-    def is_share(self) -> bool:
-        return True
-
-    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
-        steepness = max(abs(self.slope) * float(marginals.sd.max()), 2.0)
-        step = max(0.1 / steepness, FINE_STEP)
-        return self._tabulated(weights, marginals, step)
-
-
-@dataclass(frozen=True)
-class Function(TimeAverage):
-    """Any square-integrable g, written for arrays or for single numbers."""
-
-    function: Callable[[Any], Any]
-    is_rough: bool = False  # values need only four digits, as on a pilot, and come far faster
-
-    def __call__(self, values: Floats) -> Floats:
-        result = np.full(np.shape(values), np.nan)
-        seen = ~np.isnan(values)
-        with np.errstate(all="ignore"):
-            try:
-                result[seen] = self._on_vector(values[seen])
-            except (TypeError, ValueError, ArithmeticError) as error:
-                raise InputError(
-                    f"The target function failed: {error}. It must turn any number into one number."
-                ) from error
-        return result
-
-    def _on_vector(self, values: Floats) -> Floats:
-        try:
-            result = np.asarray(self.function(values.copy()), dtype=float)
-        except (TypeError, ValueError):
-            result = None
-        if result is not None and result.ndim == 0 and len(values) > 1:
-            raise ValueError(
-                "it sums up many values in one, but a target is the average over time of g(value)"
-            )
-        if result is None or result.shape != values.shape:
-            return np.array([self.function(value) for value in values.tolist()], dtype=float)
-        if len(values) > 1 and not self._is_pointwise(values, result):
-            raise ValueError(
-                "its result for one value depends on the other values, as that of x - x.mean() does"
-            )
-        return result
-
-    def _is_pointwise(self, values: Floats, result: Floats) -> bool:
-        """Whether the extremes alone, and every other value in reverse, give what they gave among all."""
-        size = np.abs(result[np.isfinite(result)]).max(initial=0)
-        for part in ([values.argmin()], [values.argmax()], slice(None, None, -2)):
-            try:
-                alone = np.asarray(self.function(values[part].copy()), dtype=float).ravel()
-            except (TypeError, ValueError, IndexError):
-                return False
-            if alone.shape != result[part].shape or not np.allclose(
-                alone, result[part], 1e-6, 1e-9 * size, equal_nan=True
-            ):
-                return False
-        return True
-
-    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
-        return self._tabulated(weights, marginals, 0.04 if self.is_rough else FINE_STEP, may_jump=True)
+    def limits(self, plain: Floats, is_positive: bool) -> tuple[float, float]:
+        return -np.inf, np.inf

@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from obsval._errors import InputError
 from obsval._options.declare import Must, Options
-from obsval._options.values import TableLike, Time, several, text, typed
+from obsval._options.values import Amount, TableLike, Time, amount, marks, several, text, typed
 
 if TYPE_CHECKING:
     from obsval._model import Action
@@ -62,24 +62,26 @@ class FitOptions(EstimatorOptions, NoiseOptions, RunOptions):
 
     floor: Annotated[float, ABOVE_ZERO] = 1.0
     """Scale the plug-in's eigenvalue floor by this."""
-    predictor: Literal["auto", "bayes", "linear", "ridge"] = "auto"
-    """auto (default), bayes, linear (with best-linear model values) or ridge (the paper's)."""
+    predictor: Literal["auto", "bayes", "linear", "ridge", "plain"] = "auto"
+    """auto (default), bayes, linear, ridge (the paper's), or plain: the target's own formula, with nothing fitted."""
     folds_by: Literal["auto", "subject", "date"] = "auto"
-    """subject or date. Default: subject, or date for under five subjects and for units named by dates."""
+    """Hold out only subjects, or only dates. Default: subjects; and dates too, where the units move together."""
     weighting: Literal["subject", "unit"] = "subject"
     """Give the same weight to each subject (default) or to each unit."""
     splits: Annotated[int | None, Must("from 1 to 100", lambda x: 1 <= x <= 100)] = None
     """How many times to split into five folds. Default: 3, or 2 from 150 units."""
+    leave_out: tuple[str, ...] = field(default=None, converter=marks)
+    """Leave out the unit of this name."""
 
 
 @frozen(kw_only=True, slots=False)
 class AgreementOptions(Options):
     title = "Further figures"
 
-    tolerance: Annotated[float | None, _NOT_NEGATIVE] = None
-    """Report the share of estimates this close to the target. A share runs from 0 to 1."""
-    cutoff: Annotated[float | None, Must("a finite number", math.isfinite)] = None
-    """Report sensitivity and specificity for a target above this."""
+    tolerance: Amount | None = field(default=None, converter=amount)
+    """Report the share of estimates this close to the target. 15% is relative, or for a share in percentage points."""
+    cutoff: Amount | None = field(default=None, converter=amount)
+    """Report sensitivity and specificity for a target above this. For a share, write 0.7 or 70%."""
 
 
 @frozen(kw_only=True, slots=False)
@@ -93,11 +95,9 @@ class ScoreOptions(AgreementOptions, FitOptions):
     miss_rate: Annotated[float | None, _MISS_RATE] = None
     """Report the value kept when this share of the readings is missed."""
 
-    def refuse_for_model(self) -> None:
+    def refuse_without_folds(self, source: str) -> None:
         fitting = ("estimator", "floor", "pilot_noise", "folds_by", "weighting", "splits")
-        self.refuse(
-            (*fitting, "tolerance", "cutoff", "resamples"), "an assumed model, which has no pilot data"
-        )
+        self.refuse((*fitting, "tolerance", "cutoff", "resamples"), source)
 
 
 def _spans(spans: "Time | Iterable[Time] | None") -> list[str] | None:
@@ -146,10 +146,10 @@ class SearchOptions(Options):
 
     search: Literal["forward", "swap", "exact"] = "swap"
     """forward, swap (default) or exact."""
-    criterion: Literal["target", "mutual-information", "posterior-variance", "linear", "quadrature"] = (
-        "target"
-    )
-    """target (default), mutual-information, posterior-variance, linear or quadrature."""
+    criterion: Literal[
+        "target", "mutual-information", "posterior-variance", "linear", "quadrature", "detection"
+    ] = "target"
+    """target (default), mutual-information, posterior-variance, linear, quadrature; for any:, detection."""
     max_swaps: Annotated[int | None, _NOT_NEGATIVE] = None
     """The paper's search: at most this many swaps, from the forward pick alone."""
     time_limit: Annotated[float | None, Must("a number of seconds above 0", lambda x: x > 0)] = None

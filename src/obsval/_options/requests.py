@@ -1,7 +1,8 @@
 """All the arguments of each public function, which are also those of its command."""
 
+import math
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from attrs import field, frozen
@@ -20,7 +21,7 @@ from obsval._options.analysis import (
 )
 from obsval._options.declare import Must, Options
 from obsval._options.reading import ReadOptions, SourceOptions
-from obsval._options.values import TargetLike, text
+from obsval._options.values import Amount, TargetLike, amount, targets, text
 
 if TYPE_CHECKING:
     from obsval._notation.protocols import ProtocolLike
@@ -34,8 +35,9 @@ _RESOLUTION = Must("a gap in R² from 0.0001 to 1, such as 0.05", lambda x: 1e-4
 class _Study(Options):
     source: Any = None
     """The pilot: a file or a folder. In Python also a frame, an array, a Pilot or a Model."""
-    target: TargetLike = field(kw_only=True)
-    """mean, above:180, below:70, between:70:180, outside:70:180, state:AFIB or logistic:SLOPE:CENTRE."""
+    target: tuple[TargetLike, ...] = field(kw_only=True, converter=targets)
+    """mean, above:180, between:70:180, state:AFIB, auc, max, max:8h, quantile:0.95, sd, cv, any:above:180 and more;
+    with @22:00..06:00 over a span only. In Python also a function of one value, or of a unit's times and values."""
 
 
 @frozen(slots=False)
@@ -65,6 +67,8 @@ class CompareRequest(_Study, SourceOptions, ScoreOptions):
         default=(), metadata={"flag": "--protocol"}
     )
     """even:4, block:4, at:08:00,12:00..13:00 or a saved file. In Python also a list of times or Actions."""
+    any_start: bool = False
+    """Score each template over all its starting positions, as in "any 7 days"."""
     protocol: Any = None
 
 
@@ -78,6 +82,8 @@ class DesignRequest(_Study, SpaceOptions, SearchOptions, SourceOptions, ScoreOpt
     """Or choose readings that cost at most this in all."""
     reach: Annotated[float | None, _REACH] = None
     """Or choose the fewest readings that reach this held-out R²."""
+    reach_error: Amount | None = field(default=None, converter=amount)
+    """Or the fewest whose held-out RMSE is at most this, which may be a percentage."""
 
 
 @frozen(kw_only=True, slots=False)
@@ -89,6 +95,25 @@ class PilotSizeRequest(_Study, SpaceOptions, SourceOptions, FitOptions):
     resolution: Annotated[float, _RESOLUTION]
     """The gap in R² that the pilot should detect, such as 0.05."""
     resamples: Annotated[int, Must("left out for pilot_size", lambda x: x == 0)] = 0
+
+
+@frozen(kw_only=True, slots=False)
+class TrialSizeRequest(_Study, SourceOptions, NoiseOptions, RunOptions):
+    """Say how many subjects a trial needs under each protocol, and which is the cheapest."""
+
+    effect: Amount | None = field(converter=amount)
+    """The true difference between the two arms. 10% is of the target's mean, or for a share in percentage points."""
+    protocols: "ProtocolLike | os.PathLike[str] | Sequence[ProtocolLike | os.PathLike[str]]" = field(
+        default=(), metadata={"flag": "--protocol", "is_optional": True}
+    )
+    """A protocol to size the trial for. Default: even:1, even:2, even:4 and even:8."""
+    power: Annotated[float, Must("from 0.5 to below 1, such as 0.8", lambda x: 0.5 <= x < 1)] = 0.8
+    """The chance of detecting the effect. Default: 0.8."""
+    alpha: Annotated[float, Must("above 0 and below 0.5, such as 0.05", lambda x: 0 < x < 0.5)] = 0.05
+    """The level of the two-sided test. Default: 0.05."""
+    subject_cost: Annotated[float, Must("0 or more", lambda x: 0 <= x < math.inf)] = 0.0
+    """The cost of a subject, apart from the readings, which cost 1 each. Default: 0."""
+    protocol: Any = None
 
 
 @frozen(slots=False)
@@ -113,6 +138,8 @@ class CheckRequest(_Saved, ReadOptions, AgreementOptions, RunOptions):
 
     dense: Any
     """Whole records of new units, laid out like the pilot unless options say otherwise."""
+    target: Callable[..., Any] | None = field(default=None, kw_only=True, metadata={"flag": None})
+    """The target, where that is a function of a unit's times and values, which a saved file does not hold."""
 
 
 @frozen(kw_only=True, slots=False)

@@ -1,9 +1,13 @@
 """The forms that an option's value may take in Python, each turned into what a user would type."""
 
+import math
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from datetime import time, timedelta
-from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeAlias
+
+from obsval._errors import InputError
 
 if TYPE_CHECKING:
     from numpy import timedelta64
@@ -11,7 +15,8 @@ if TYPE_CHECKING:
     from obsval._model import Action
 
 Time: TypeAlias = "str | float | timedelta | timedelta64 | time"  # a moment or a length
-TargetLike: TypeAlias = str | Callable[[Any], Any]
+TargetLike: TypeAlias = str | Callable[..., Any]
+_MOST_TARGETS = 12
 
 
 class Frame(Protocol):
@@ -74,3 +79,36 @@ def covariates(values: str | Iterable[Any] | None) -> Any:
     """The names of columns as a tuple, or else the values themselves."""
     is_named = isinstance(values, list | tuple) and all(isinstance(one, str) for one in values)
     return marks(values) if is_named or isinstance(values, str | None) else values
+
+
+class Amount(NamedTuple):
+    """A number in the target's units, or with `is_percent` the share that was written as a percentage."""
+
+    value: float
+    is_percent: bool = False
+
+    def __str__(self) -> str:
+        return f"{100 * self.value:g}%" if self.is_percent else f"{self.value:g}"
+
+
+def amount(given: str | float | Amount | None) -> Amount | None:
+    if given is None or isinstance(given, Amount):
+        return given
+    number = str(given).strip()
+    with suppress(ValueError):
+        if math.isfinite(value := float(number.removesuffix("%"))):
+            return Amount(value / 100, True) if number.endswith("%") else Amount(value)
+    raise InputError(f'"{given}" is neither a number nor a percentage. Write it like 2.5 or 15%.')
+
+
+def targets(given: TargetLike | Sequence[TargetLike]) -> tuple[TargetLike, ...]:
+    listed = tuple(dict.fromkeys(given)) if isinstance(given, list | tuple) else (given,)
+    if not 1 <= len(listed) <= _MOST_TARGETS:
+        raise InputError(f"Give from 1 to {_MOST_TARGETS} targets, not {len(listed)}.")
+    return listed
+
+
+def one_target(given: Sequence[TargetLike]) -> TargetLike:
+    if len(given) > 1:
+        raise InputError("This takes one `target=` at a time. Run it for each.")
+    return given[0]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from obsval._model import Floats, Mean, State, TimeAverage
+from obsval._model import Average, Floats, Scope, State, Target
 from obsval._notation.protocols import Timeline
 from obsval._pilot.cohort import Cohort
 from obsval._pilot.pilot import Pilot
@@ -16,23 +16,23 @@ class Overview:
     timeline: Timeline
     values: dict[str, float] | None  # low, mean and high; None for states
     states: dict[str, float] | None  # each one's share of all observed time, the largest first
-    shown: TimeAverage  # the target whose signal `profile` holds
+    shown: Target  # the target whose signal `profile` holds
     profile: Floats  # (m, p)
 
 
-def overview(pilot: Pilot, target: TimeAverage | None) -> Overview:
+def overview(pilot: Pilot, target: Target | None) -> Overview:
     """Without a target, the profile is of the signal itself or of its commonest state."""
     cohort, whole = pilot.cohort, pilot.weighted
     values = states = None
     if cohort.states is None:
         mean = float(np.average(whole.value, weights=whole.length))
         values = {"low": float(whole.value.min()), "mean": mean, "high": float(whole.value.max())}
-        target = target or Mean()
+        target = target or pilot.parse("mean")
     else:
         shares = np.bincount(whole.value.astype(int), whole.length, len(cohort.states)) / whole.length.sum()
         states = {
             cohort.states[at]: float(shares[at]) for at in np.argsort(-shares, kind="stable") if shares[at]
         }
-        target = target or State("state", (next(iter(states)),))
+        target = target or Average("state", Scope(pilot.timeline.grid), State("state", (next(iter(states)),)))
     bare = replace(cohort, records=cohort.records.take(np.zeros(0, dtype=int)))
     return Overview(bare, pilot.timeline, values, states, target, pilot.readings(target))

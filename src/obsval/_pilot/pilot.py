@@ -4,12 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from obsval._errors import InputError, with_flags
-from obsval._model import Floats, Records, State, Target, grouped_means
+from obsval._model import Floats, Mask, Records, State, Target, grouped_means
 from obsval._notation.protocols import Timeline
 from obsval._notation.targets import parse_target
 from obsval._options.values import TargetLike
@@ -19,6 +19,9 @@ from obsval._reading.limits import MAX_STATES
 
 if TYPE_CHECKING:
     from obsval._pilot.gridding import Gridded
+
+
+_HANDFUL, _SCANT_COVERAGE = 12, 1 / 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -55,9 +58,19 @@ class Pilot:
     def times(self) -> Floats:
         return self.timeline.grid.times
 
-    @property
+    @cached_property
     def timeline(self) -> Timeline:
-        return self.setup.timeline
+        cohort, timeline = self.cohort, self.setup.timeline
+        if self.is_new:
+            return timeline
+        schedule = cohort.extent and cohort.extent.schedule
+        grid = replace(
+            timeline.grid,
+            is_view=cohort.episodes or cohort.layout.grid is not None,
+            record_step=0.0 if cohort.episodes else float(np.median(cohort.records.length)),
+            trapezoid=bool(schedule and schedule.trapezoid),
+        )
+        return replace(timeline, grid=grid)
 
     @property
     def inputs(self) -> tuple[Path, ...]:
@@ -69,24 +82,66 @@ class Pilot:
         weights, cohort = self.setup.weights, self.cohort
         return cohort.records if weights is None else weights.applied(cohort.records, cohort.episodes)
 
-    def readings(self, target: TargetLike = "mean") -> Floats:
+    def readings(self, target: "TargetLike | Target" = "mean") -> Floats:
         """The signal on the grid, shape (m, p), NaN where missing. For a state, its indicator or fraction."""
         view, shape = self.gridded, (len(self.units), len(self.times))
-        values = self.signal_for(parse_target(target))(view.value)
+        values = self.signal_for(self.parse(target))(view.value)
         return grouped_means(view.cell, view.weight, values, shape[0] * shape[1]).reshape(shape)
 
-    def targets(self, target: TargetLike) -> Floats:
-        """Each unit's target, shape (m,): from its whole record, or else its outcome."""
-        parsed, records = parse_target(target), self.weighted
-        signal = self.signal_for(parsed)
+    def targets(self, target: "TargetLike | Target") -> Floats:
+        """Each unit's target, shape (m,): from its whole record, or else its outcome. NaN where it has none."""
+        parsed = self.parse(target)
+        records = self.of_signal(self.weighted, parsed)
         if self.cohort.outcome is not None:
             return self.cohort.outcome.copy()
-        return parsed.measure(replace(records, value=signal(records.value)), len(self.units))
+        return np.where(self.is_of_handfuls & self.handfuls, np.nan, parsed.measure(records, len(self.units)))
+
+    def parse(self, target: "TargetLike | Target") -> Target:
+        return parse_target(
+            target, self.timeline, self.setup.weights is not None, self.setup.layout.min_coverage
+        )
+
+    def of_signal(self, records: Records, target: Target) -> Records:
+        return replace(records, value=self.signal_for(target)(records.value), episodes=self.cohort.episodes)
+
+    @property
+    def is_on_grid(self) -> bool:
+        """Whether the source was an array of the grid's own values, with no finer record behind them."""
+        records = self.cohort.records
+        return self.cohort.summary.layout == "array" and bool(np.isin(records.time, self.times).all())
+
+    @property
+    def handfuls(self) -> Mask:
+        """The units that hold too few samples, over too little of the period, to have a target."""
+        few = np.bincount(self.cohort.records.unit, minlength=len(self.units)) < _HANDFUL
+        return few & (self.cohort.coverage < _SCANT_COVERAGE) & (not self.cohort.episodes)
+
+    @property
+    def is_of_handfuls(self) -> bool:
+        return bool(self.handfuls.mean() > 0.5)
+
+    def as_points(self) -> "Pilot":
+        """For scattered readings: the grid stands for the whole period, of which no finer record exists."""
+        grid = replace(self.timeline.grid, is_view=False, record_step=0.0)
+        if self.setup.weights is None and not grid.weights.all():
+            grid = grid.with_weights(np.diff(grid.edges))
+        return replace(
+            self, setup=replace(self.setup, timeline=replace(self.timeline, grid=grid)), is_new=True
+        )
+
+    def without(self, reasons: Any) -> "Pilot":
+        """On the same grid, without the units that have a reason, which is "" for the others."""
+        keep, (unit, time) = reasons == "", np.divmod(self.gridded.cell, len(self.times))
+        cells, own = (np.cumsum(keep) - 1)[unit] * len(self.times) + time, keep[unit]
+        view = replace(
+            self.gridded, cell=cells[own], weight=self.gridded.weight[own], value=self.gridded.value[own]
+        )
+        return replace(self, cohort=self.cohort.without(reasons), gridded=view)
 
     def signal_for(self, target: Target) -> Callable[[Floats], Floats]:
         """What turns stored values into the signal that the target is of."""
-        if isinstance(target, State):
-            codes = self._codes(target)
+        if isinstance(target.g, State):
+            codes = self._codes(target.g)
             return lambda values: np.isin(values, codes).astype(float)
         if self.cohort.states is not None:
             raise InputError(
@@ -96,9 +151,9 @@ class Pilot:
             )
         return lambda values: values
 
-    def notes_for(self, target: TargetLike | None) -> tuple[str, ...]:
+    def notes_for(self, target: "TargetLike | Target | None") -> tuple[str, ...]:
         """The warnings, and one for each of the target's states that never occurs and may be mistyped."""
-        parsed = None if target is None else parse_target(target)
+        parsed = None if target is None else self.parse(target).g
         if not isinstance(parsed, State) or self.is_new:
             return self.notes
         names = self._present(parsed)[1]

@@ -1,51 +1,83 @@
-"""A protocol's predictor under an assumed model."""
+"""A protocol's predictor under a model."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from obsval._calibration.fit import Settings, known_calibration
+from obsval._calibration.fit import Settings, calibrate, known_calibration
 from obsval._calibration.intervals import Margins
 from obsval._calibration.learners import LEARNERS
 from obsval._calibration.sample import Sample
-from obsval._calibration.signal import PlugIn
-from obsval._model import Protocol, TimeAverage
+from obsval._calibration.signal import Smoothed
+from obsval._model import Affine, Protocol, Target
 from obsval._options.analysis import FitOptions
 from obsval._pilot.setup import Setup
 from obsval._procedure.contest import Contest
 from obsval._procedure.device import Device
 from obsval._procedure.fitted import FittedProtocol
-from obsval._procedure.procedure import Procedure
+from obsval._procedure.procedure import Procedure, Task
 from obsval._procedure.promise import Likeness, Promise
 
 if TYPE_CHECKING:
     from obsval._sources.model import Model
 
-_SIMULATED_UNITS = 4000
+SIMULATED_UNITS = 4000
+
+
+def simulated_sample(model: "Model", target: Target, seed: int, count: int = SIMULATED_UNITS) -> Sample:
+    values = model.simulate(count, seed=seed)
+    targets = target.of_paths(values)
+    values, targets = values[~np.isnan(targets)], targets[~np.isnan(targets)]
+    units = np.arange(len(targets))
+    return Sample(values, targets, np.empty((len(units), 0)), np.ones(len(units)), units, units)
 
 
 def fit_on_model(
-    model: "Model", target: TimeAverage, protocol: Protocol, options: FitOptions
+    model: "Model",
+    targets: Sequence[Target],
+    protocol: Protocol,
+    values: Sequence[float],
+    options: FitOptions,
+    setup: Setup,
 ) -> FittedProtocol:
-    """The model's own predictor, with intervals from its errors on simulated units."""
-    grid, units, ones = model.timeline.grid, np.arange(_SIMULATED_UNITS), np.ones(_SIMULATED_UNITS)
-    values = model.simulate(_SIMULATED_UNITS, seed=options.seed)
-    sample = Sample(values, target(values) @ grid.weights, np.empty((len(units), 0)), ones, units, units)
-    # A model that is known needs no blend to hedge it.
-    settings = Settings(target, grid.weights, PlugIn(), LEARNERS[options.predictor.replace("auto", "bayes")])
-    procedure = Procedure(
-        settings, Contest(grid, (protocol,)), Device(grid, 0.0, options.seed), Setup(model.timeline)
+    """The model's own predictor for each target, whose R² are `values`, with intervals from simulated units."""
+    first, *others = (
+        _fit(model, target, protocol, value, options, setup)
+        for target, value in zip(targets, values, strict=True)
     )
-    calibration = known_calibration(sample, settings, model.objective(target), model.marginals.mean)
-    fitted = procedure.fit(sample, calibration).recommended
-    estimates, lost = np.array(procedure.replay(fitted, sample))[:, None]
-    errors = estimates - sample.targets
-    r2 = procedure.contest.value(model.objective(target, settings.learner.is_linear), protocol)
+    return replace(first, others=tuple(others))
+
+
+def _fit(
+    model: "Model", target: Target, protocol: Protocol, r2: float, options: FitOptions, setup: Setup
+) -> FittedProtocol:
+    sample, objective = (
+        simulated_sample(model, target, options.seed),
+        model.objective(target, seed=options.seed),
+    )
+    # A model that is known needs no blend to hedge it.
+    settings = Settings(
+        target, Smoothed(), LEARNERS[options.predictor.replace("auto", "bayes")], seed=options.seed
+    )
+    if isinstance(model.marginals, Affine):
+        calibration = known_calibration(sample, settings, objective, model.marginals)
+    else:
+        calibration = calibrate(sample, settings)
+    task = Task(settings, Device(target, 0.0, options.seed))
+    fitted = (
+        Procedure((task,), Contest(model.timeline.grid, (protocol,)), setup).fit([calibration]).recommended()
+    )
+    taken = task.take(sample, protocol.actions)
+    margins = Margins.fit(
+        fitted.predict(taken)[None], np.zeros((1, len(sample.targets))), sample, target.is_share
+    )
+    promise = Promise(r2, math.sqrt(objective.variance * (1 - r2)))
     return replace(
         fitted,
-        margins=Margins.from_errors(estimates, errors, lost, ones, units),
-        promise=Promise(r2, math.sqrt(model.objective(target).variance * (1 - r2))),
-        likeness=Likeness.of(procedure.device.read(sample, protocol.actions), ones, units),
+        margins=margins,
+        promise=promise,
+        likeness=Likeness.of(taken.readings, sample.weights, sample.groups),
     )

@@ -1,10 +1,13 @@
 """The protocols that compete in a study: fixed ones, and those that a search finds."""
 
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+
 from obsval._errors import InputError
-from obsval._model import Grid, Objective, Protocol, error_variances
+from obsval._model import Action, Floats, Grid, Protocol, Worth, error_variances, joint
 from obsval._options.analysis import SearchOptions
 from obsval._search.constraints import Chosen
 from obsval._search.run import Found, search
@@ -13,11 +16,20 @@ from obsval._search.space import Space
 SEARCHED = "searched"
 
 
+Actions = tuple[Action, ...]
+Blur = dict[float, float]  # by a window's width, the variance by which it departs from what its row reads
+
+
 @dataclass(frozen=True, eq=False)
 class Entry:
     protocol: Protocol
-    value: float
+    values: tuple[float, ...]  # for each target, over the protocol's starts
     found: Found | None = None
+    bests: tuple[float, ...] = ()  # what a search for each target alone reached
+
+    @property
+    def value(self) -> float:
+        return sum(self.values) / len(self.values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +38,10 @@ class Contest:
     fixed: tuple[Protocol, ...]
     space: Space | None = None
     options: SearchOptions = field(default_factory=SearchOptions)
+    shifts: dict[str, tuple[Actions, ...]] = field(
+        default_factory=dict
+    )  # by name, where any start may be used
+    blur: Blur = field(default_factory=dict)
 
     @classmethod
     def over(cls, space: Space, options: SearchOptions) -> "Contest":
@@ -38,30 +54,50 @@ class Contest:
         """By the searched protocol's name. A comparator is shown beside the search for the target."""
         if self.space is None:
             return {}
-        criterion = self.options.criterion
+        # Detection is sought through the objective.
+        criterion = self.options.criterion.replace("detection", "target")
         return ({} if criterion == "target" else {"target-aware": "target"}) | {SEARCHED: criterion}
 
     @property
     def size(self) -> int:
         return len(self.fixed) + len(self._criteria)
 
-    def entries(self, objective: Objective) -> list[Entry]:
-        """The fixed protocols, simplest first, and then the searched ones."""
-        entries = [Entry(protocol, self.value(objective, protocol)) for protocol in self.fixed]
+    @property
+    def actions(self) -> Iterator[Action]:
+        """All that any entry may read."""
+        yield from (action for protocol in self.fixed for start in self.starts(protocol) for action in start)
+        yield from () if self.space is None else self.space.actions
+
+    def starts(self, protocol: Protocol) -> tuple[Actions, ...]:
+        """The protocol at each of its starts, some of them repeated so that every entry has as many."""
+        own, most = (
+            self.shifts.get(protocol.name, (protocol.actions,)),
+            max(map(len, self.shifts.values()), default=1),
+        )
+        return tuple(own[index * len(own) // most] for index in range(most))
+
+    def entries(self, parts: Sequence[Worth]) -> list[Entry]:
+        """For one objective per target: the fixed protocols, simplest first, and then the searched ones."""
+        entries = [
+            Entry(protocol, tuple(self.value(part, protocol) for part in parts)) for protocol in self.fixed
+        ]
         for name, criterion in self._criteria.items():
             assert self.space is not None
-            found = self.search(objective, self.space, criterion)
-            entries.append(Entry(space_protocol(self.space, found.chosen, name), found.value, found))
+            alone = [self.search(part, self.space) for part in parts] if len(parts) > 1 else []
+            found = self.search(joint(parts), self.space, criterion, [one.chosen for one in alone])
+            protocol = space_protocol(self.space, found.chosen, name)
+            values = tuple(self.value(part, protocol) for part in parts) if alone else (found.value,)
+            entries.append(Entry(protocol, values, found, tuple(one.value for one in alone)))
         return entries
 
     def resized(self, count: int) -> "Contest | None":
         """The contest for `count` readings, or None if the constraints allow no such protocol."""
         assert self.space is not None
         with suppress(InputError):
-            return Contest.over(self.space.with_readings(count), self.options)
+            return replace(Contest.over(self.space.with_readings(count), self.options), blur=self.blur)
         return None
 
-    def by_size(self, objective: Objective) -> dict[int, float]:
+    def by_size(self, objective: Worth) -> dict[int, float]:
         """The value that swaps find, from one reading up to twice the contest's number."""
         size = len(self.fixed[0].actions)
         counts = {
@@ -76,19 +112,40 @@ class Contest:
             if (sized := quick.resized(count)) is not None and sized.space is not None
         }
 
-    def value(self, objective: Objective, protocol: Protocol) -> float:
-        return objective.value(self.grid.rows(protocol.actions), error_variances(protocol.actions))
+    def blurs(self, actions: Sequence[Action]) -> Floats:
+        return np.array(
+            [self.blur.get(width_of(self.grid, one), 0.0) if one.is_window else 0.0 for one in actions]
+        )
 
-    def search(self, objective: Objective, space: Space, criterion: str = "target") -> Found:
+    def reads(self, actions: Sequence[Action]) -> tuple[Floats, Floats]:
+        """The rows and the error variances, as the model sees them."""
+        return self.grid.rows(actions), error_variances(actions) + self.blurs(actions)
+
+    def value(self, objective: Worth, protocol: Protocol) -> float:
+        starts = self.shifts.get(protocol.name, (protocol.actions,))
+        return sum(objective.value(*self.reads(start)) for start in starts) / len(starts)
+
+    def blurred(self, space: Space) -> Space:
+        return replace(space, blur=self.blurs(space.actions)) if any(self.blur.values()) else space
+
+    def search(
+        self, objective: Worth, space: Space, criterion: str = "target", starts: Sequence[Chosen] = ()
+    ) -> Found:
         rules = self.options
         return search(
             objective,
-            space,
+            self.blurred(space),
             method=rules.search,
             criterion=criterion,
             max_swaps=rules.max_swaps,
             time_limit=rules.time_limit,
+            starts=starts,
         )
+
+
+def width_of(grid: Grid, window: Action) -> float:
+    start, end = grid.extent(window)
+    return float(f"{end - start:.6g}")
 
 
 def space_protocol(space: Space, chosen: Chosen, name: str = SEARCHED) -> Protocol:

@@ -1,5 +1,6 @@
 """Refit a procedure inside every fold, and pool what it estimates for the units left out."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -9,7 +10,8 @@ from obsval._calibration.fit import Calibration, Settings, calibrate
 from obsval._calibration.sample import Sample
 from obsval._errors import InputError
 from obsval._model import Floats, Indices, Protocol
-from obsval._procedure.procedure import Procedure
+from obsval._procedure.contest import Contest
+from obsval._procedure.procedure import Procedure, Task
 from obsval._resampling.parallel import run_all
 
 
@@ -18,24 +20,26 @@ class Fold:
     split: int
     held_out: Indices
     training: Indices
-    calibration: Calibration | None = None  # kept where several procedures share it
+    calibrations: list[Calibration] | None = None  # kept where several procedures share them
 
 
 @dataclass(frozen=True, eq=False)
 class FoldOutcome:
-    estimates: Floats  # (entries, held-out units), or one row for all
-    lost: Floats | float = 0.0  # the variance that missed readings add to each
+    replays: Floats  # (3, targets, entries, starts, held-out units): estimates, plain ones, lost variance
     choice: int = 0
-    expected_r2: float = 0.0
+    expected_r2: float = 0.0  # the lowest over the targets
     searched: Protocol | None = None
 
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    estimates: Floats  # (entries, splits, m)
-    lost: Floats
-    chosen: Floats  # (splits, m), by each fold's own recommendation
-    outcomes: list[FoldOutcome]
+    """For one target. Each entry has a row for each split and start, and a column for each unit."""
+
+    estimates: Floats
+    plain: Floats  # NaN where the readings give none
+    lost: Floats  # the variance that missed readings add
+    chosen: Floats  # the estimates of each fold's own recommendation
+    chosen_plain: Floats
 
 
 def folds_of(numbers: Indices) -> list[Fold]:
@@ -59,28 +63,77 @@ def calibrate_part(sample: Sample, settings: Settings) -> Calibration | None:
     return calibration
 
 
-def cross_validate(procedure: Procedure, sample: Sample, folds: list[Fold], jobs: int) -> Validation:
-    outcomes = run_all(
-        partial(_run_fold, procedure, sample), folds, jobs=jobs, label="Scoring on held-out units"
+def calibrate_fold(tasks: Sequence[Task], samples: Sequence[Sample], fold: Fold) -> list[Calibration] | None:
+    parts = [
+        calibrate_part(sample.take(fold.training), task.settings)
+        for task, sample in zip(tasks, samples, strict=True)
+    ]
+    return None if None in parts else [part for part in parts if part is not None]
+
+
+def cross_validate(
+    procedure: Procedure, samples: Sequence[Sample], folds: list[Fold], jobs: int
+) -> list[FoldOutcome]:
+    """`samples` holds the same units for each of the procedure's tasks."""
+    return run_all(
+        partial(_run_fold, procedure, samples), folds, jobs=jobs, label="Scoring on held-out units"
     )
-    estimates = np.empty((procedure.contest.size, folds[-1].split + 1, len(sample.targets)))
-    lost, chosen = np.empty_like(estimates), np.empty(estimates.shape[1:])
+
+
+def pool(
+    outcomes: Sequence[FoldOutcome], folds: list[Fold], contest: Contest, targets: int, units: int
+) -> list[Validation]:
+    starts, splits = len(contest.starts(contest.fixed[0])), folds[-1].split + 1
+    replays = np.empty((3, targets, contest.size + 1, splits, starts, units))
     for fold, outcome in zip(folds, outcomes, strict=True):
-        estimates[:, fold.split, fold.held_out] = outcome.estimates
-        lost[:, fold.split, fold.held_out] = outcome.lost
-        chosen[fold.split, fold.held_out] = outcome.estimates[outcome.choice]
-    return Validation(estimates, lost, chosen, outcomes)
+        split = replays[:, :, :, fold.split]
+        split[:, :, :-1, :, fold.held_out] = outcome.replays
+        split[:, :, -1:, :, fold.held_out] = outcome.replays[:, :, outcome.choice, None]
+    return [
+        Validation(estimates[:-1], plain[:-1], lost[:-1], estimates[-1], plain[-1])
+        for estimates, plain, lost in replays.reshape(3, targets, -1, splits * starts, units).swapaxes(0, 1)
+    ]
 
 
-def _run_fold(procedure: Procedure, sample: Sample, fold: Fold) -> FoldOutcome:
-    training, held_out = sample.take(fold.training), sample.take(fold.held_out)
-    calibration = fold.calibration or calibrate_part(training, procedure.settings)
-    if calibration is None:
-        return FoldOutcome(np.full((1, len(fold.held_out)), training.shares @ training.targets))
-    selection = procedure.fit(training, calibration)
-    estimates, lost = np.array([procedure.replay(one, held_out) for one in selection.fitted]).transpose(
-        1, 0, 2
-    )
+def _run_fold(procedure: Procedure, samples: Sequence[Sample], fold: Fold) -> FoldOutcome:
+    calibrations = fold.calibrations or calibrate_fold(procedure.tasks, samples, fold)
+    if calibrations is None:
+        return _without_a_model(procedure, samples, fold)
+    selection, replays = procedure.fit(calibrations), []
+    for task, sample, fitted in zip(procedure.tasks, samples, selection.fitted, strict=True):
+        held_out, replayed = sample.take(fold.held_out), {}
+        for actions, one in fitted.items():
+            taken = task.take(held_out, actions)
+            replayed[actions] = one.predict(taken), taken.plain, one.predictor.lost_variance(taken.readings)
+        replays.append(
+            [
+                [replayed[start] for start in selection.contest.starts(entry.protocol)]
+                for entry in selection.entries
+            ]
+        )
     return FoldOutcome(
-        estimates, lost, selection.choice, selection.expected_r2, selection.entries[-1].protocol
+        np.moveaxis(np.array(replays), 3, 0),
+        selection.choice,
+        min(selection.expected_r2),
+        selection.entries[-1].protocol,
     )
+
+
+def _without_a_model(procedure: Procedure, samples: Sequence[Sample], fold: Fold) -> FoldOutcome:
+    """Training units that never vary can only teach their mean. The first protocol stands in for a searched one."""
+    contest, replays = procedure.contest, []
+    protocols = [*contest.fixed, *contest.fixed[:1] * (contest.size - len(contest.fixed))]
+    for task, sample in zip(procedure.tasks, samples, strict=True):
+        training, held_out = sample.take(fold.training), sample.take(fold.held_out)
+        plain = np.array(
+            [[task.take(held_out, start).plain for start in contest.starts(one)] for one in protocols]
+        )
+        usual = np.full_like(plain, training.shares @ training.targets)
+        replays.append(
+            [
+                np.where(np.isnan(plain), usual, plain) if task.settings.learner.is_plain else usual,
+                plain,
+                0 * usual,
+            ]
+        )
+    return FoldOutcome(np.swapaxes(replays, 0, 1))

@@ -2,31 +2,46 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
+from obsval._calibration.finish import Finish
 from obsval._calibration.intervals import Margins
 from obsval._calibration.predictor import Predictor
 from obsval._files import PathLike, write_text
-from obsval._model import Floats, Mask, Mean, Protocol
+from obsval._model import Floats, Mask, Mean, Protocol, Target
 from obsval._notation.protocols import Timeline
 from obsval._pilot.setup import Setup
 from obsval._procedure.covariates import Covariate
+from obsval._procedure.device import Device
 from obsval._procedure.promise import Likeness, Promise
 from obsval._resampling.agreement import HeldOut
 from obsval._resampling.scores import Scorer
+
+
+class Taken(NamedTuple):
+    """What a protocol read of m units. Each array has NaN where something is missing."""
+
+    readings: Floats  # (m, d)
+    plain: Floats  # (m,)
+    covariates: Floats  # (m, q)
 
 
 @dataclass(frozen=True, eq=False)
 class FittedProtocol:
     protocol: Protocol
     setup: Setup
+    target: Target
     predictor: Predictor
     covariates: tuple[Covariate, ...]
     signal_range: tuple[float, float]  # the pilot's lowest and highest reading
+    finish: Finish = Finish()  # noqa: RUF009  (it is frozen)
+    is_exact: bool = False  # the readings are values of the very record that the target is of
     margins: Margins | None = None  # from errors on units that the fit has not seen
     promise: Promise | None = None
     likeness: Likeness | None = None
+    others: tuple["FittedProtocol", ...] = ()  # the same protocol, for further targets
 
     @property
     def timeline(self) -> Timeline:
@@ -37,27 +52,57 @@ class FittedProtocol:
         return [self.timeline.label(action) for action in self.protocol.actions]
 
     @property
+    def words(self) -> str:
+        return self.setup.layout.outcome or self.target.words
+
+    @property
     def usual_margin(self) -> float:
         assert self.margins is not None
-        return float(self.margins.widths.mean())
+        return self.margins.usual_width
 
-    def predict(self, readings: Floats, covariates: Floats) -> Floats:
-        """Estimates (m,) from readings (m, d) and covariates (m, q), either with NaN where missing."""
-        return np.clip(self.predictor.predict(readings, covariates), *self._limits(readings))
+    def predict(self, taken: Taken) -> Floats:
+        return self.finished(self.predictor.predict(taken.readings, taken.covariates), taken)
 
-    def predict_interval(self, readings: Floats, covariates: Floats) -> Floats:
+    def finished(self, model: Floats, taken: Taken) -> Floats:
+        return np.clip(self.finish(model, taken.plain), *self._limits(taken))
+
+    def predict_interval(self, taken: Taken) -> Floats:
         """The estimates, and the low and high ends of their 95% intervals; shape (3, m)."""
         assert self.margins is not None
-        estimates = self.predictor.predict(readings, covariates)
-        margins = self.margins.half_widths(estimates, self.predictor.lost_variance(readings))
-        return np.clip([estimates, estimates - margins, estimates + margins], *self._limits(readings))
+        estimates = self.finish(self.predictor.predict(taken.readings, taken.covariates), taken.plain)
+        low, high = self._limits(taken)
+        # The margins are of errors after clipping, but for format 1, which has no likeness.
+        estimates = estimates if self.likeness is None else np.clip(estimates, low, high)
+        ends = self.margins.interval(estimates, self.predictor.lost_variance(taken.readings))
+        return np.clip([estimates, *ends], low, high)
 
-    def score(self, readings: Floats, covariates: Floats, scorer: Scorer) -> tuple[HeldOut, Mask]:
+    def score(self, taken: Taken, scorer: Scorer) -> tuple[HeldOut, Mask]:
         """The scores of the estimates against the scorer's targets, and whether each interval holds its target."""
-        estimates, low, high = self.predict_interval(readings, covariates)
+        estimates, low, high = self.predict_interval(taken)
         slack = 1e-9 * np.ptp(scorer.targets)
-        return scorer.held_out(estimates[None]), (low - slack <= scorer.targets) & (
-            scorer.targets <= high + slack
+        covered = (low - slack <= scorer.targets) & (scorer.targets <= high + slack)
+        return scorer.held_out(estimates[None], scorer.calls(estimates[None], taken.plain[None])), covered
+
+    def equation(self) -> tuple[float, Floats, Floats] | None:
+        """The intercept and the slopes on the readings and on the covariates, if the estimate is linear in them."""
+        finish, count = self.finish, len(self.protocol.actions)
+        zero = (0.0, np.zeros(count), np.zeros(len(self.predictor.usual_covariates)))
+        own = self.predictor.equation() if finish.on_model else zero
+        form = self.target.form
+        is_linear = form is not None and isinstance(form.g, Mean) and self.setup.layout.reading != "record"
+        if own is None or finish.is_chance or (finish.on_plain and not is_linear):
+            return None
+        plain = (
+            Device(self.target, 0.0, 0).plain(np.eye(count), np.arange(count), self.protocol.actions)
+            if finish.on_plain
+            else 0.0
+        )
+        if np.isnan(plain).any():
+            return None
+        return (
+            finish.offset + finish.on_model * own[0],
+            finish.on_model * own[1] + finish.on_plain * plain,
+            finish.on_model * own[2],
         )
 
     def save(self, path: PathLike, inputs: Iterable[PathLike] = ()) -> None:
@@ -65,10 +110,10 @@ class FittedProtocol:
 
         write_text(path, dumps(self), inputs)
 
-    def _limits(self, readings: Floats) -> tuple[float, float]:
-        """What the target cannot pass: 0 and 1 for a share, and 0 for the mean of a signal that is never negative."""
-        if self.predictor.is_share:
-            return 0.0, 1.0
-        is_amount = type(self.predictor.target) is Mean and self.setup.layout.outcome is None
-        is_positive = np.nanmin(readings, initial=self.signal_range[0]) >= 0
-        return (0.0 if is_amount and is_positive else -np.inf), np.inf
+    def _limits(self, taken: Taken) -> tuple[Floats | float, Floats | float]:
+        if self.setup.layout.outcome is not None or self.target.is_share != self.predictor.is_share:
+            return (0.0, 1.0) if self.predictor.is_share else (-np.inf, np.inf)
+        is_positive = bool(np.nanmin(taken.readings, initial=self.signal_range[0]) >= 0)
+        return self.target.limits(
+            taken.plain if self.is_exact else np.full(len(taken.plain), np.nan), is_positive
+        )

@@ -1,68 +1,100 @@
 """All that is learned from a set of training units: the model, the search, the predictors and the choice."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from obsval._calibration.fit import Calibration, Settings, calibrate
+from obsval._calibration.finish import fit_finish
+from obsval._calibration.fit import Calibration, Settings
 from obsval._calibration.learners import fit_predictor
 from obsval._calibration.sample import Sample
-from obsval._model import Floats
+from obsval._model import Floats, Protocol
 from obsval._pilot.setup import Setup
-from obsval._procedure.contest import Contest, Entry
+from obsval._procedure.contest import Actions, Contest, Entry
 from obsval._procedure.covariates import Covariate
 from obsval._procedure.device import Device
-from obsval._procedure.fitted import FittedProtocol
+from obsval._procedure.fitted import FittedProtocol, Taken
 from obsval._procedure.recommend import lowest_error, simple_unless_better
 from obsval._resampling.parallel import one_thread
 
 
 @dataclass(frozen=True, eq=False)
+class Task:
+    """One target: how its model is fitted, and how its readings are taken."""
+
+    settings: Settings
+    device: Device
+
+    def take(self, sample: Sample, actions: Actions) -> Taken:
+        readings = self.device.read(sample, actions)
+        return Taken(readings, self.device.plain(readings, sample.ids, actions), sample.covariates)
+
+
+@dataclass(frozen=True, eq=False)
 class Selection:
-    """Each entry of a contest with its predictor, and which of them to use."""
+    """Each entry of a contest with its predictors, and which entry to use."""
 
+    contest: Contest  # with the blur that these units show
     entries: list[Entry]
-    fitted: list[FittedProtocol]
+    fitted: list[dict[Actions, FittedProtocol]]  # for each target
     choice: int
-    expected_r2: float  # of the choice, as the training units judge it
+    expected_r2: list[float]  # of the choice for each target, as the training units judge it
 
-    @property
-    def recommended(self) -> FittedProtocol:
-        return self.fitted[self.choice]
+    def recommended(self, target: int = 0) -> FittedProtocol:
+        protocol = self.entries[self.choice].protocol
+        return replace(self.fitted[target][protocol.actions], protocol=protocol)
 
 
 @dataclass(frozen=True, eq=False)
 class Procedure:
-    settings: Settings
+    tasks: tuple[Task, ...]
     contest: Contest
-    device: Device
     setup: Setup
     covariates: tuple[Covariate, ...] = ()
 
     @one_thread()
-    def fit(self, sample: Sample, calibration: Calibration | None = None) -> Selection:
-        """`calibration` is the sample's own, where several procedures share it."""
-        calibration = calibration or calibrate(sample, self.settings)
-        entries, device = self.contest.entries(calibration.objective), self.device
-        fits = {
-            actions: fit_predictor(
-                calibration, device.grid.rows(actions), device.noise(actions), device.read(sample, actions)
-            )
-            for actions in dict.fromkeys(entry.protocol.actions for entry in entries)
-        }
-        span = (float(np.nanmin(sample.values)), float(np.nanmax(sample.values)))
-        fitted = [
-            FittedProtocol(entry.protocol, self.setup, fits[entry.protocol.actions][0], self.covariates, span)
-            for entry in entries
-        ]
-        errors = np.array([fits[entry.protocol.actions][1] for entry in entries]) - sample.targets
-        choose = lowest_error if self.contest.space is None else simple_unless_better
-        choice = choose(entries, errors, calibration)
-        spread = sample.shares @ (sample.targets - sample.shares @ sample.targets) ** 2
-        own_r2 = 1 - float(errors[choice] ** 2 @ sample.shares) / max(float(spread), 1e-300)
-        return Selection(entries, fitted, choice, min(own_r2, entries[choice].value))
+    def fit(self, calibrations: Sequence[Calibration]) -> Selection:
+        """From the training units' calibration for each task."""
+        contest = replace(
+            self.contest, blur=self.tasks[0].device.blur(calibrations[0].sample, self.contest.actions)
+        )
+        entries = contest.entries([calibration.objective for calibration in calibrations])
+        starts = [contest.starts(entry.protocol) for entry in entries]
+        wanted = dict.fromkeys(
+            [*(entry.protocol.actions for entry in entries), *(one for some in starts for one in some)]
+        )
+        fitted, losses = [], []
+        for task, calibration in zip(self.tasks, calibrations, strict=True):
+            fits = {actions: self._fit_one(task, calibration, contest, actions) for actions in wanted}
+            fitted.append({actions: fit for actions, (fit, _) in fits.items()})
+            losses.append([np.mean([fits[actions][1] for actions in some], axis=0) for some in starts])
+        choose = lowest_error if contest.space is None else simple_unless_better
+        choice = choose(entries, np.mean(losses, axis=0), calibrations[0])
+        own_r2 = 1 - np.array(losses)[:, choice] @ calibrations[0].sample.shares
+        return Selection(
+            contest, entries, fitted, choice, np.minimum(own_r2, entries[choice].values).tolist()
+        )
 
-    def replay(self, fitted: FittedProtocol, units: Sample) -> tuple[Floats, Floats]:
-        """A protocol's estimates for these units, and the variance that missed readings add; both (m,)."""
-        readings = self.device.read(units, fitted.protocol.actions)
-        return fitted.predictor.predict(readings, units.covariates), fitted.predictor.lost_variance(readings)
+    def _fit_one(
+        self, task: Task, calibration: Calibration, contest: Contest, actions: Actions
+    ) -> tuple[FittedProtocol, Floats]:
+        """The fitted protocol, and each training unit's squared error over the target's variance."""
+        sample, device, taken = calibration.sample, task.device, task.take(calibration.sample, actions)
+        noise = device.noise(actions) + contest.blurs(actions)
+        predictor, model = fit_predictor(calibration, device.grid.rows(actions), noise, taken.readings)
+        is_exact = not device.adds_noise(actions)
+        finish = fit_finish(model, taken.plain, sample, calibration.settings, device.target, is_exact)
+        span = (float(np.nanmin(sample.values)), float(np.nanmax(sample.values)))
+        fitted = FittedProtocol(
+            Protocol("", actions),
+            self.setup,
+            device.target,
+            predictor,
+            self.covariates,
+            span,
+            finish,
+            is_exact,
+        )
+        spread = sample.shares @ (sample.targets - sample.shares @ sample.targets) ** 2
+        return fitted, (fitted.finished(model, taken) - sample.targets) ** 2 / max(float(spread), 1e-300)

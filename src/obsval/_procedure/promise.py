@@ -26,6 +26,7 @@ class Promise:
     by_date: bool = False
     by_subject: bool = True  # each subject has the same weight
     pilot_noise: float = 0.0
+    date_error: float = 0.0  # the standard deviation of one date's bias, where units of a date move together
 
 
 @dataclass(frozen=True, eq=False)

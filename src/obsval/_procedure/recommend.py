@@ -13,21 +13,19 @@ _OPTIMISM_SMOOTH, _OPTIMISM_SAMPLE = 0.125, 12.0
 _VETO = 1.5  # standard errors
 
 
-def lowest_error(entries: list[Entry], errors: Floats, calibration: Calibration) -> int:
+def lowest_error(entries: list[Entry], losses: Floats, calibration: Calibration) -> int:
     """Among protocols that were fixed beforehand: the lowest training error, and of equals the cheapest.
 
-    `errors` is (entries, m). Fitting d slopes to n units flatters a squared error by about 2d/n (Akaike),
+    `losses` (entries, m) are squared errors over the variance.
+    Fitting d slopes to n units flatters a squared error by about 2d/n (Akaike),
     and a smoothed covariance fits them only as far as it follows the sample's.
     """
     sample = calibration.sample
-    freedom = 1.0 if calibration.settings.learner.is_regression else _sample_share(calibration)
+    learner = calibration.settings.learner
+    freedom = 1.0 if learner.is_regression else 0.0 if learner.is_plain else _sample_share(calibration)
     sizes = np.array([len(entry.protocol.actions) for entry in entries])
-    expected = (
-        errors**2
-        @ sample.weights
-        * np.exp(np.minimum(2 * freedom * sizes / effective_size(sample.weights), 10))
-    )
-    best = np.flatnonzero(expected <= expected.min() + 1e-9 * np.var(sample.targets) * sample.weights.sum())
+    expected = losses @ sample.weights * np.exp(np.minimum(2 * freedom * sizes / sample.size, 10))
+    best = np.flatnonzero(expected <= expected.min() + 1e-9 * sample.weights.sum())
     return int(min(best, key=lambda index: entries[index].protocol.cost))
 
 
@@ -35,16 +33,18 @@ def _sample_share(calibration: Calibration) -> float:
     return max(signal.sample_share for scale, signal in calibration.signals.items() if scale != "target")
 
 
-def simple_unless_better(entries: list[Entry], errors: Floats, calibration: Calibration) -> int:
+def simple_unless_better(entries: list[Entry], losses: Floats, calibration: Calibration) -> int:
     """Keep the simpler entry unless the model's gain outlasts its optimism and the units do not object."""
     sample = calibration.sample
+    if sample.has_few_dates:
+        return 0
     optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * _sample_share(calibration)) / effective_size(
         sample.weights
     )
     choice = 0
     for index, entry in enumerate(entries):
         expected_error = (1 - entry.value) * np.exp(min(optimism * len(entry.protocol.actions), 10))
-        gains = np.bincount(sample.groups, sample.weights * (errors[choice] ** 2 - errors[index] ** 2))
+        gains = np.bincount(sample.groups, sample.weights * (losses[choice] - losses[index]))
         if expected_error < 1 - entries[choice].value - 1e-9 and gains.sum() >= -_VETO * np.linalg.norm(
             gains
         ):

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterator
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -11,12 +11,23 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from obsval import __version__
+from obsval._calibration.finish import Finish
 from obsval._calibration.intervals import Margins
 from obsval._calibration.predictor import Member, Predictor, Specialist
+from obsval._calibration.simulating import Curves, Examples
 from obsval._calibration.warp import Warp
 from obsval._errors import InputError
 from obsval._files import PathLike
-from obsval._model import Action, Function, Grid, Protocol, TimeAverage
+from obsval._model import (
+    Action,
+    Average,
+    Function,
+    Grid,
+    Protocol,
+    RecordFunction,
+    Scope,
+    Target,
+)
 from obsval._notation.protocols import Timeline
 from obsval._notation.targets import parse_target
 from obsval._notation.times import TimeAxis
@@ -26,6 +37,7 @@ from obsval._pilot.weights import Weights
 from obsval._procedure.covariates import Covariate
 from obsval._procedure.fitted import FittedProtocol
 from obsval._procedure.promise import Likeness, Promise
+from obsval._procedure.tape import pooled
 
 FORMAT = 2
 _MAX_BYTES = 1 << 30
@@ -55,6 +67,9 @@ class _Grid(_Strict):
     end: float
     cyclic: bool
     binned: bool
+    is_view: bool = False
+    record_step: float = 0.0
+    trapezoid: bool = False
 
 
 class _Member(_Strict):
@@ -67,8 +82,25 @@ class _Member(_Strict):
     weights: Vector | None
 
 
+class _Simulating(_Strict):
+    """`draws` of curves and their readings, or else a `table` of readings and their target."""
+
+    model: _Member
+    draws: Matrix | None = None
+    freedom: float = Field(default=3, gt=2)
+    table: Matrix | None = None
+
+    def build(self) -> Curves | Examples:
+        model = Member(**_arrays(self.model))
+        return (
+            Curves(model, np.array(self.draws), self.freedom)
+            if self.table is None
+            else Examples(model, np.array(self.table))
+        )
+
+
 class _Predictor(_Strict):
-    members: list[_Member] = Field(min_length=1)
+    members: list[_Member | _Simulating] = Field(min_length=1)
     shares: Vector
     offset: float
     is_share: bool
@@ -76,19 +108,26 @@ class _Predictor(_Strict):
     explained: float
     specialists: list["_Specialist"]
 
-    def shapes(self, d: int, q: int) -> Iterator[tuple[Any, tuple[int, ...]]]:
-        """Each array with the shape that d readings and q covariate columns call for."""
+    def shapes(self, d: int, q: int, p: int) -> Iterator[tuple[Any, tuple[int, ...]]]:
+        """Each array with the shape that d readings, q covariate columns and p times call for."""
         yield from ((self.shares, (len(self.members),)), (self.usual_covariates, (q,)))
-        for member in self.members:
-            k = 1 if member.weights is None else len(member.weights)
+        for one in self.members:
+            if isinstance(one, _Simulating):
+                rows, width = (one.draws or [], p + d) if one.table is None else (one.table, d + 1)
+                yield rows, (max(len(rows), 1), width)
+            member = one.model if isinstance(one, _Simulating) else one
+            k = 1 if member.weights is None else p
             yield from ((member.reading_slopes, (1 + q, d)), (member.reading_covariance, (d, d)))
             yield from ((member.cross, (d, k)), (member.slopes, (1 + q, k)), (member.variances, (k,)))
+            yield member.weights or [0.0], (k,)
         for specialist in self.specialists:
             yield self.usual_covariates[specialist.column : specialist.column + 1], (1,)
-            yield from specialist.predictor.shapes(d, q)
+            yield from specialist.predictor.shapes(d, q, p)
 
-    def build(self, target: TimeAverage) -> Predictor:
-        members = tuple(Member(**_arrays(member)) for member in self.members)
+    def build(self, target: Target) -> Predictor:
+        members = tuple(
+            one.build() if isinstance(one, _Simulating) else Member(**_arrays(one)) for one in self.members
+        )
         specialists = tuple(
             Specialist(one.column, one.value, one.share, one.predictor.build(target))
             for one in self.specialists
@@ -106,6 +145,7 @@ class _Specialist(_Strict):
 class _Margins(_Strict):
     estimates: Vector = Field(min_length=1)
     widths: Vector
+    scale: Literal["plain", "log", "binary"] = "plain"
 
 
 class _Format1(_Strict):
@@ -126,66 +166,136 @@ class _Likeness(_Strict):
     error: Vector
 
 
+class _Estimate(_Strict):
+    """What is saved for each target."""
+
+    target: str
+    signal_range: tuple[float, float]
+    function: Vector | None  # a Python function of one value, at even steps over the signal's range
+    predictor: _Predictor
+    finish: Finish = Finish()
+    is_exact: bool = False
+    margins: _Margins
+    promise: Promise | None = None
+    likeness: _Likeness | None = None
+
+    def shapes(self, d: int, q: int, p: int) -> Iterator[tuple[Any, tuple[int, ...]]]:
+        yield self.margins.widths, (len(self.margins.estimates),)
+        yield from ((values, (2 * d + 1,)) for _, values in self.likeness or ())
+        yield from self.predictor.shapes(d, q, p)
+
+    def build(self, protocol: Protocol, setup: Setup, covariates: tuple[Covariate, ...]) -> FittedProtocol:
+        timeline, is_weighted = setup.timeline, setup.weights is not None
+        target: Target
+        if self.function is not None:
+            steps = np.linspace(*self.signal_range, len(self.function))
+            g = Function(self.target, partial(np.interp, xp=steps, fp=self.function), is_rough=True)
+            target = Average(self.target, Scope(timeline.grid), g, is_weighted)
+        elif self.target.startswith("function:"):
+            target = RecordFunction(self.target, Scope(timeline.grid), None)
+        else:
+            target = parse_target(self.target, timeline, is_weighted, setup.layout.min_coverage)
+        predictor = self.predictor.build(pooled(target) if setup.layout.reading == "record" else target)
+        likeness = None if self.likeness is None else Likeness(**_arrays(self.likeness))
+        margins = Margins(**_arrays(self.margins))
+        return FittedProtocol(
+            protocol,
+            setup,
+            target,
+            predictor,
+            covariates,
+            self.signal_range,
+            self.finish,
+            self.is_exact,
+            margins,
+            self.promise,
+            likeness,
+        )
+
+
 class _File(_Strict):
     format: Literal[2]
     obsval: str
     name: str
-    target: str
     actions: list[_Action] = Field(min_length=1)
     axis: TimeAxis
     layout: dict[str, Any]
     sampling: Sampling
     weights: _Weights | None
     covariates: list[Covariate]
-    signal_range: tuple[float, float]
-    function: Vector | None  # a Python target, as its values at even steps over the signal's range
     grid: _Grid
-    predictor: _Predictor
-    margins: _Margins
-    promise: Promise | None
-    likeness: _Likeness | None
+    targets: list[_Estimate] = Field(min_length=1)
 
     @model_validator(mode="after")
     def _shapes_agree(self) -> Self:
-        d, q = len(self.actions), sum(len(covariate.columns) for covariate in self.covariates)
-        expected: list[tuple[Any, tuple[int, ...]]] = [
-            (self.grid.weights, (len(self.grid.times),)),
-            (self.margins.widths, (len(self.margins.estimates),)),
-            *self.predictor.shapes(d, q),
+        d, q, p = (
+            len(self.actions),
+            sum(len(covariate.columns) for covariate in self.covariates),
+            len(self.grid.times),
+        )
+        expected = [
+            (self.grid.weights, (p,)),
+            *(pair for one in self.targets for pair in one.shapes(d, q, p)),
         ]
         if self.weights is not None:
             expected.append((self.weights.heights, (len(self.weights.changes) + 1,)))
-        expected += [(values, (2 * d + 1,)) for _, values in self.likeness or ()]
         if any(np.shape(values) != shape for values, shape in expected):
             raise ValueError("its predictor does not match its readings")
+        grid, slack = self.grid, (self.grid.end - self.grid.start) / p
+        if not (slack > 0 and (np.diff(grid.times) > 0).all() and min(grid.weights) >= 0 < max(grid.weights)):
+            raise ValueError("its grid is no grid")
+        if any(
+            not grid.start - slack <= max(one.start, one.end or one.start)
+            or min(one.start, one.end or one.start) > grid.end + slack
+            for one in self.actions
+        ):
+            raise ValueError("a reading lies outside its period")
         return self
 
 
 def dumps(fitted: FittedProtocol) -> str:
-    target = fitted.predictor.target
-    assert fitted.margins is not None
-    steps = np.linspace(*fitted.signal_range, _FUNCTION_POINTS)
+    setup = fitted.setup
     fields = {
         "format": FORMAT,
         "obsval": __version__,
         "name": fitted.protocol.name,
-        "target": target.name,
         "actions": [{"label": fitted.timeline.label(one), **asdict(one)} for one in fitted.protocol.actions],
         "axis": asdict(fitted.timeline.axis),
-        "layout": fitted.setup.layout.given(Layout),
-        "sampling": asdict(fitted.setup.sampling),
-        "weights": fitted.setup.weights and asdict(fitted.setup.weights),
+        "layout": setup.layout.given(Layout),
+        "sampling": asdict(setup.sampling),
+        "weights": setup.weights and asdict(setup.weights),
         "covariates": [asdict(covariate) for covariate in fitted.covariates],
-        "signal_range": fitted.signal_range,
-        "function": target(steps) if isinstance(target, Function) else None,
         "grid": asdict(fitted.timeline.grid),
+        "targets": [_estimate_fields(one) for one in (fitted, *fitted.others)],
+    }
+    plain = json.dumps(fields, default=lambda array: array.tolist())
+    return _File.model_validate_json(plain).model_dump_json(indent=1) + "\n"
+
+
+def _estimate_fields(fitted: FittedProtocol) -> dict[str, Any]:
+    target, needs_plain = fitted.target, fitted.finish.on_plain or fitted.setup.layout.reading == "record"
+    if needs_plain and (
+        isinstance(target, RecordFunction)
+        or (isinstance(target.g, Function) and fitted.setup.layout.reading == "record")
+    ):
+        raise InputError(
+            f"The estimate of {target.name} needs the function itself, and a saved file holds no code. "
+            "Pass this result to predict, or leave out `predictor='plain'` and `reading='record'`."
+        )
+    assert fitted.margins is not None
+    return {
+        "target": target.name,
+        "signal_range": fitted.signal_range,
+        "function": target.g(np.linspace(*fitted.signal_range, _FUNCTION_POINTS))
+        if isinstance(target.g, Function)
+        else None,
         "predictor": _predictor_fields(fitted.predictor),
+        "finish": asdict(fitted.finish),
+        "is_exact": fitted.is_exact,
         "margins": asdict(fitted.margins),
         "promise": fitted.promise and asdict(fitted.promise),
         "likeness": fitted.likeness and asdict(fitted.likeness),
     }
-    plain = json.dumps(fields, default=lambda array: array.tolist())
-    return _File.model_validate_json(plain).model_dump_json(indent=1) + "\n"
 
 
 def _predictor_fields(predictor: Predictor) -> dict[str, Any]:
@@ -201,26 +311,17 @@ def _predictor_fields(predictor: Predictor) -> dict[str, Any]:
 
 def load(path: PathLike) -> FittedProtocol:
     saved = _parse(Path(path))
-    if saved.function is None:
-        target = parse_target(saved.target)
-    else:
-        steps = np.linspace(*saved.signal_range, len(saved.function))
-        target = Function(saved.target, partial(np.interp, xp=steps, fp=saved.function), is_rough=True)
-    weights = None if saved.weights is None else Weights(**_arrays(saved.weights))
     try:
         layout = Layout(**saved.layout)
     except TypeError as error:
         raise InputError(f"The saved protocol's layout is damaged: {error}. Save it again.") from error
-    return FittedProtocol(
-        Protocol(saved.name, tuple(Action(**one.model_dump(exclude={"label"})) for one in saved.actions)),
-        Setup(Timeline(Grid(**_arrays(saved.grid)), saved.axis), layout, saved.sampling, weights),
-        saved.predictor.build(target),
-        tuple(saved.covariates),
-        saved.signal_range,
-        Margins(**_arrays(saved.margins)),
-        saved.promise,
-        None if saved.likeness is None else Likeness(**_arrays(saved.likeness)),
+    weights = None if saved.weights is None else Weights(**_arrays(saved.weights))
+    setup = Setup(Timeline(Grid(**_arrays(saved.grid)), saved.axis), layout, saved.sampling, weights)
+    protocol = Protocol(
+        saved.name, tuple(Action(**one.model_dump(exclude={"label"})) for one in saved.actions)
     )
+    first, *others = (one.build(protocol, setup, tuple(saved.covariates)) for one in saved.targets)
+    return replace(first, others=tuple(others))
 
 
 def _arrays(model: BaseModel, *skipped: str) -> dict[str, Any]:
@@ -257,7 +358,7 @@ def _parse(path: Path) -> _File:
 
 
 def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 holds no promise, keeps the sampling among the options, and has the target's weights only on the grid."""
+    """Format 1 has one target and no promise. It keeps the sampling among the options, and weights only on the grid."""
     old = _Format1.model_validate(content)
     sampling = {name: old.layout.pop(name, None) for name in ("reach", "samples", "usual_step")}
     grid, weights = Grid(**_arrays(old.grid)), None
@@ -277,6 +378,5 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         "layout": old.layout,
         "sampling": sampling,
         "weights": weights,
-        "promise": None,
-        "likeness": None,
+        "targets": [content],
     }

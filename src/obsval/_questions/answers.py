@@ -25,12 +25,7 @@ from obsval._results.identification import (
 def find_range(case: Case, task: tuple[Posed, Protocol]) -> tuple[Range, Finding | None]:
     posed, protocol = task
     if posed.question is None:
-        return Range(
-            assume=posed.evidence.assumption,
-            verdict="contradicted" if posed.is_contradicted else "undetermined",
-            reason=posed.failure,
-            invisible_dimension=invisible(posed.evidence).dimension,
-        ), None
+        return case.without_question(posed, protocol.actions), None
     readings = case.readings(protocol.actions)
     finding = posed.question.find(readings)
     return case.completed(

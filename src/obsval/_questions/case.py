@@ -11,10 +11,11 @@ from obsval._errors import InputError
 from obsval._identification.classes import is_member
 from obsval._identification.evidence import STATIONARY, Assumption, Evidence
 from obsval._identification.finding import Finding, Question
+from obsval._identification.invisible import Invisible, invisible
 from obsval._identification.linear import LinearQuestion
 from obsval._identification.nonlinear import NonlinearQuestion
 from obsval._identification.readings import Readings
-from obsval._model import Action, Floats, TimeAverage, error_variances
+from obsval._model import Action, Affine, Floats, Form, Target, error_variances
 from obsval._model.latent import LinearTarget
 from obsval._notation.protocols import Timeline
 from obsval._results.identification import Range
@@ -50,7 +51,7 @@ class Case(ABC):
 
     timeline: Timeline
     realised: tuple[Action, ...]
-    target: TimeAverage
+    target: Target
     sd: Floats
     unit: float
     noise: float
@@ -63,7 +64,7 @@ class Case(ABC):
 
     @property
     def loading(self) -> Floats:
-        return self.timeline.grid.weights * self.sd
+        return form_of(self.target).weights * self.sd
 
     @property
     def witness_scale(self) -> float:
@@ -85,9 +86,30 @@ class Case(ABC):
     def model_value(self, actions: Sequence[Action]) -> float | None:
         return None
 
+    def hidden(self, posed: Posed) -> Invisible:
+        return invisible(posed.evidence)
+
+    def without_question(self, posed: Posed, actions: Sequence[Action]) -> Range:
+        return Range(
+            assume=posed.evidence.assumption,
+            verdict="contradicted" if posed.is_contradicted else "undetermined",
+            reason=posed.failure,
+            invisible_dimension=self.hidden(posed).dimension,
+        )
+
     def completed(self, found: Range, question: Question, readings: Readings, finding: Finding) -> Range:
         """The range, with whatever this kind of source adds to it."""
         return found
+
+
+def form_of(target: Target) -> Form:
+    if target.form is None:
+        raise InputError(
+            "identify takes averages, areas and contrasts, whose value follows from the covariance of pairs of "
+            f"times. The value for {target.name} depends on the law of the whole curve, which a few readings never "
+            "show. With a dense pilot or an assumed model, compare gives it."
+        )
+    return target.form
 
 
 def check_grid(size: int, assumption: Assumption) -> None:
@@ -114,7 +136,7 @@ class ModelCase(Case):
     def of(
         cls,
         model: Model,
-        target: TimeAverage,
+        target: Target,
         realised: tuple[Action, ...],
         noise: float,
         warnings: list[str],
@@ -134,7 +156,9 @@ class ModelCase(Case):
         )
 
     def model_value(self, actions: Sequence[Action]) -> float:
-        return self.model.value(self.target, actions)
+        return self.model.objective(self.target).value(
+            self.timeline.grid.rows(actions), error_variances(actions)
+        )
 
     def assumptions(self, evidence: Evidence) -> list[str]:
         known = "The signal is Gaussian, each time's variance is known, and the realised data are unlimited."
@@ -142,13 +166,15 @@ class ModelCase(Case):
 
     def pose(self, assumption: Assumption, seed: int) -> Posed:
         matrix, realised = self.model.correlation, self.readings(self.realised)
-        latent, marginals = self.model.objective(self.target).target, self.model.marginals
+        form, marginals = form_of(self.target), self.model.marginals
+        assert isinstance(marginals, Affine)
+        latent = form.g.latent(form.weights, marginals)
         rows = realised.joint(self.loading)
         evidence = Evidence(self.loading, realised, rows @ matrix @ rows.T, assumption, unit_variance=True)
         question: Question = LinearQuestion(evidence, matrix, seed)
         tested = evidence
         if not isinstance(latent, LinearTarget):
-            traits = np.vstack([self.timeline.grid.weights, marginals.mean, marginals.sd])
+            traits = np.vstack([form.weights, marginals.mean, marginals.sd])
             question = NonlinearQuestion(evidence, matrix, seed, latent, traits)
             # The data need not fix the mean's moments, so a reading takes its place in the test.
             keep = [1, *range(1, len(rows))]

@@ -9,16 +9,19 @@ import numpy as np
 from attrs import evolve
 
 from obsval._errors import InputError
-from obsval._model import Action, Floats, Grid, TimeAverage
+from obsval._evaluation.usable import is_scattered
+from obsval._model import Action, Floats, Grid, Target
 from obsval._notation.protocols import Timeline
+from obsval._notation.targets import parse_target
 from obsval._options.reading import ReadOptions
 from obsval._options.requests import IdentifyRequest
+from obsval._options.values import TargetLike
 from obsval._pilot.build import on_own_grid
 from obsval._pilot.pilot import Pilot
 from obsval._pilot.read import read_cohort
 from obsval._pilot.weights import read_weights
-from obsval._questions.case import MAX_READINGS, is_even
-from obsval._questions.timing import Samples, shared_readings
+from obsval._questions.case import MAX_READINGS, form_of, is_even
+from obsval._questions.timing import NoSharedTimes, Samples, shared_readings
 from obsval._sources.opening import open_pilot
 from obsval._sources.protocols import open_protocol
 
@@ -35,6 +38,7 @@ class SparseTable:
 
     pilot: Pilot
     timeline: Timeline
+    target: Target
     actions: tuple[Action, ...]
     readings: Floats
     errors: Floats
@@ -42,14 +46,21 @@ class SparseTable:
     warnings: list[str]
 
 
-def open_table(asked: IdentifyRequest, target: TimeAverage) -> SparseTable:
+def open_table(asked: IdentifyRequest, target: TargetLike) -> SparseTable | Pilot:
+    """The table; or, where the units have no times in common, the pilot on the grid that its target is over."""
     source, realised, noise = asked.source, asked.realised, asked.pilot_noise
     is_read = isinstance(source, Pilot)
     if (source.cohort.outcome if is_read else asked.outcome) is None:
         if realised is None:
+            # A dense pilot is no answer either, so the message below serves all that cannot be read as it stands.
+            if (is_read or asked.min_coverage is not None) and is_scattered(
+                pilot := _checked(open_pilot(source, asked))
+            ):
+                return pilot
             raise InputError(
                 "identify needs to know what the data at hand are. For a sparse table, pass `outcome=` with the "
-                "column of each unit's target. For a dense pilot, pass `realised=` with the readings to keep."
+                "column of each unit's target. For a dense pilot, pass `realised=` with the readings to keep. "
+                "For a few readings at scattered times, pass `min_coverage=0`."
             )
         asked.refuse(["horizon"], "a dense pilot")
         return _thinned(_checked(open_pilot(source, asked)), target, realised, noise)
@@ -79,10 +90,26 @@ def open_table(asked: IdentifyRequest, target: TimeAverage) -> SparseTable:
     # Samples are placed by their own times, so their pilot needs no grid.
     pilot = on_grid(_EPISODE_BINS) if cohort.episodes else on_grid(1, "bin")
     timeline = _full_timeline(pilot, asked)
+    parsed = parse_target(target, timeline, asked.weights is not None)
+    form_of(parsed)
     if cohort.episodes:
-        return _sparse(pilot, timeline, *_own_windows(pilot, pilot.readings(target)), [], realised, noise)
-    times, values, notes = shared_readings(Samples.of(pilot, target), timeline, realised is None)
-    return _sparse(pilot, timeline, [Action(time) for time in times.tolist()], values, notes, realised, noise)
+        return _sparse(
+            pilot, timeline, parsed, *_own_windows(pilot, pilot.readings(parsed)), [], realised, noise
+        )
+    try:
+        times, values, notes = shared_readings(Samples.of(pilot, parsed), timeline, realised is None)
+    except NoSharedTimes as error:
+        if realised is not None:
+            raise
+        return replace(
+            pilot,
+            setup=replace(pilot.setup, timeline=timeline),
+            is_new=True,
+            notes=(*pilot.notes, error.found),
+        )
+    return _sparse(
+        pilot, timeline, parsed, [Action(time) for time in times.tolist()], values, notes, realised, noise
+    )
 
 
 def _checked(pilot: Pilot) -> Pilot:
@@ -90,7 +117,7 @@ def _checked(pilot: Pilot) -> Pilot:
     return pilot
 
 
-def _is_dense(pilot: Pilot, target: TimeAverage, wanted: int | None) -> bool:
+def _is_dense(pilot: Pilot, target: TargetLike, wanted: int | None) -> bool:
     """Whether the pilot's own times fill the horizon that its outcome averages."""
     grid = pilot.timeline.grid
     if grid.size < max(wanted or 0, 2) or not is_even(grid.times):
@@ -147,6 +174,7 @@ def _own_windows(pilot: Pilot, values: Floats) -> tuple[list[Action], Floats]:
 def _sparse(
     pilot: Pilot,
     timeline: Timeline,
+    target: Target,
     own: list[Action],
     values: Floats,
     notes: list[str],
@@ -171,7 +199,7 @@ def _sparse(
         shared = timeline.axis.label(timeline.grid.times[distinct[counts.argmax()].argmax()])
         raise InputError(f"Two of the table's times fall on the grid's time {shared}. Pass a finer `grid=`.")
     errors = np.diag([0.0, *(action.error_variance for action in protocol.actions)])
-    return SparseTable(pilot, timeline, protocol.actions, values, errors, noise, notes + warnings)
+    return SparseTable(pilot, timeline, target, protocol.actions, values, errors, noise, notes + warnings)
 
 
 def _moved(timeline: Timeline, own: list[Action]) -> str:
@@ -193,9 +221,9 @@ def _column(timeline: Timeline, own: tuple[Action, ...], action: Action) -> int:
     return inside[0]
 
 
-def _thinned(pilot: Pilot, target: TimeAverage, realised: Any, noise: float | None) -> SparseTable:
+def _thinned(pilot: Pilot, target: TargetLike, realised: Any, noise: float | None) -> SparseTable:
     noise = (pilot.cohort.replicate_noise or 0.0) if noise is None else noise
-    timeline, values = pilot.timeline, pilot.readings(target)
+    timeline, parsed, values = pilot.timeline, pilot.parse(target), pilot.readings(target)
     protocol, warnings = open_protocol(realised, timeline, 0.0)
     # A pilot holds each reading once, however often the protocol repeats it.
     actions = tuple(dict.fromkeys(Action(action.start, action.end, noise=0.0) for action in protocol.actions))
@@ -209,10 +237,10 @@ def _thinned(pilot: Pilot, target: TimeAverage, realised: Any, noise: float | No
     covered = ~np.isnan(values) @ rows.T
     readings = np.nan_to_num(values) @ rows.T / np.where(covered >= _WINDOW_COVERAGE, covered, np.nan)
     # A target that is computed from the record shares the readings' errors.
-    loading = grid.weights * (pilot.cohort.outcome is None)
+    loading = form_of(parsed).weights * (pilot.cohort.outcome is None)
     errors = noise * np.vstack([loading, rows]) @ np.vstack([loading, rows]).T
     if not grid.binned:
         share = min(1.0, grid.size / (pilot.setup.sampling.samples or grid.size))
         errors[0] *= share
         errors[1:, 0] *= share
-    return SparseTable(pilot, timeline, actions, readings, errors, noise, warnings)
+    return SparseTable(pilot, timeline, parsed, actions, readings, errors, noise, warnings)

@@ -12,9 +12,9 @@ from obsval._identification.linear import LinearQuestion
 from obsval._identification.moments import estimate_moments
 from obsval._identification.readings import Readings
 from obsval._identification.sampled import SampledEvidence
-from obsval._model import Action, Floats, Indices, Mean, TimeAverage
+from obsval._model import Action, Area, Average, Floats, Indices, Mean, Target, TimeAverage
 from obsval._pilot.pilot import Pilot
-from obsval._questions.case import Case, Posed, is_even
+from obsval._questions.case import Case, Posed, form_of, is_even
 from obsval._questions.table import SparseTable
 from obsval._resampling.folds import time_blocks
 from obsval._resampling.parallel import generator
@@ -31,20 +31,25 @@ class TableCase(Case):
     sample: SampledEvidence
 
     @classmethod
-    def of(cls, table: SparseTable, target: TimeAverage, noise: float | None, seed: int) -> "TableCase":
-        pilot, grid = table.pilot, table.timeline.grid
+    def of(cls, table: SparseTable, noise: float | None, seed: int) -> "TableCase":
+        pilot, grid, target = table.pilot, table.timeline.grid, table.target
         if not 1 <= len(table.actions) <= MAX_TABLE_READINGS:
             raise InputError(
                 f"The data have {len(table.actions)} readings per unit, and identify takes from 1 to "
                 f"{MAX_TABLE_READINGS} from a table. Pass `realised=` with fewer; for a dense pilot, use compare."
             )
-        _check_transform(target, table.actions, table.noise)
-        columns = np.column_stack([pilot.targets(target), target(table.readings)])
+        _check_transform(target.g, table.actions, table.noise)
+        columns = np.column_stack([pilot.targets(target), target.g(table.readings)])
+        if np.isnan(columns[:, 0]).any():
+            raise InputError(
+                f"Some units lack too much of their record to have {target.name}. Raise `min_coverage=` to leave "
+                "them out."
+            )
         _check_columns(columns, [table.timeline.label(action) for action in table.actions])
         unit = float(np.nanstd(columns, axis=0).max())
         groups, warnings = _groups(pilot), [*pilot.notes_for(target), *table.warnings]
         if pilot.cohort.outcome is not None:
-            warnings += _scale_warnings(columns, target)
+            warnings += _scale_warnings(columns, target, float(form_of(target).weights.sum()))
         if missing := int(np.isnan(columns).sum()):
             warnings.append(
                 f"{missing:,} of {table.readings.size:,} readings are missing. They are taken to be missing at "
@@ -59,7 +64,7 @@ class TableCase(Case):
             warnings.append(
                 f"With only {groups.max() + 1} independent subjects or blocks, the interval is rough."
             )
-        if not isinstance(target, Mean):
+        if not isinstance(target.g, Mean):
             warnings.append(
                 f"The figures are for a linear predictor on {target.name} of each reading. A predictor that uses "
                 "the readings themselves can do better than the upper end."
@@ -77,7 +82,10 @@ class TableCase(Case):
             warnings=tuple(warnings),
             units=len(columns),
             sample=SampledEvidence(
-                grid.weights, Readings(grid.rows(table.actions), np.diag(errors)[1:]), moments, errors
+                form_of(target).weights,
+                Readings(grid.rows(table.actions), np.diag(errors)[1:]),
+                moments,
+                errors,
             ),
         )
 
@@ -87,7 +95,7 @@ class TableCase(Case):
 
     def check(self, name: str, actions: Sequence[Action]) -> None:
         super().check(name, actions)
-        _check_transform(self.target, actions, 0.0)
+        _check_transform(self.target.g, actions, 0.0)
 
     def assumptions(self, evidence: Evidence) -> list[str]:
         if evidence.frees_variances:
@@ -97,7 +105,8 @@ class TableCase(Case):
         if evidence.caps_variance:
             unread += f" Windows cannot show it, so it is held below {VARIANCE_CAP:g} times theirs."
         return [
-            f"The target is the weighted average over the grid's {evidence.size} times.",
+            f"The target is the weighted {'average' if isinstance(self.target, Average) else 'sum'} over the grid's "
+            f"{evidence.size} times.",
             unread,
             *super().assumptions(evidence),
             "Only variances and covariances are used, so the figures are for the best linear predictor. "
@@ -145,7 +154,7 @@ class TableCase(Case):
                 "of the assumed class. That identifies nothing."
             )
             return replace(found, verdict="undetermined", reason=reason)
-        if found.verdict == "not identified" and type(self.target) is not Mean:
+        if found.verdict == "not identified" and type(self.target.g) is not Mean:
             reason = (
                 "The data's second moments leave the best-linear value anywhere in the range. This signal is not "
                 "Gaussian, so equal moments are not an equal law, and the witnesses prove nothing more."
@@ -187,7 +196,7 @@ def _check_columns(columns: Floats, labels: list[str]) -> None:
             )
 
 
-def _scale_warnings(columns: Floats, target: TimeAverage) -> list[str]:
+def _scale_warnings(columns: Floats, target: Target, total: float) -> list[str]:
     """An outcome on another scale than the readings gives a wrong range, which the moments may not show."""
     outcome, readings = columns[:, 0], columns[:, 1:]
     if target.is_share and not -1e-6 <= outcome.min() <= outcome.max() <= 1 + 1e-6:
@@ -196,11 +205,12 @@ def _scale_warnings(columns: Floats, target: TimeAverage) -> list[str]:
             "from 0 to 1. Divide a percentage by 100, or check `outcome=` and `target=`."
         )
     low, high = np.nanquantile(readings, [0.01, 0.99])
-    if target.is_share or low <= outcome.mean() <= high:
+    if target.is_share or abs(total) < 1e-9 or low <= outcome.mean() / total <= high:
         return []
     return [
         f"The outcome averages {outcome.mean():.4g}, but nearly all readings lie from {low:.4g} to {high:.4g}. "
-        "The figures hold only if the outcome is the signal's own average, in the readings' units."
+        "The figures hold only if the outcome is the signal's own "
+        f"{'area' if isinstance(target, Area) else 'average'}, in the readings' units."
     ]
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import Floats, Indices, TimeAverage
+from obsval._model import Floats, Indices, Target
 from obsval._notation.protocols import Timeline
 from obsval._pilot.pilot import Pilot
 from obsval._questions.case import MAX_READINGS
@@ -14,6 +14,16 @@ from obsval._questions.case import MAX_READINGS
 _REACH = 1 / 48
 # A time needs this share of the units, and at most this share of the readings may belong to none.
 _FEW = 0.1
+
+
+class NoSharedTimes(InputError):
+    def __init__(self, found: str) -> None:
+        fix = (
+            "Check `horizon=` and `period_start=`, or put the planned times in the table if the differences do not "
+            "matter."
+        )
+        super().__init__(f"{found} `realised=` needs the same few times in every unit. {fix}")
+        self.found = f"{found} So the times are taken as scattered, and the outcome is not used. {fix}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +36,7 @@ class Samples:
     units: int
 
     @classmethod
-    def of(cls, pilot: Pilot, target: TimeAverage) -> "Samples":
+    def of(cls, pilot: Pilot, target: Target) -> "Samples":
         records = pilot.cohort.records
         return cls(records.unit, records.time, pilot.signal_for(target)(records.value), len(pilot.units))
 
@@ -62,10 +72,7 @@ def shared_readings(samples: Samples, timeline: Timeline, keep_all: bool) -> tup
             "or are a unit's second there."
         )
         if not chosen.size or (keep_all and len(strays) > _FEW * len(samples.time)):
-            raise InputError(
-                f"{found} identify needs the same few times in every unit. Check `horizon=` and `period_start=`, "
-                "or put the planned times in the table if the differences do not matter."
-            )
+            raise NoSharedTimes(found)
         warnings.append(f"{found} They are left out.")
     first, times, third = np.nanquantile(taken, [0.25, 0.5, 0.75], axis=0)
     # Chance must not decide on which side of a bin's edge a planned time such as 07:00 falls.

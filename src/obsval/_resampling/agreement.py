@@ -9,12 +9,41 @@ from obsval._model import Floats, Indices, Mask
 _FEWEST_REPEATED = 5
 
 
+@dataclass(frozen=True)
+class Rate:
+    """Of so many `units`, how many were `found` on average; that `share`, and its 95% interval."""
+
+    units: int
+    found: float
+    share: float
+    low: float
+    high: float
+
+    @classmethod
+    def of(cls, hits: Floats, share: float | None = None, size: float | None = None) -> "Rate":
+        """With Wilson's interval. `share` and `size` allow for weights, and for units that are alike."""
+        share = float(hits.mean()) if share is None else share
+        pull = 1.959964**2 / (size or len(hits))
+        centre, margin = (
+            (share + pull / 2) / (1 + pull),
+            float(np.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull),
+        )
+        return cls(
+            len(hits),
+            float(hits.sum()),
+            share,
+            min(max(centre - margin, 0.0), share),
+            max(min(centre + margin, 1.0), share),
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class HeldOut:
     """How the estimates for units left out of the fitting agree with their targets.
 
-    `low` and `high` are the 95% interval of `r2`. Errors are in the target's units. The last four figures
-    are None unless subjects have several units, or a tolerance or a cut-off was given.
+    `low` and `high` are the 95% interval of `r2`. Errors are in the target's units, and relative ones are shares of
+    a target that is always above 0. `slope` is what a true difference of 1 becomes in the estimates. A figure that
+    does not apply, or whose option was not given, is None.
     """
 
     r2: float
@@ -27,6 +56,11 @@ class HeldOut:
     within_tolerance: float | None
     sensitivity: float | None
     specificity: float | None
+    slope: float
+    relative_bias: float | None
+    relative_rmse: float | None
+    positives: Rate | None  # the counts behind `sensitivity`
+    negatives: Rate | None
     estimates: Floats = field(repr=False)  # (splits, units), in the pilot's order
 
 
@@ -42,9 +76,14 @@ def limits_of_agreement(errors: Floats, weights: Floats) -> tuple[float, float]:
     return float(bias - margin), float(bias + margin)
 
 
-def hit_rate(called: Mask, among: Mask, weights: Floats) -> float | None:
-    """The share of the units in `among` that were called; None if there is no such unit."""
-    return weighted_mean(called[:, among], weights[among]) if among.any() else None
+def is_skewed(targets: Floats) -> bool:
+    """Whether a target is above 0, and so wide and lopsided that its errors are best seen as relative."""
+    centred = targets - targets.mean()
+    return bool(
+        targets.min() > 0
+        and centred.std() > 0.2 * targets.mean()
+        and np.mean(centred**3) > 0.5 * centred.std() ** 3
+    )
 
 
 def within_subject_r2(

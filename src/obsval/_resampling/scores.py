@@ -1,16 +1,15 @@
 """Held-out R² and its differences, with intervals for the procedure's expected value on new groups."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from obsval._model import Floats, Indices
-from obsval._options.analysis import AgreementOptions
+from obsval._model import Floats, Indices, Mask
 from obsval._resampling.agreement import (
     HeldOut,
-    hit_rate,
+    Rate,
     limits_of_agreement,
     weighted_mean,
     within_subject_r2,
@@ -49,20 +48,25 @@ class Scorer:
     weights: Floats
     groups: Indices
     subjects: Indices
-    options: AgreementOptions = field(default_factory=AgreementOptions)
     is_erratic: bool = False  # the predictor is tuned by small inner folds, and jumps between fits
     is_frozen: bool = False  # one predictor that saw none of these units, so nothing is refitted
+    tolerance: Floats | float | None = None  # in the target's units, for all units or for each
+    cutoff: float | None = None
+    starts: int = 1  # each split has so many rows, one for each start of the protocol
+    also_by: Indices | None = None  # a second grouping, across the first, within which units are alike too
 
-    def _by_group(self, errors: Floats) -> Floats:
-        return np.array([np.bincount(self.groups, self.weights * row**2) for row in np.atleast_2d(errors)])
+    def _losses(self, predictions: Floats) -> Floats:
+        """Each unit's part of 1 − R², shape (splits, m)."""
+        squared = (np.atleast_2d(predictions) - self.targets) ** 2
+        return (
+            self.weights
+            * squared.reshape(-1, self.starts, len(self.targets)).mean(axis=1)
+            / self._spread.sum()
+        )
 
     @cached_property
     def _spread(self) -> Floats:
-        return self._by_group(self.targets - np.average(self.targets, weights=self.weights))[0]
-
-    def _losses(self, predictions: Floats) -> Floats:
-        """Each group's part of 1 − R², shape (repeats, groups)."""
-        return self._by_group(predictions - self.targets) / self._spread.sum()
+        return self.weights * (self.targets - np.average(self.targets, weights=self.weights)) ** 2
 
     def r2(self, predictions: Floats) -> tuple[float, float, float]:
         """The pooled R² and its 95% interval, which is symmetric in log(1 − R²)."""
@@ -76,16 +80,20 @@ class Scorer:
             float(1 - unexplained.value / factor),
         )
 
-    def held_out(self, estimates: Floats) -> HeldOut:
-        targets, weights, tolerance, cutoff = (
-            self.targets,
-            self.weights,
-            self.options.tolerance,
-            self.options.cutoff,
-        )
-        errors = estimates - targets
+    def held_out(self, estimates: Floats, calls: Floats | None = None) -> HeldOut:
+        """`calls` are what the cut-off is applied to, where that is not the estimates."""
+        targets, weights, tolerance, cutoff = self.targets, self.weights, self.tolerance, self.cutoff
+        errors, centred = estimates - targets, targets - np.average(targets, weights=weights)
+        relative = errors / targets if targets.min() > 0 else None
+        positives = negatives = None
+        if cutoff is not None:
+            called = (estimates if calls is None else calls) > cutoff
+            positives, negatives = self.rate(called, targets > cutoff), self.rate(~called, targets <= cutoff)
+        r2, low, high = self.r2(estimates)
         return HeldOut(
-            *self.r2(estimates),
+            r2=r2,
+            low=low,
+            high=high,
             rmse=float(np.sqrt(weighted_mean(errors**2, weights))),
             bias=weighted_mean(errors, weights),
             limits_of_agreement=limits_of_agreement(errors, weights),
@@ -93,23 +101,73 @@ class Scorer:
             within_tolerance=None
             if tolerance is None
             else weighted_mean(np.abs(errors) <= tolerance, weights),
-            sensitivity=None if cutoff is None else hit_rate(estimates > cutoff, targets > cutoff, weights),
-            specificity=None if cutoff is None else hit_rate(estimates <= cutoff, targets <= cutoff, weights),
+            sensitivity=None if positives is None else positives.share,
+            specificity=None if negatives is None else negatives.share,
+            slope=weighted_mean(estimates * centred, weights) / weighted_mean(centred**2, weights),
+            relative_bias=None if relative is None else weighted_mean(relative, weights),
+            relative_rmse=None if relative is None else float(np.sqrt(weighted_mean(relative**2, weights))),
+            positives=positives,
+            negatives=negatives,
             estimates=estimates,
         )
+
+    def of(self, units: Indices) -> "Scorer":
+        """For the R² of some of the units."""
+
+        def renumbered(groups: Indices) -> Indices:
+            return np.unique(groups[units], return_inverse=True)[1]
+
+        also_by = None if self.also_by is None else renumbered(self.also_by)
+        return replace(
+            self,
+            targets=self.targets[units],
+            weights=self.weights[units],
+            groups=renumbered(self.groups),
+            also_by=also_by,
+        )
+
+    def calls(self, estimates: Floats, plain: Floats) -> Floats | None:
+        """The plain estimates, where fitted ones would be above the cut-off whatever the readings showed.
+
+        A fitted estimate is shrunk toward the mean, so with a cut-off of 0 it would "detect" every unit.
+        """
+        if self.cutoff is None or not (self.cutoff <= self.targets.min() or (estimates > self.cutoff).all()):
+            return None
+        return np.nan_to_num(plain, nan=-np.inf)
+
+    def rate(self, called: Mask, among: Mask) -> Rate | None:
+        """The share of the units in `among` that were called (rows, m); None with no such unit."""
+        if not among.any():
+            return None
+        hits, weights, groups = called[:, among].mean(axis=0), self.weights[among], self.groups[among]
+        share, error = float(np.average(hits, weights=weights)), mean_error(hits, weights, groups)
+        # As many independent units as would give this error: no more than there are, and no fewer than the groups.
+        count = len(np.unique(groups))
+        size = float(np.clip(share * (1 - share) / error**2, count, len(hits))) if error > 1e-12 else count
+        return Rate.of(hits, min(share, 1.0), size)
 
     def difference(self, first: Floats, second: Floats) -> Estimate:
         """The R² of the first predictions less that of the second, paired by group."""
         return self._ratio(self._losses(second) - self._losses(first), _SHARED_BY_DIFFERENCE)
 
     def _ratio(self, losses: Floats, shared: float) -> Estimate:
+        one = self._grouped_ratio(losses, shared, self.groups)
+        if self.also_by is None:
+            return one
+        other = self._grouped_ratio(losses, shared, self.also_by)
+        variances = np.array([one.error, other.error]) ** 2
+        freedom = variances.sum() ** 2 / max(variances**2 @ [1 / one.freedom, 1 / other.freedom], 1e-300)
+        return Estimate(one.value, float(np.sqrt(variances.sum())), max(float(freedom), 1.0))
+
+    def _grouped_ratio(self, losses: Floats, shared: float, groups: Indices) -> Estimate:
         """The mean over repeats of the summed losses, which are already divided by the total spread.
 
         The error has two parts: the groups that were drawn (a jackknife of each split's ratio, never of
         their smoother average), and the refitting, which shows between the splits.
         """
+        losses = np.array([np.bincount(groups, row) for row in losses])
         repeats, count = losses.shape
-        share = self._spread / self._spread.sum()
+        share = np.bincount(groups, self._spread) / self._spread.sum()
         totals = losses.sum(axis=1, keepdims=True)
         influence = (losses - totals * share) / np.maximum(1 - share, 1 / count)
         squares = ((influence - influence.mean(axis=1, keepdims=True)) ** 2).mean(axis=0)

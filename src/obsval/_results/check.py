@@ -10,18 +10,41 @@ from obsval._pilot.index import UnitIndex
 from obsval._procedure.fitted import FittedProtocol
 from obsval._procedure.promise import Promise
 from obsval._resampling.agreement import HeldOut
-from obsval._results.result import Result
+from obsval._results.result import Of, Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TargetCheck:
+    """`failures` may hold "bias", "error" (larger than promised) and "coverage" (of the 95% intervals, too low)."""
+
+    fitted: FittedProtocol
+    truths: Floats
+    held_out: HeldOut
+    coverage: float
+    failures: tuple[str, ...]
+    bias_interval: tuple[float, float]
+
+    @property
+    def target(self) -> str:
+        return self.fitted.target.name
+
+    @property
+    def target_mean(self) -> float:
+        return float(self.truths.mean())
+
+    @property
+    def promised(self) -> Promise | None:
+        return self.fitted.promise
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Check(Result):
-    """How a saved protocol does on new dense data. It `holds` unless the data show one of `failures`.
+    """How a saved protocol does on new dense data. It `holds` unless the data show a failure for some target.
 
-    Those are "bias", "error" (larger than promised) and "coverage" (of the 95% intervals, too low).
-    `promised` is None for a file that does not hold it.
+    The figures are of the first of `targets`. `promised` is None for a file that does not hold it.
     """
 
     view: ClassVar[str] = "check"
@@ -29,22 +52,22 @@ class Check(Result):
     units: int
     subjects: int
     left_out: tuple[LeftOut, ...]
-    target: str
-    target_mean: float
-    held_out: HeldOut
-    coverage: float
-    promised: Promise | None
-    failures: tuple[str, ...]
-    bias_interval: tuple[float, float]
-    targets: Floats
+    targets: tuple[TargetCheck, ...]
     index: UnitIndex
-    fitted: FittedProtocol
     options: AgreementOptions
+
+    target, target_mean = Of[str]("first"), Of[float]("first")
+    held_out, coverage, promised = Of[HeldOut]("first"), Of[float]("first"), Of[Promise | None]("first")
+    failures, bias_interval = Of[tuple[str, ...]]("first"), Of[tuple[float, float]]("first")
+
+    @property
+    def first(self) -> TargetCheck:
+        return self.targets[0]
 
     @property
     def holds(self) -> bool:
-        return not self.failures
+        return not any(one.failures for one in self.targets)
 
     def per_unit(self) -> "pd.DataFrame":
         """Each unit's target and estimate, on the caller's own index."""
-        return self.index.table({"target": self.targets, "estimate": self.held_out.estimates[0]})
+        return self.index.table({"target": self.first.truths, "estimate": self.held_out.estimates[0]})

@@ -6,14 +6,15 @@ from typing import TYPE_CHECKING, ClassVar, TypeVar
 
 from obsval._errors import InputError
 from obsval._files import PathLike
-from obsval._model import Action, Floats, Indices, Objective, Protocol, TimeAverage
+from obsval._model import Action, Floats, Indices, Protocol, Target, Worth
 from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions
 from obsval._pilot.cohort import LeftOut
 from obsval._pilot.overview import Overview
+from obsval._pilot.setup import Setup
 from obsval._procedure.contest import Contest
-from obsval._resampling.agreement import HeldOut
-from obsval._results.result import Result
+from obsval._resampling.agreement import HeldOut, Rate
+from obsval._results.result import Of, Result
 from obsval._results.robustness import Resolution, Stability, Timing
 from obsval._search.run import Found
 from obsval._sources.model import Model
@@ -32,6 +33,12 @@ class ProtocolScore:
     cost: float
     model_value: float
     held_out: HeldOut | None
+    plain: HeldOut | None = None  # the scores of the target's own formula on the readings
+    detection: Rate | None = None  # of the units with an event, those whose readings show it
+    model_interval: tuple[float, float] | None = None  # where the pilot seldom has these readings
+    simulation_error: float | None = None  # the standard error of a simulated model value
+    given_up: float | None = None  # with several targets, the model value lost against this target's own best
+    starts: int = 1  # how many starting positions the figures are over
     timing: Timing | None = field(default=None, repr=False)
 
     @property
@@ -70,11 +77,15 @@ class CurvePoint:
 
 @dataclass(frozen=True)
 class Reach:
-    """The fewest readings whose R² reaches the goal, and the fewest whose whole interval does (if tried)."""
+    """The fewest readings whose R² reaches the goal, and the fewest whose whole interval does (if tried).
+
+    The goal is an R², or with `measure` "rmse" or "relative_rmse" that error.
+    """
 
     goal: float
     readings: int
     surely: int | None
+    measure: str = "r2"
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,9 +102,10 @@ class Search:
 @dataclass(frozen=True, eq=False)
 class OnPilot:
     overview: Overview
-    targets: Floats
+    truths: Floats  # each unit's first target
     folds: Indices
     by_date: bool
+    is_crossed: bool
     pilot_noise: float
     noise: float  # of a future reading
     fitted: "FittedProtocol"
@@ -102,31 +114,52 @@ class OnPilot:
 @dataclass(frozen=True, eq=False)
 class OnModel:
     model: Model
-    target: TimeAverage
+    targets: tuple[Target, ...]
+    setup: Setup
+    overview: Overview | None  # of the scattered readings that the model was fitted to
+
+
+@dataclass(frozen=True, eq=False)
+class TargetScores:
+    """What each protocol is worth for one target."""
+
+    target: str
+    target_mean: float
+    protocols: tuple[ProtocolScore, ...]
+    words: str
+    is_share: bool
+    is_relative: bool = False  # always above 0 and skewed, so that its errors are shown as shares of it
+    expected: HeldOut | None = None  # the recommended protocol's score, or the advice's if that is lower
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Result):
-    """What each protocol is worth, and which to use. `units` and `subjects` are None for a model."""
+    """What each protocol is worth, and which to use. `units` and `subjects` are None for a model.
+
+    With several `targets`, the other attributes describe the first.
+    """
 
     view: ClassVar[str] = "comparison"
 
     units: int | None
     subjects: int | None
-    target: str
-    target_mean: float
-    protocols: tuple[ProtocolScore, ...]
+    targets: tuple[TargetScores, ...]
     differences: tuple[Difference, ...]
     recommended: str
     recommendation: Recommendation
     resolution: Resolution | None = None
     search: Search | None
     basis: OnPilot | OnModel
-    target_words: str
-    is_share: bool
     timeline: Timeline
-    objective: Objective
+    objective: Worth  # of all the targets together
     options: ScoreOptions
+
+    target, target_mean, is_share = Of[str]("first"), Of[float]("first"), Of[bool]("first")
+    protocols = Of[tuple[ProtocolScore, ...]]("first")
+
+    @property
+    def first(self) -> TargetScores:
+        return self.targets[0]
 
     def __getitem__(self, name: str) -> ProtocolScore:
         return {protocol.name: protocol for protocol in self.protocols}[name]
@@ -142,17 +175,25 @@ class Comparison(Result):
 
     @property
     def left_out(self) -> tuple[LeftOut, ...]:
-        return () if self.on_pilot is None else self.on_pilot.overview.cohort.left_out
+        return () if self.basis.overview is None else self.basis.overview.cohort.left_out
 
     @cached_property
     def fitted(self) -> "FittedProtocol":
         """The recommended protocol with its predictor. A model's takes a simulation, so it is made on first use."""
+        if self[self.recommended].starts > 1:
+            raise InputError(
+                "A predictor is for one start. To save or apply it, leave out `any_start=True` and give the times."
+            )
         if isinstance(self.basis, OnPilot):
             return self.basis.fitted
         from obsval._procedure.assumed import fit_on_model
 
-        protocol = Protocol(self.recommended, self[self.recommended].actions)
-        return fit_on_model(self.basis.model, self.basis.target, protocol, self.options)
+        basis, place = self.basis, self.protocols.index(self[self.recommended])
+        protocol, values = (
+            Protocol(self.recommended, self[self.recommended].actions),
+            [one.protocols[place].model_value for one in self.targets],
+        )
+        return fit_on_model(basis.model, basis.targets, protocol, values, self.options, basis.setup)
 
     def per_unit(self) -> "pd.DataFrame":
         """Each unit's target, and each protocol's held-out estimate in the first split; on the caller's index."""
@@ -162,7 +203,7 @@ class Comparison(Result):
             one.name: one.held_out.estimates[0] for one in self.protocols if one.held_out is not None
         }
         return self.on_pilot.overview.cohort.index.table(
-            {"target": self.on_pilot.targets, "fold": self.on_pilot.folds[0]} | estimates
+            {"target": self.on_pilot.truths, "fold": self.on_pilot.folds[0]} | estimates
         )
 
     def save(self, path: PathLike) -> None:

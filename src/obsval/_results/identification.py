@@ -1,8 +1,7 @@
 """The result of `identify`."""
 
 from dataclasses import dataclass
-from operator import attrgetter
-from typing import TYPE_CHECKING, Generic, TypeVar, cast
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +12,7 @@ from obsval._identification.finding import Witness
 from obsval._identification.invisible import Invisible
 from obsval._model import Action, Floats
 from obsval._notation.protocols import Timeline
-from obsval._results.result import Result
+from obsval._results.result import Of, Result
 
 if TYPE_CHECKING:
     from scipy.sparse.linalg import LinearOperator
@@ -61,31 +60,15 @@ class ExtraReading:
     range: Range
 
 
-Value = TypeVar("Value")
-
-
-class _Of(Generic[Value]):
-    """An attribute that is the one of the same name in the owner's `part`."""
-
-    def __init__(self, part: str) -> None:
-        self._part = part
-
-    def __set_name__(self, owner: type, name: str) -> None:
-        self._read = attrgetter(f"{self._part}.{name}")
-
-    def __get__(self, instance: object, owner: type) -> Value:
-        return cast(Value, self if instance is None else self._read(instance))
-
-
 class Ranged:
     """Shows the attributes of its `range` as its own."""
 
-    assume, verdict, reason = _Of[Assumption]("range"), _Of[Verdict]("range"), _Of[str]("range")
-    invisible_dimension = _Of[int]("range")
-    low, high = _Of[float | None]("range"), _Of[float | None]("range")
-    low_bound, high_bound = _Of[float | None]("range"), _Of[float | None]("range")
-    interval = _Of[tuple[float, float] | None]("range")
-    witnesses = _Of[tuple[Witness, ...]]("range")
+    assume, verdict, reason = Of[Assumption]("range"), Of[Verdict]("range"), Of[str]("range")
+    invisible_dimension = Of[int]("range")
+    low, high = Of[float | None]("range"), Of[float | None]("range")
+    low_bound, high_bound = Of[float | None]("range"), Of[float | None]("range")
+    interval = Of[tuple[float, float] | None]("range")
+    witnesses = Of[tuple[Witness, ...]]("range")
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,14 +137,18 @@ class Identification(Result, Ranged):
     gradients: tuple[Floats, ...]
     narrowed: bool
 
-    name, actions = _Of[str]("first"), _Of[tuple[Action, ...]]("first")
-    range, ladder = _Of[Range]("first"), _Of[tuple[Range, ...]]("first")
-    model_value = _Of[float | None]("first")
-    augmentation, extra_reading = _Of[Augmentation | None]("first"), _Of[ExtraReading | None]("first")
+    name, actions = Of[str]("first"), Of[tuple[Action, ...]]("first")
+    range, ladder = Of[Range]("first"), Of[tuple[Range, ...]]("first")
+    model_value = Of[float | None]("first")
+    augmentation, extra_reading = Of[Augmentation | None]("first"), Of[ExtraReading | None]("first")
 
     @property
     def first(self) -> Alternative:
         return self.alternatives[0]
+
+    @property
+    def data_words(self) -> str:
+        return self.timeline.spell(self.realised) if self.realised else "scattered times"
 
     @property
     def basis(self) -> "LinearOperator":

@@ -1,26 +1,39 @@
 """The result of `predict`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from obsval._files import PathLike, write_text
 from obsval._pilot.index import UnitIndex
 from obsval._procedure.fitted import FittedProtocol
-from obsval._results.result import Result
+from obsval._results.result import Of, Result
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 @dataclass(frozen=True)
-class Prediction:
-    """A unit's estimate, its 95% interval, and how many of the protocol's readings it lacked."""
+class Interval:
+    """An estimate with its 95% interval."""
 
-    unit: str
     estimate: float
     low: float
     high: float
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A unit's `estimates` by target, and how many readings it lacked. The rest is of the first target."""
+
+    unit: str
     missed: int
+    estimates: dict[str, Interval] = field(hash=False)
+
+    estimate, low, high = Of[float]("first"), Of[float]("first"), Of[float]("first")
+
+    @property
+    def first(self) -> Interval:
+        return next(iter(self.estimates.values()))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -3,8 +3,9 @@
 import json
 from dataclasses import dataclass
 from importlib import import_module
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 from obsval._errors import with_flags
 from obsval._files import PathLike, write_text
@@ -12,6 +13,22 @@ from obsval._files import PathLike, write_text
 if TYPE_CHECKING:
     import pandas as pd
     from matplotlib.figure import Figure
+
+
+Value = TypeVar("Value")
+
+
+class Of(Generic[Value]):
+    """An attribute that is the one of the same name in the owner's `part`."""
+
+    def __init__(self, part: str) -> None:
+        self._part = part
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._read = attrgetter(f"{self._part}.{name}")
+
+    def __get__(self, instance: object, owner: type) -> Value:
+        return cast(Value, self if instance is None else self._read(instance))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

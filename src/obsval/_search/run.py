@@ -2,16 +2,18 @@
 
 import math
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import Objective
+from obsval._model import Approximate, Joint, Objective, Worth
 from obsval._search.bounds import SetBounds
+from obsval._search.climb import climb
 from obsval._search.constraints import Chosen
 from obsval._search.criteria import TIE, Criterion
-from obsval._search.enumeration import most_sets
+from obsval._search.enumeration import feasible_sets, most_sets
 from obsval._search.exact import ExactSearch
 from obsval._search.local import LocalSearch
 from obsval._search.many import make_criterion, scores, values
@@ -22,6 +24,8 @@ _FEW_SETS = 3000
 _FEW_ENTRIES = 20_000_000
 _MAX_EXACT_CANDIDATES = 4096
 _MAX_UNTIMED_SETS = 10**9
+_MAX_JOINT_SETS = 300_000
+_SWEEPS = 3
 
 
 @dataclass(frozen=True)
@@ -34,19 +38,23 @@ class Found:
 
 
 def search(
-    objective: Objective,
+    objective: Worth,
     space: Space,
     *,
     method: str = "swap",
     criterion: str = "target",
     max_swaps: int | None = None,
     time_limit: float | None = None,
+    starts: Sequence[Chosen] = (),
 ) -> Found:
     """The best protocol that `method` finds for `criterion`, the same on every run without a time limit.
 
     Swaps start from the forward pick and the templates. `max_swaps` gives the paper's search instead: at most so
     many best swaps from the forward pick alone. `time_limit` is in seconds; the forward pick is always finished.
+    `starts` are further protocols to swap from, where values are approximate.
     """
+    if not isinstance(objective, Objective):
+        return _search_approximately(objective, space, method, criterion, max_swaps, time_limit, starts)
     if method == "exact":
         _check_exact(space, time_limit)
     scorer = make_criterion(objective, space, criterion)
@@ -79,6 +87,40 @@ def search(
     value = min(max(scorer.score(chosen), 0.0), 1.0)
     ceiling = value if is_proven else max(value, _ceiling(scorer, space)) if method == "exact" else None
     return Found(chosen, value, ceiling is not None and ceiling <= value + TIE, ceiling, scorer.evaluated)
+
+
+def _search_approximately(
+    worth: Approximate,
+    space: Space,
+    method: str,
+    criterion: str,
+    max_swaps: int | None,
+    time_limit: float | None,
+    starts: Sequence[Chosen],
+) -> Found:
+    deadline = time.monotonic() + (time_limit or math.inf)
+    guided = [search(guide, space, method="forward", criterion=criterion).chosen for guide in worth.guides]
+    parts = [part for part in worth.parts if isinstance(part, Objective)] if isinstance(worth, Joint) else []
+    is_exact = isinstance(worth, Joint) and len(parts) == len(worth.parts) and criterion == "target"
+    is_proven = is_exact and method == "exact" and not space.size_exceeds(_MAX_JOINT_SETS)
+    if criterion != "target":
+        chosen, evaluated = guided[0], 0
+    elif is_proven:
+        sets = [
+            *space.listed,
+            *(tuple(one) for batch in feasible_sets(space.rules, maximal=True) for one in batch.tolist()),
+        ]
+        chosen, evaluated = (
+            sets[int(np.sum([values(part, space, sets) for part in parts], axis=0).argmax())],
+            len(sets),
+        )
+    else:
+        sweeps = 0 if method == "forward" else _SWEEPS if max_swaps is None else min(max_swaps, _SWEEPS)
+        chosen, evaluated = climb(
+            worth, space, [*space.templates().values(), *guided, *starts], deadline, sweeps
+        )
+    value = float(values(worth, space, [chosen])[0])
+    return Found(chosen, value, is_proven, value if is_proven else None, evaluated)
 
 
 def _is_small(objective: Objective, space: Space) -> bool:

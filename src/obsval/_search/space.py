@@ -34,6 +34,7 @@ class Space:
     listed: tuple[Chosen, ...] = ()
     fixed_templates: dict[str, Chosen] = field(default_factory=dict)
     limits: tuple[str, ...] = ()  # the options that narrowed the candidates, for messages
+    blur: Floats | float = 0.0  # the variance by which each candidate departs from what its row reads
 
     @property
     def readings(self) -> int | None:
@@ -50,7 +51,7 @@ class Space:
     @cached_property
     def noise(self) -> Floats:
         """Each candidate's error variance, shape (c,)."""
-        return error_variances(self.actions)
+        return error_variances(self.actions) + self.blur
 
     @cached_property
     def rows(self) -> Floats:

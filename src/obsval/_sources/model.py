@@ -11,13 +11,29 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from obsval._errors import InputError
-from obsval._model import Affine, Floats, Grid, Objective, State, check_noise, error_variances
+from obsval._model import (
+    Affine,
+    Floats,
+    Grid,
+    Marginals,
+    Objective,
+    PlainlySimulated,
+    Simulated,
+    Spread,
+    State,
+    Target,
+    Worth,
+    check_noise,
+    error_variances,
+)
 from obsval._model.kernels import TimeVarying, as_correlation
 from obsval._notation.kernels import parse_kernel
 from obsval._notation.protocols import ProtocolLike, Timeline
 from obsval._notation.targets import parse_target
 from obsval._notation.times import TimeAxis
 from obsval._options.values import TargetLike
+
+_DRAWS, _ROUGH_DRAWS = 40_000, 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -26,10 +42,10 @@ class Model:
 
     correlation: Floats
     timeline: Timeline
-    marginals: Affine
+    marginals: Marginals
     name: str
     inputs: tuple[Path, ...] = ()
-    _objectives: dict[object, Objective] = field(default_factory=dict, init=False)
+    _objectives: dict[object, Worth] = field(default_factory=dict, init=False)
 
     @classmethod
     def from_kernel(
@@ -92,10 +108,13 @@ class Model:
     def value(
         self, target: TargetLike, protocol: ProtocolLike, *, noise: float = 0.0, linear: bool = False
     ) -> float:
-        """The R² of the best predictor of the target from the readings, or of the best linear one."""
+        """The R² of the best predictor of the target from the readings, or of the best linear one.
+
+        For a peak, a quantile, a spread or an event it is simulated, to within about 0.005.
+        """
         check_noise(noise, "`noise=`")
         actions = self.timeline.parse_protocol(protocol, noise)[0].actions
-        return self.objective(target, linear).value(
+        return self.objective(target, "linear" if linear else "bayes").value(
             self.timeline.grid.rows(actions), error_variances(actions)
         )
 
@@ -125,7 +144,7 @@ class Model:
         actions = timeline.parse_protocol([item for item, _ in numbers], noise)[0].actions
         rules = Constraints(costs=np.ones(len(actions)), usable=np.ones(len(actions), dtype=bool))
         space = Space(timeline.grid, actions, np.array([action.start for action in actions]), rules)
-        return values(self.objective(target, linear), space, members)
+        return values(self.objective(target, "linear" if linear else "bayes"), space, members)
 
     def simulate(self, units: int, *, noise: float = 0.0, seed: int | np.random.Generator = 0) -> Floats:
         """Trajectories, shape (units, p), each reading with an error of variance `noise`."""
@@ -138,16 +157,45 @@ class Model:
         errors = np.sqrt(noise) * random.standard_normal(latent.shape)
         return self.marginals.from_latent(latent, np.arange(len(root))) + errors
 
-    def objective(self, target: TargetLike, linear: bool = False) -> Objective:
-        key = (target, linear)
+    @property
+    def is_weighted(self) -> bool:
+        grid = self.timeline.grid
+        return bool(np.ptp(grid.weights) > 1e-12) and not grid.trapezoid
+
+    def parse(self, target: "TargetLike | Target") -> Target:
+        parsed = parse_target(target, self.timeline, self.is_weighted)
+        if isinstance(parsed.g, State) and parsed is not target:
+            raise InputError(
+                f'An assumed model has no states, so "{parsed.name}" needs a pilot. Use a threshold such as above:0.'
+            )
+        if (
+            isinstance(parsed, Spread)
+            and parsed.is_relative
+            and isinstance(self.marginals, Affine)
+            and not (self.marginals.mean > self.marginals.sd).all()
+        ):
+            raise InputError(
+                "cv needs a signal that stays above 0. Give the model a mean well above its sd, or use sd."
+            )
+        return parsed
+
+    def objective(
+        self, target: "TargetLike | Target", predictor: str = "bayes", seed: int = 0, is_rough: bool = False
+    ) -> Worth:
+        key = (target, predictor, seed)
         if key not in self._objectives:
-            parsed = parse_target(target)
-            if isinstance(parsed, State):
-                raise InputError(
-                    f'An assumed model has no states, so "{parsed.name}" needs a pilot. '
-                    "Use a threshold such as above:0."
-                )
-            latent = parsed.latent(self.timeline.grid.weights, self.marginals)
-            objective = Objective(self.correlation, latent, self.marginals.sd)
-            self._objectives[key] = objective.linearised() if linear else objective
+            self._objectives[key] = self._objective(
+                self.parse(target), predictor, seed, _ROUGH_DRAWS if is_rough else _DRAWS
+            )
         return self._objectives[key]
+
+    def _objective(self, target: Target, predictor: str, seed: int, draws: int) -> Worth:
+        if target.form is None or predictor == "plain":
+            kind = PlainlySimulated if predictor == "plain" else Simulated
+            return kind(
+                self.correlation, self.marginals, target, seed, draws, is_linear=predictor == "linear"
+            )
+        objective = Objective(
+            self.correlation, target.form.g.latent(target.form.weights, self.marginals), self.marginals.sd
+        )
+        return objective.linearised() if predictor == "linear" else objective

@@ -3,11 +3,15 @@
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import time, timedelta
+from numbers import Real
 from typing import Any
 
 from obsval._errors import InputError
-from obsval._model import Protocol
+from obsval._model import Action, Protocol
 from obsval._notation.protocols import Timeline
+
+MAX_PROTOCOLS = 200
 
 
 def is_file(protocol: Any) -> bool:
@@ -53,3 +57,14 @@ def open_protocols(
         protocols[name] = replace(protocol, name=name)
         warnings += moves
     return tuple(protocols.values()), warnings
+
+
+def listed_protocols(given: Any) -> list[Any]:
+    wanted = [given] if isinstance(given, str | os.PathLike) else list(given)
+    if wanted and all(isinstance(one, Real | Action | timedelta | time) for one in wanted):
+        return [wanted]  # the readings of one protocol
+    if not 1 <= len(wanted) <= MAX_PROTOCOLS:
+        raise InputError(
+            f"Give from 1 to {MAX_PROTOCOLS} protocols, such as `protocols='even:4'`; got {len(wanted)}."
+        )
+    return wanted

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from obsval._evaluation.scattered import ScatteredModel
 from obsval._evaluation.study import Study
-from obsval._model import Affine, Mean, split_covariance
+from obsval._evaluation.usable import is_scattered
+from obsval._model import Affine, split_covariance
 from obsval._options.analysis import ScoreOptions
 from obsval._options.declare import takes
 from obsval._options.requests import CalibrateRequest
@@ -21,12 +23,22 @@ def calibrate(asked: CalibrateRequest) -> Model:
     The model's values have not been checked on held-out units; `compare` and `design` do that.
     """
     pilot = open_pilot(asked.source, asked)
-    study = Study.prepare(
-        pilot, Mean(), ScoreOptions(estimator=asked.estimator, pilot_noise=asked.pilot_noise)
+    if is_scattered(pilot):
+        return ScatteredModel.fit(pilot.as_points(), [pilot.parse("mean")], 0, 1).model
+    options = ScoreOptions(estimator=asked.estimator, pilot_noise=asked.pilot_noise)
+    aim = Study.prepare(pilot, [pilot.parse("mean")], options).first
+    sample, settings = (
+        replace(aim.sample, covariates=np.empty((len(aim.sample.targets), 0))),
+        aim.task.settings,
     )
-    sample, settings = replace(study.sample, covariates=np.empty((len(pilot.units), 0))), study.settings
     with one_thread():
         signal = settings.estimator.fit(sample.values, sample, settings.pilot_noise, settings.weights)
     correlation, sd = split_covariance(signal.covariance)
     name = f"a model fitted to {len(pilot.units)} units"
-    return Model(correlation, pilot.timeline, Affine(signal.slopes[0], sd), name, pilot.inputs)
+    return Model(
+        correlation,
+        replace(pilot.timeline, grid=replace(pilot.timeline.grid, is_view=False)),
+        Affine(signal.slopes[0], sd),
+        name,
+        pilot.inputs,
+    )

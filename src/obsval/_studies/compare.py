@@ -1,66 +1,73 @@
 """What given protocols are worth."""
 
-import os
+from collections.abc import Sequence
 from dataclasses import replace
-from datetime import time, timedelta
-from numbers import Real
 from pathlib import Path
-from typing import Any
 
-from obsval._errors import InputError
-from obsval._evaluation.on_model import model_objective, on_model
-from obsval._model import Action
-from obsval._notation.targets import parse_target
+from obsval._candidates.slide import positions_of
+from obsval._evaluation.basis import Modelled, open_basis
+from obsval._evaluation.on_model import on_model
+from obsval._model import Protocol, even_indices
+from obsval._notation.protocols import Timeline
+from obsval._notation.templates import TEMPLATES
 from obsval._options.analysis import ScoreOptions
 from obsval._options.declare import takes
 from obsval._options.requests import CompareRequest
-from obsval._procedure.contest import Contest
-from obsval._results.comparison import Comparison, OnModel
-from obsval._sources.model import Model
-from obsval._sources.opening import open_source
-from obsval._sources.protocols import is_file, open_protocols
+from obsval._procedure.contest import Actions, Contest
+from obsval._results.comparison import Comparison
+from obsval._sources.protocols import is_file, listed_protocols, open_protocols
 
-MAX_PROTOCOLS = 200
+_MOST_STARTS = 96  # of more, so many evenly spread ones are scored
 
 
 @takes(CompareRequest)
 def compare(asked: CompareRequest) -> Comparison:
     """Value protocols on a pilot or a model, and say which differences are real."""
-    target, options, wanted = parse_target(asked.target), asked.only(ScoreOptions), _wanted(asked)
-    source = open_source(asked.source, asked)
-    if isinstance(source, Model):
-        objective = model_objective(source, target, options)
-        protocols, warnings = open_protocols(wanted, source.timeline, options.noise or 0.0)
-        entries = Contest(source.timeline.grid, protocols).entries(objective)
-        result = on_model(Comparison, OnModel(source, target), options, entries, warnings)
+    wanted = listed_protocols(asked.protocols if asked.protocol is None else asked.protocol)
+    basis = open_basis(asked.source, asked.target, asked, asked.only(ScoreOptions))
+    protocols, notes = open_protocols(wanted, basis.timeline, basis.noise)
+    contest = Contest(
+        basis.timeline.grid,
+        protocols,
+        shifts=_shifts(protocols, basis.timeline, notes) if asked.any_start else {},
+    )
+    files = tuple(map(Path, filter(is_file, wanted)))
+    if isinstance(basis, Modelled):
+        result = on_model(Comparison, basis, contest, contest.entries(basis.objectives), notes)
     else:
         # These load slowly, and a model needs none of them.
         from obsval._evaluation.on_pilot import on_pilot
         from obsval._evaluation.resolution import resolve_fixed
-        from obsval._evaluation.study import Study
 
-        study = Study.prepare(source, target, options)
-        protocols, warnings = open_protocols(wanted, source.timeline, study.noise)
-        warnings += [
-            f"Only the times of {os.fspath(file)} are used here: its predictor is refitted to these data, which hides "
+        notes += [
+            f"Only the times of {file} are used here: its predictor is refitted to these data, which hides "
             "any bias that the saved one has. To score the saved predictor as it is, use check."
-            for file in filter(is_file, wanted)
+            for file in files
         ]
-        trial = study.run(Contest(source.timeline.grid, protocols))
-        resolution = resolve_fixed(study, trial.contest) if options.resamples else None
-        result = on_pilot(Comparison, study, trial, warnings, resolution)
-    return replace(result, inputs=result.inputs + tuple(map(Path, filter(is_file, wanted))))
-
-
-def _wanted(asked: CompareRequest) -> list[Any]:
-    given = asked.protocols if asked.protocol is None else asked.protocol
-    wanted: list[Any] = [given] if isinstance(given, str | os.PathLike) else list(given)
-    if wanted and all(
-        isinstance(one, Real | Action | timedelta | time) for one in wanted
-    ):  # the readings of one protocol
-        wanted = [wanted]
-    if not 1 <= len(wanted) <= MAX_PROTOCOLS:
-        raise InputError(
-            f"Give from 1 to {MAX_PROTOCOLS} protocols, such as `protocols='even:4'`; got {len(wanted)}."
+        trial = basis.run(contest)
+        result = on_pilot(
+            Comparison, basis, trial, notes, resolve_fixed(basis, trial.contest) if asked.resamples else None
         )
-    return wanted
+    return replace(result, inputs=result.inputs + files)
+
+
+def _shifts(
+    protocols: Sequence[Protocol], timeline: Timeline, notes: list[str]
+) -> dict[str, tuple[Actions, ...]]:
+    """Each template at every start that fits. A protocol that names its own times keeps them."""
+    shifts = {}
+    for protocol in protocols:
+        if protocol.name.partition(":")[0].strip().lower() not in TEMPLATES:
+            notes.append(f"{protocol.name} names its own times, so `any_start=True` leaves it where it is.")
+            continue
+        moved = (
+            sorted((action for action, _ in one), key=lambda action: action.start)
+            for one in positions_of(protocol.actions, timeline)
+        )
+        starts = sorted(
+            dict.fromkeys(map(tuple, moved)), key=lambda actions: [action.start for action in actions]
+        ) or [protocol.actions]
+        shifts[protocol.name] = tuple(
+            starts[index] for index in even_indices(min(len(starts), _MOST_STARTS), len(starts))
+        )
+    return shifts

@@ -3,49 +3,65 @@
 import os
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from obsval._candidates.space import build_space
 from obsval._errors import InputError
-from obsval._evaluation.on_model import model_objective, on_model
-from obsval._evaluation.reach import MOST_READINGS, reach_on_model, reach_on_pilot
-from obsval._model import TimeAverage
+from obsval._evaluation.basis import Modelled, open_basis
+from obsval._evaluation.on_model import on_model
+from obsval._evaluation.reach import MOST_READINGS, Goal, reach_on_model, reach_on_pilot
 from obsval._notation.protocols import Timeline
-from obsval._notation.targets import parse_target
 from obsval._options.analysis import ScoreOptions, SearchOptions
 from obsval._options.declare import takes
 from obsval._options.requests import DesignRequest
-from obsval._pilot.pilot import Pilot
+from obsval._options.values import Amount
 from obsval._procedure.contest import Contest
-from obsval._results.comparison import Design, OnModel, Search
-from obsval._sources.model import Model
-from obsval._sources.opening import open_source
+from obsval._results.comparison import Design, Search
+
+if TYPE_CHECKING:
+    from obsval._evaluation.study import Study
 
 
 @takes(DesignRequest)
 def design(asked: DesignRequest) -> Design:
     """Search for the best protocol, score the search on held-out units, and recommend what to use.
 
-    Give one of `readings`, `budget` and `reach`.
+    Give one of `readings`, `budget`, `reach` and `reach_error`. With several targets, one protocol serves them all.
     """
-    target, sizes = parse_target(asked.target), (asked.readings, asked.budget, asked.reach)
-    if sum(size is not None for size in sizes) != 1 and (asked.slide is None or asked.reach):
+    sizes = (asked.readings, asked.budget, asked.reach, asked.reach_error)
+    goal = (
+        Goal(asked.reach_error, True)
+        if asked.reach_error
+        else Goal(Amount(asked.reach), False)
+        if asked.reach
+        else None
+    )
+    if sum(size is not None for size in sizes) != 1 and (asked.slide is None or goal):
         raise InputError(
-            "Give exactly one of `readings=` (how many), `budget=` (their total cost) and `reach=` (the R² to reach)."
+            "Give exactly one of `readings=` (how many), `budget=` (their total cost), `reach=` (the R² to reach) and "
+            "`reach_error=` (the error to come within)."
         )
-    source = open_source(asked.source, asked)
+    if goal and not goal.amount.value > 0:
+        raise InputError(f"`reach_error=` must be above 0, not {goal.amount}.")
+    basis = open_basis(
+        asked.source, asked.target, asked, asked.only(ScoreOptions), asked.criterion == "detection"
+    )
+    contest, notes = _contest(basis.timeline, asked, basis.noise, goal)
     result = (
-        _on_model(source, target, asked) if isinstance(source, Model) else _on_pilot(source, target, asked)
+        _on_model(basis, contest, goal, notes)
+        if isinstance(basis, Modelled)
+        else _on_pilot(basis, contest, goal, notes)
     )
     catalogue = (Path(asked.catalogue),) if isinstance(asked.catalogue, str | os.PathLike) else ()
     return replace(result, inputs=result.inputs + catalogue)
 
 
-def _contest(timeline: Timeline, asked: DesignRequest, noise: float) -> tuple[Contest, list[str]]:
+def _contest(
+    timeline: Timeline, asked: DesignRequest, noise: float, goal: Goal | None
+) -> tuple[Contest, list[str]]:
     """At the size asked for. With a goal to reach, at the fewest readings that the constraints allow."""
     errors, may_need_more = [], asked.include or asked.count
-    for count in (
-        [asked.readings] if asked.reach is None else range(1, MOST_READINGS + 1 if may_need_more else 2)
-    ):
+    for count in [asked.readings] if goal is None else range(1, MOST_READINGS + 1 if may_need_more else 2):
         try:
             space, warnings = build_space(timeline, asked, noise, count, asked.budget)
             return Contest.over(space, asked.only(SearchOptions)), warnings
@@ -54,37 +70,28 @@ def _contest(timeline: Timeline, asked: DesignRequest, noise: float) -> tuple[Co
     raise errors[0]
 
 
-def _on_model(model: Model, target: TimeAverage, asked: DesignRequest) -> Design:
-    options = asked.only(ScoreOptions)
-    objective = model_objective(model, target, options)
-    contest, warnings = _contest(model.timeline, asked, options.noise or 0.0)
+def _on_model(basis: Modelled, contest: Contest, goal: Goal | None, notes: list[str]) -> Design:
     entries, reach, curve = (
-        reach_on_model(objective, contest, asked.reach)
-        if asked.reach
-        else (contest.entries(objective), None, ())
+        reach_on_model(basis, contest, goal) if goal else (contest.entries(basis.objectives), None, ())
     )
     assert entries[-1].found is not None
-    search = Search(contest, entries[-1].found, (), reach, curve)
-    return on_model(Design, OnModel(model, target), options, entries, warnings, search)
+    return on_model(
+        Design, basis, contest, entries, notes, Search(contest, entries[-1].found, (), reach, curve)
+    )
 
 
-def _on_pilot(pilot: Pilot, target: TimeAverage, asked: DesignRequest) -> Design:
+def _on_pilot(study: "Study", contest: Contest, goal: Goal | None, notes: list[str]) -> Design:
     # These load slowly, and a model needs none of them.
     from obsval._evaluation.on_pilot import on_pilot
     from obsval._evaluation.resolution import resolve_space, stability
-    from obsval._evaluation.study import Study
 
-    study = Study.prepare(pilot, target, asked.only(ScoreOptions))
-    contest, warnings = _contest(pilot.timeline, asked, study.noise)
-    trial, reach, curve = (
-        reach_on_pilot(study, contest, asked.reach) if asked.reach else (study.run(contest), None, ())
-    )
-    resolution, others = None, [one.searched for one in trial.validation.outcomes if one.searched is not None]
-    if asked.resamples:
+    trial, reach, curve = reach_on_pilot(study, contest, goal) if goal else (study.run(contest), None, ())
+    resolution, others = None, [one.searched for one in trial.outcomes if one.searched is not None]
+    if study.options.resamples:
         resolution, others = resolve_space(study, trial.contest)
     searched = trial.selection.entries[-1]
     assert searched.found is not None
     search = Search(
-        trial.contest, searched.found, stability(searched.protocol, others, pilot.timeline), reach, curve
+        trial.contest, searched.found, stability(searched.protocol, others, study.timeline), reach, curve
     )
-    return on_pilot(Design, study, trial, warnings, resolution, search)
+    return on_pilot(Design, study, trial, notes, resolution, search)

@@ -7,13 +7,13 @@ from typing import Any, cast
 from obsval._errors import InputError
 from obsval._identification.evidence import ASSUMPTIONS, Assumption
 from obsval._identification.finding import Finding
-from obsval._identification.invisible import gradient, invisible
+from obsval._identification.invisible import gradient
 from obsval._identification.linear import LinearQuestion
-from obsval._notation.targets import parse_target
 from obsval._options.declare import takes
 from obsval._options.requests import IdentifyRequest
+from obsval._options.values import one_target
 from obsval._questions.answers import alternative, choose, find_range
-from obsval._questions.case import Case, ModelCase, check_grid
+from obsval._questions.case import Case, ModelCase, check_grid, form_of
 from obsval._resampling.parallel import one_thread, run_all
 from obsval._results.identification import (
     Identification,
@@ -62,7 +62,7 @@ def identify(asked: IdentifyRequest) -> Identification:
         return Identification(
             target=case.target.name,
             target_words=case.target.words,
-            quantity="value" if case.units is None else "best-linear value",
+            quantity="best-linear value" if case.units and case.realised else "value",
             times=case.timeline.grid.times,
             realised=case.realised,
             units=case.units,
@@ -75,7 +75,7 @@ def identify(asked: IdentifyRequest) -> Identification:
             seed=seed,
             inputs=case.inputs,
             timeline=case.timeline,
-            invisible=invisible(posed.evidence),
+            invisible=case.hidden(posed),
             gradients=tuple(
                 gradient(case.readings(result.actions), question.member, case.loading) / case.witness_scale
                 for result in results
@@ -96,8 +96,8 @@ def _listed(one: Any, alternatives: Any) -> list[Any]:
 
 
 def _open(asked: IdentifyRequest, assumption: Assumption) -> Case:
-    parsed, realised, noise, pilot_noise = (
-        parse_target(asked.target),
+    target, realised, noise, pilot_noise = (
+        one_target(asked.target),
         asked.realised,
         asked.noise,
         asked.pilot_noise,
@@ -112,12 +112,17 @@ def _open(asked: IdentifyRequest, assumption: Assumption) -> Case:
         check_grid(len(model.times), assumption)
         protocol, warnings = open_protocol(realised, model.timeline, pilot_noise or 0.0)
         future = (pilot_noise or 0.0) if noise is None else noise
+        form_of(parsed := model.parse(target))
         case = ModelCase.of(model, parsed, protocol.actions, future, warnings)
         case.check("The realised protocol", protocol.actions)
         return case
-    from obsval._questions.table import open_table  # a model needs neither pandas nor these
+    # A model needs neither pandas nor these.
+    from obsval._questions.scattered_case import ScatteredCase
+    from obsval._questions.table import SparseTable, open_table
     from obsval._questions.table_case import TableCase
 
-    table = open_table(asked, parsed)
+    table = open_table(asked, target)
+    if not isinstance(table, SparseTable):
+        return ScatteredCase.of(table, target, asked)
     check_grid(table.timeline.grid.size, assumption)
-    return TableCase.of(table, parsed, noise, asked.seed)
+    return TableCase.of(table, noise, asked.seed)

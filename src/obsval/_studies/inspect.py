@@ -1,6 +1,6 @@
 """What was understood of a source."""
 
-from obsval._notation.targets import parse_target
+from obsval._evaluation.usable import with_targets
 from obsval._options.declare import takes
 from obsval._options.requests import InspectRequest
 from obsval._pilot.overview import overview
@@ -11,15 +11,18 @@ from obsval._sources.opening import open_pilot
 @takes(InspectRequest)
 def inspect(asked: InspectRequest) -> Inspection:
     """Show how a source is read: its layout, units, span, step and coverage, and what was left out."""
-    pilot, target = (
-        open_pilot(asked.source, asked),
-        None if asked.target is None else parse_target(asked.target),
+    pilot, truths = open_pilot(asked.source, asked), None
+    target = None if asked.target is None else pilot.parse(asked.target)
+    if target is not None and not (pilot.cohort.outcome is None and pilot.handfuls.all()):
+        pilot, (truths,) = with_targets(pilot, [target], (), 1)
+    unknown = ["Each unit holds a handful of readings, which give no target."] * (
+        target is not None and truths is None
     )
     return Inspection(
         pilot=pilot,
         overview=overview(pilot, target),
         target=None if target is None else target.name,
-        targets=None if target is None else pilot.targets(target),
-        notes=pilot.notes_for(target),
+        targets=truths,
+        notes=(*pilot.notes_for(target), *unknown),
         inputs=pilot.inputs,
     )

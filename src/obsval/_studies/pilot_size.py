@@ -9,10 +9,11 @@ from scipy.special import chdtri
 from obsval._candidates.space import build_space
 from obsval._errors import InputError
 from obsval._evaluation.study import Study
-from obsval._notation.targets import parse_target
+from obsval._evaluation.usable import is_scattered
 from obsval._options.analysis import FitOptions, ScoreOptions, SearchOptions
 from obsval._options.declare import takes
 from obsval._options.requests import PilotSizeRequest
+from obsval._options.values import one_target
 from obsval._pilot.read import read
 from obsval._procedure.contest import Contest, space_protocol
 from obsval._resampling.parallel import generator
@@ -31,21 +32,26 @@ _ASSURANCE = 0.8
 @takes(PilotSizeRequest)
 def pilot_size(asked: PilotSizeRequest) -> PilotSize:
     """The number of subjects that resolves a gap in R² between protocols of `readings` readings."""
-    parsed, opened = parse_target(asked.target), open_source(asked.source, asked)
-    is_model = isinstance(opened, Model)
+    opened, is_model = open_source(asked.source, asked), False
     if isinstance(opened, Model):
-        opened.objective(parsed).variance  # noqa: B018  (refuses a target that the model cannot have)
-        noise = asked.pilot_noise or 0.0
-        units = opened.simulate(_SIMULATED_UNITS, noise=noise, seed=asked.seed)
-        pilot = read(units, times=opened.times, weights=opened.timeline.grid.weights)
-    else:
-        pilot = opened
-    study = Study.prepare(pilot, parsed, ScoreOptions(**asked.given(FitOptions)))
-    contest, warnings = _rivals(study, asked)
-    predictions = study.run(contest).validation.estimates
-    errors = [_assured_error(study.scorer.difference(a, b)) for a, b in combinations(predictions, 2)]
-    dates = pilot.cohort.dates if study.by_date else None
-    now = study.groups if dates is None else len(np.unique(dates))
+        target, is_model = opened.parse(one_target(asked.target)), True
+        _ = opened.objective(target).variance  # refuses a target that the model cannot have
+        units = opened.simulate(_SIMULATED_UNITS, noise=asked.pilot_noise or 0.0, seed=asked.seed)
+        pilot = read(
+            units, times=opened.times, weights=opened.timeline.grid.weights if opened.is_weighted else None
+        )
+    elif is_scattered(pilot := opened):
+        raise InputError(
+            "Scattered readings give no held-out scores to size a pilot by. Use a model from calibrate as the source."
+        )
+    study = Study.prepare(
+        pilot, [pilot.parse(one_target(asked.target))], ScoreOptions(**asked.given(FitOptions))
+    )
+    (contest, warnings), pilot, parsed = _rivals(study, asked), study.pilot, study.first.target
+    estimates = study.run(contest).validations[0].estimates
+    errors = [_assured_error(study.first.scorer.difference(a, b)) for a, b in combinations(estimates, 2)]
+    dates = pilot.cohort.dates if study.independence.by_date else None
+    now = len(set(pilot.subjects)) if dates is None else len(np.unique(dates))
     spread = float(np.quantile(errors, 0.75)) * math.sqrt(now)
     needed = size_needed(spread, asked.resolution)
     if not is_model and needed > 20 * now:
@@ -79,7 +85,7 @@ def _rivals(study: Study, asked: PilotSizeRequest) -> tuple[Contest, list[str]]:
         *Contest.over(space, SearchOptions()).fixed,
         *(space_protocol(space, one, str(one)) for one in drawn),
     )
-    entries = Contest(timeline.grid, rivals).entries(study.calibration.objective)
+    entries = Contest(timeline.grid, rivals).entries([study.first.calibration.objective])
     best = sorted(entries, key=lambda entry: -entry.value)[:_RIVALS]
     return Contest(timeline.grid, tuple(entry.protocol for entry in best)), warnings
 

@@ -2,8 +2,9 @@
 
 from typing import TYPE_CHECKING, Any
 
-from obsval._results.check import Check
-from obsval._views.comparison import held_out_fields
+from obsval._options.analysis import AgreementOptions
+from obsval._results.check import Check, TargetCheck
+from obsval._views.comparison import flat_fields, held_out_fields
 from obsval._views.layout import paragraph, plural, sections, table
 from obsval._views.tables import Table, further_figures
 from obsval._views.wording import amount, listing, r2, r2_interval
@@ -19,8 +20,7 @@ _FAILURES = {
 
 
 def heading(result: Check) -> str:
-    fitted = result.fitted
-    what = fitted.setup.layout.outcome or fitted.predictor.target.words
+    fitted, what = result.first.fitted, listing([one.fitted.words for one in result.targets])
     subjects = "" if result.subjects == result.units else f" of {plural(result.subjects, 'subject')}"
     return (
         f"The saved estimate of {what}, from the readings at {listing(fitted.labels)}, on "
@@ -29,23 +29,30 @@ def heading(result: Check) -> str:
 
 
 def verdict(result: Check) -> str:
-    if result.failures:
-        found = listing([_FAILURES[name] for name in result.failures])
+    if not result.holds:
+        found = "; ".join(
+            f"for {one.target} " * (len(result.targets) > 1)
+            + listing([_FAILURES[name] for name in one.failures])
+            for one in result.targets
+            if one.failures
+        )
         return (
             f"The protocol does not hold here: {found}, beyond chance. To refit its predictor to these data, "
             "give the file to compare and save the result; design chooses new times too."
         )
     error = "" if result.promised is None else ", no larger error than was promised"
-    unknown = " This file is from an earlier release, and holds no promised error to test." * (
-        result.promised is None
-    )
+    unknown = " This file holds no promised error to test." * (result.promised is None)
     return (
         f"The protocol holds here: the data show no bias{error} and no lack of coverage, beyond chance. "
         f"A failure smaller than the intervals in the table would not show.{unknown}"
     )
 
 
-def figures(result: Check) -> Table:
+def figures(result: Check) -> list[Table]:
+    return [_figures(one, result.options, one.target * (len(result.targets) > 1)) for one in result.targets]
+
+
+def _figures(result: TargetCheck, options: AgreementOptions, title: str) -> Table:
     scores, promise, is_share = result.held_out, result.promised, result.fitted.predictor.is_share
     bias, low, high, *limits = (
         amount(value, is_share, scores.rmse)
@@ -61,29 +68,36 @@ def figures(result: Check) -> Table:
         ["Bias (95% interval)", f"{bias} ({low} to {high})", "0"],
         ["Intervals that cover", f"{result.coverage:.1%}", "95%"],
         ["Limits of agreement", " to ".join(limits), "-"],
-        *([title, cell, "-"] for title, cell in further_figures(scores, result.options).items()),
+        ["Slope", f"{scores.slope:z.2f}", "-"],
+        *([name, cell, "-"] for name, cell in further_figures(scores, options).items()),
     ]
-    return Table("", ["Figure", "Here", "Promised"], rows)
+    return Table(title, ["Figure", "Here", "Promised"], rows)
 
 
 def text(result: Check) -> str:
-    found = figures(result)
-    return sections(paragraph(verdict(result)), paragraph(heading(result)), table(found.header, found.rows))
+    tables = (f"{one.title}\n{table(one.header, one.rows)}".strip() for one in figures(result))
+    return sections(paragraph(verdict(result)), paragraph(heading(result)), *tables)
 
 
 def as_dict(result: Check) -> dict[str, Any]:
-    promise = result.promised
-    return {
+    targets = list(map(_target, result.targets))
+    counts = {
         "units": result.units,
         "subjects": result.subjects,
         "left_out": [one._asdict() for one in result.left_out],
+    }
+    return counts | targets[0] | {"holds": result.holds, "targets": targets}
+
+
+def _target(result: TargetCheck) -> dict[str, Any]:
+    promise = result.promised
+    return {
         "target": result.target,
         "target_mean": result.target_mean,
         "held_out": held_out_fields(result.held_out),
         "bias_interval": list(result.bias_interval),
         "coverage": result.coverage,
         "promised": promise and {"r2": promise.r2, "rmse": promise.rmse},
-        "holds": result.holds,
         "failures": list(result.failures),
     }
 
@@ -91,14 +105,13 @@ def as_dict(result: Check) -> dict[str, Any]:
 def frame(result: Check) -> "pd.DataFrame":
     import pandas as pd
 
-    promised = (
-        {}
-        if result.promised is None
-        else {"promised_r2": result.promised.r2, "promised_rmse": result.promised.rmse}
-    )
-    row = (
-        (held_out_fields(result.held_out) or {})
-        | {"coverage": result.coverage, "holds": result.holds}
-        | promised
-    )
-    return pd.DataFrame([row]).dropna(axis=1)
+    return pd.DataFrame(
+        {
+            "target": one.target,
+            **flat_fields(one.held_out),
+            "coverage": one.coverage,
+            "holds": not one.failures,
+        }
+        | {f"promised_{name}": getattr(one.promised, name, None) for name in ("r2", "rmse")}
+        for one in result.targets
+    ).dropna(axis=1, how="all")

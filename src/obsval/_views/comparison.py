@@ -3,8 +3,9 @@
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
-from obsval._results.comparison import Comparison, Design, HeldOut, ProtocolScore
-from obsval._views import timing, wording
+from obsval._model import Area
+from obsval._results.comparison import Comparison, Design, HeldOut, ProtocolScore, Rate
+from obsval._views import equation, timing, wording
 from obsval._views.layout import paragraph, sections, table
 from obsval._views.tables import tables
 
@@ -30,18 +31,37 @@ def text(result: Comparison) -> str:
         *blocks[1:],
         *(timing.text(one.timing) for one in result.protocols if one.timing is not None),
         paragraph(" ".join(filter(None, [*notes, wording.advice(result)]))),
+        _equation(result),
     )
+
+
+def _equation(result: Comparison) -> str | None:
+    """For an area, which people work out by hand from a few samples."""
+    if (
+        result.on_pilot is None
+        or result[result.recommended].starts > 1
+        or not isinstance(result.fitted.target, Area)
+    ):
+        return None
+    return paragraph(" ".join(equation.terms(result.fitted)))
 
 
 def as_dict(result: Comparison) -> dict[str, Any]:
     recommendation = result.recommendation
+    targets = [
+        {
+            "target": one.target,
+            "target_mean": one.target_mean,
+            "protocols": list(map(_protocol, one.protocols)),
+        }
+        for one in result.targets
+    ]
     content = {
         "units": result.units,
         "subjects": result.subjects,
         "left_out": [one._asdict() for one in result.left_out],
-        "target": result.target,
-        "target_mean": result.target_mean,
-        "protocols": [_protocol(one) for one in result.protocols],
+        **targets[0],
+        "targets": targets,
         "differences": [asdict(one) for one in result.differences],
         "recommended": result.recommended,
         "recommendation": {
@@ -73,8 +93,15 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
         "cost": protocol.cost,
         "model_value": protocol.model_value,
         "held_out": held_out_fields(protocol.held_out),
+        "plain": held_out_fields(protocol.plain),
+        "detection": protocol.detection and asdict(protocol.detection),
+        "model_interval": protocol.model_interval and list(protocol.model_interval),
+        "simulation_error": protocol.simulation_error,
+        "given_up": protocol.given_up,
+        "starts": protocol.starts,
         "actions": [
-            asdict(action) | {"end": action.start if action.end is None else action.end, "label": label}
+            asdict(action)
+            | {"end": action.start if action.end is None else action.end, "label": label, "place": None}
             for action, label in zip(protocol.actions, protocol.labels, strict=True)
         ],
     }
@@ -84,7 +111,15 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
 def held_out_fields(scores: HeldOut | None) -> dict[str, Any] | None:
     if scores is None:
         return None
-    return {field.name: getattr(scores, field.name) for field in fields(scores) if field.name != "estimates"}
+    figures = {
+        field.name: getattr(scores, field.name) for field in fields(scores) if field.name != "estimates"
+    }
+    return {name: asdict(one) if isinstance(one, Rate) else one for name, one in figures.items()}
+
+
+def flat_fields(scores: HeldOut | None) -> dict[str, Any]:
+    """Those that fit in a table's cells."""
+    return {name: one for name, one in (held_out_fields(scores) or {}).items() if not isinstance(one, dict)}
 
 
 def frame(result: Comparison) -> "pd.DataFrame":
@@ -96,8 +131,14 @@ def frame(result: Comparison) -> "pd.DataFrame":
             "readings": ", ".join(one.labels),
             "cost": one.cost,
             "model_value": one.model_value,
-            **(held_out_fields(one.held_out) or {}),
+            **flat_fields(one.held_out),
             "recommended": one.name == result.recommended,
+            **{f"plain_{name}": getattr(one.plain, name, None) for name in ("r2", "rmse", "bias", "slope")},
+            "detection": one.detection and one.detection.share,
+            **dict(zip(("model_low", "model_high"), one.model_interval or (None, None), strict=True)),
+            "target": target.target if len(result.targets) > 1 else None,
+            "given_up": one.given_up,
         }
-        for one in result.protocols
+        for target in result.targets
+        for one in target.protocols
     ).dropna(axis=1, how="all")

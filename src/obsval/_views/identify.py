@@ -18,7 +18,7 @@ def text(result: Identification) -> str:
     source = "a model" if result.units is None else plural(result.units, "unit")
     heading = (
         f"The {result.quantity} (R²) for {result.target_words}, given data from "
-        f"{result.timeline.spell(result.realised)} ({source}, {len(result.times)} times), assuming {result.assume}."
+        f"{result.data_words} ({source}, {len(result.times)} times), assuming {result.assume}."
     )
     alternatives = result.alternatives
     hints = [] if result.ladder else ["`ladder=True` shows what each assumption buys"]
@@ -163,7 +163,7 @@ def as_dict(result: Identification) -> dict[str, Any]:
         "quantity": result.quantity,
         "units": result.units,
         "grid": result.times.tolist(),
-        "realised": result.timeline.spell(result.realised),
+        "realised": result.data_words,
         "assumptions": list(result.assumptions),
         "alternatives": alternatives,
         "choice": result.choice and {name: _listed(item) for name, item in asdict(result.choice).items()},

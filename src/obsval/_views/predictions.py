@@ -1,9 +1,9 @@
 """Predictions as text, JSON, a table and CSV."""
 
-from dataclasses import asdict
+from dataclasses import asdict, astuple
 from typing import TYPE_CHECKING, Any
 
-from obsval._results.predictions import Predictions
+from obsval._results.predictions import Prediction, Predictions
 from obsval._views.layout import paragraph, sections, table
 from obsval._views.wording import amount, listing
 
@@ -16,17 +16,30 @@ _FORMULA = r"^(?=\s*[=+\-@]|[\t\r])"
 
 def heading(result: Predictions) -> str:
     fitted = result.fitted
-    what = fitted.setup.layout.outcome or fitted.predictor.target.words
+    what = listing([one.words for one in (fitted, *fitted.others)])
     return f"Estimates of {what}, from the readings at {listing(fitted.labels)}."
 
 
 def cells(result: Predictions) -> tuple[list[str], list[list[str]]]:
-    is_share, scale = result.fitted.predictor.is_share, result.fitted.usual_margin
-    rows = []
+    everyone, rows = (result.fitted, *result.fitted.others), []
     for one in result.predictions:
-        estimate, low, high = (amount(value, is_share, scale) for value in (one.estimate, one.low, one.high))
-        rows.append([one.unit, estimate, f"{low} to {high}", str(one.missed or "")])
-    return ["Unit", "Estimate", "95% interval", "Missed readings"], rows
+        row = [one.unit]
+        for fitted, found in zip(everyone, one.estimates.values(), strict=True):
+            estimate, low, high = (
+                amount(value, fitted.predictor.is_share, fitted.usual_margin) for value in astuple(found)
+            )
+            row += [estimate, f"{low} to {high}"]
+        rows.append([*row, str(one.missed or "")])
+    titles = [
+        title
+        for fitted in everyone
+        for title in (fitted.target.name if everyone[1:] else "Estimate", "95% interval")
+    ]
+    return ["Unit", *titles, "Missed readings"], rows
+
+
+def _fields(one: Prediction) -> dict[str, Any]:
+    return {"unit": one.unit, **vars(one.first), "missed": one.missed}
 
 
 def text(result: Predictions) -> str:
@@ -34,13 +47,25 @@ def text(result: Predictions) -> str:
 
 
 def as_dict(result: Predictions) -> dict[str, Any]:
-    return {"target": result.target, "predictions": [asdict(one) for one in result.predictions]}
+    rows = [
+        _fields(one) | {"estimates": {name: asdict(found) for name, found in one.estimates.items()}}
+        for one in result.predictions
+    ]
+    return {"target": result.target, "predictions": rows}
 
 
 def frame(result: Predictions) -> "pd.DataFrame":
     import pandas as pd
 
-    return pd.DataFrame(map(vars, result.predictions))
+    return pd.DataFrame(
+        _fields(one)
+        | {
+            f"{name} {part}": value
+            for name, found in list(one.estimates.items())[1:]
+            for part, value in vars(found).items()
+        }
+        for one in result.predictions
+    )
 
 
 def csv(result: Predictions) -> str:

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from obsval._options.analysis import AgreementOptions
-from obsval._results.comparison import Comparison, Design, HeldOut
-from obsval._views.wording import amount, r2, r2_interval, short_listing
+from obsval._results.comparison import Comparison, Design, HeldOut, TargetScores
+from obsval._views.wording import amount, error, model_value, r2, r2_interval, rate, short_listing
 
 _MOST_ROWS = 15
+_SHRUNK = 0.95  # a slope below this is worth a word
 
 
 class Table(NamedTuple):
@@ -19,10 +20,15 @@ class Table(NamedTuple):
 
 def tables(result: Comparison) -> Iterator[Table]:
     yield _protocols(result)
+    if len(result.targets) > 1:
+        yield _by_target(result)
+    yield from (_detection(one) for one in result.targets if any(row.detection for row in one.protocols))
     if result.differences:
         yield _differences(result)
-    if result.on_pilot is not None:
+    if any(one.held_out for one in result.protocols):
         yield _agreement(result)
+    if any(one.plain for one in result.protocols) and result.options.predictor != "plain":
+        yield _plain(result)
     if isinstance(result, Design) and result.reach is not None:
         yield _curve(result)
     if isinstance(result, Design) and result.stability:
@@ -37,11 +43,51 @@ def _protocols(result: Comparison) -> Table:
     header += [] if result.on_pilot is None else ["Held-out R² (95% interval)", "Error"]
     rows = []
     for one in result.protocols:
-        row = [one.name, *[f"{one.cost:g}"] * has_costs, r2(one.model_value)]
-        if one.held_out is not None:
-            row += [r2_interval(one.held_out), amount(one.held_out.rmse, result.is_share)]
-        rows.append([*row, short_listing(one.labels)])
-    return Table("Protocols", [*header, "Readings"], rows)
+        row = [one.name, *[f"{one.cost:g}"] * has_costs, model_value(one)]
+        rows.append(
+            [*row, *_scored(one.held_out, result.first) * bool(result.on_pilot), short_listing(one.labels)]
+        )
+    title = "Protocols" + f", for {result.target}" * (len(result.targets) > 1)
+    return Table(title, [*header, "Readings"], rows)
+
+
+def _scored(scores: HeldOut | None, target: TargetScores) -> list[str]:
+    return ["-", "-"] if scores is None else [r2_interval(scores), error(scores, target)]
+
+
+def _by_target(result: Comparison) -> Table:
+    is_pilot = bool(result.on_pilot)
+    rows = [
+        [
+            one.name,
+            target.target,
+            model_value(one),
+            r2(one.given_up or 0),
+            *_scored(one.held_out, target) * is_pilot,
+            *[r2(one.plain.r2) if one.plain else "-"] * is_pilot,
+        ]
+        for at in range(len(result.protocols))
+        for target in result.targets
+        for one in [target.protocols[at]]
+    ]
+    header = [
+        "Protocol",
+        "Target",
+        "Model value",
+        "Given up",
+        *["Held-out R² (95% interval)", "Error", "Plain R²"] * is_pilot,
+    ]
+    note = (
+        "Given up is the model value lost against the best protocol for that target alone. The tables below are for "
+        "the first target."
+    )
+    return Table("Each target", header, rows, note)
+
+
+def _detection(target: TargetScores) -> Table:
+    rows = [[one.name, rate(one.detection)] for one in target.protocols if one.detection]
+    note = "Of the units in which it happens, these show it in a reading. A fitted probability finds no case."
+    return Table(f"Detection of {target.target}", ["Protocol", "Seen (95% interval), units"], rows, note)
 
 
 def _differences(result: Comparison) -> Table:
@@ -49,11 +95,15 @@ def _differences(result: Comparison) -> Table:
     if len(shown) > _MOST_ROWS:
         shown = [one for one in shown if result.recommended in (one.a, one.b)]
         note = "Only pairs with the recommended protocol are shown; `to_dict()` has all. "
-    if result.on_pilot is None:
+    if result.on_pilot is None and any(one.low < one.high for one in shown):
+        note += "Only units that hold the readings could tell two protocols apart." * any(
+            one.model_interval for one in result.protocols
+        )
+    elif result.on_pilot is None:
         return Table(
             "Differences", ["Pair", "Difference"], [[f"{d.a} − {d.b}", r2(d.difference)] for d in shown], note
         )
-    if any(one.low > 0 and not one.distinguishable for one in shown):
+    if result.on_pilot and any(one.low > 0 and not one.distinguishable for one in shown):
         note += f"The verdicts allow for {len(result.differences)} comparisons; each interval is for its pair alone."
     rows = [
         [
@@ -70,35 +120,82 @@ def _differences(result: Comparison) -> Table:
 
 def further_figures(scores: HeldOut, options: AgreementOptions) -> dict[str, str]:
     """The figures that only some results have, by their titles."""
-    shares = {
-        f"Within ±{options.tolerance or 0:g}": scores.within_tolerance,
-        f"Sensitivity above {options.cutoff or 0:g}": scores.sensitivity,
-        "Specificity": scores.specificity,
-    }
-    within = {} if scores.within_subject_r2 is None else {"Within-subject R²": r2(scores.within_subject_r2)}
-    return within | {title: f"{share:.0%}" for title, share in shares.items() if share is not None}
+    figures = {} if scores.within_subject_r2 is None else {"Within-subject R²": r2(scores.within_subject_r2)}
+    if scores.within_tolerance is not None:
+        figures[f"Within ±{options.tolerance}"] = f"{scores.within_tolerance:.0%}"
+    rates = {f"Sensitivity above {options.cutoff}": scores.positives, "Specificity": scores.negatives}
+    return figures | {title: rate(found) for title, found in rates.items() if found is not None}
+
+
+def _bias(scores: HeldOut, target: TargetScores) -> str:
+    if target.is_relative and scores.relative_bias is not None:
+        return f"{scores.relative_bias:z.1%}"
+    return amount(scores.bias, target.is_share, scores.rmse)
 
 
 def _agreement(result: Comparison) -> Table:
     scored = [(one.name, one.held_out) for one in result.protocols if one.held_out is not None]
 
     def row(scores: HeldOut) -> list[str]:
-        bias, *limits = (
-            amount(x, result.is_share, scores.rmse) for x in (scores.bias, *scores.limits_of_agreement)
-        )
-        return [bias, " to ".join(limits), *further_figures(scores, result.options).values()]
+        limits = " to ".join(amount(x, result.is_share, scores.rmse) for x in scores.limits_of_agreement)
+        return [
+            _bias(scores, result.first),
+            limits,
+            f"{scores.slope:z.2f}",
+            *further_figures(scores, result.options).values(),
+        ]
 
-    header = ["Protocol", "Bias", "Limits of agreement", *further_figures(scored[0][1], result.options)]
-    return Table("Agreement on held-out units", header, [[name, *row(scores)] for name, scores in scored])
+    header = [
+        "Protocol",
+        "Bias",
+        "Limits of agreement",
+        "Slope",
+        *further_figures(scored[0][1], result.options),
+    ]
+    chosen, note = result[result.recommended].held_out, ""
+    if chosen is not None and chosen.slope < _SHRUNK and result.options.predictor != "plain":
+        note = (
+            f"Fitted estimates are shrunk toward the mean: with {result.recommended}, a true difference of 10 comes "
+            f"back as about {10 * chosen.slope:z.1f}. To compare groups or periods, use the plain estimate "
+            "(`predictor='plain'`)."
+        )
+    return Table(
+        "Agreement on held-out units", header, [[name, *row(scores)] for name, scores in scored], note
+    )
+
+
+def _plain(result: Comparison) -> Table:
+    scored = [(one.name, one.plain) for one in result.protocols if one.plain is not None]
+    rows = [
+        [
+            name,
+            *_scored(scores, result.first),
+            _bias(scores, result.first),
+            f"{scores.slope:z.2f}",
+            *further_figures(scores, result.options).values(),
+        ]
+        for name, scores in scored
+    ]
+    header = [
+        "Protocol",
+        "R² (95% interval)",
+        "Error",
+        "Bias",
+        "Slope",
+        *further_figures(scored[0][1], result.options),
+    ]
+    return Table(
+        "The plain estimate: the target's own formula on the readings, with nothing fitted", header, rows
+    )
 
 
 def _curve(result: Design) -> Table:
-    header = ["Readings", "Model value", *([] if result.on_pilot is None else ["Held-out R² (95% interval)"])]
+    header = ["Readings", "Model value", *["Held-out R² (95% interval)", "Error"] * bool(result.on_pilot)]
     rows = [
         [
             str(point.readings),
             r2(point.model_value),
-            *([] if point.held_out is None else [r2_interval(point.held_out)]),
+            *_scored(point.held_out, result.first) * bool(result.on_pilot),
         ]
         for point in result.curve
     ]

@@ -3,7 +3,7 @@
 import math
 
 from obsval._procedure.contest import SEARCHED
-from obsval._results.comparison import Comparison, Design, HeldOut, OnModel
+from obsval._results.comparison import Comparison, Design, HeldOut, OnModel, ProtocolScore, Rate, TargetScores
 from obsval._views.layout import plural
 
 _LISTED = 8
@@ -34,10 +34,27 @@ def short_listing(labels: tuple[str, ...], most: int = _LISTED) -> str:
     return ", ".join(labels if len(labels) <= most else (*labels[: most - 2], "…", labels[-1]))
 
 
+def error(scores: HeldOut, target: TargetScores) -> str:
+    """The RMSE; for a skewed target, as a share of the true value."""
+    if target.is_relative and scores.relative_rmse is not None:
+        return f"{scores.relative_rmse:.1%}"
+    return amount(scores.rmse, target.is_share)
+
+
+def rate(found: Rate) -> str:
+    """Over several splits or starts, a count is an average."""
+    return f"{found.share:.0%} ({found.low:.0%} to {found.high:.0%}), {round(found.found, 1):g} of {found.units:,}"
+
+
+def targets_words(result: Comparison) -> str:
+    return listing([one.words for one in result.targets])
+
+
 def source_sentence(result: Comparison) -> str:
     study, times = result.basis, plural(result.timeline.grid.size, "time")
-    if isinstance(study, OnModel):
-        return f"Model: {study.model.name}, on {times}. Target: {result.target_words}."
+    if study.overview is None:
+        assert isinstance(study, OnModel)
+        return f"Model: {study.model.name}, on {times}. Target: {targets_words(result)}."
     pilot = study.overview
     subjects = (
         "" if result.subjects == result.units else f" of {plural(len(set(pilot.cohort.subjects)), 'subject')}"
@@ -45,11 +62,15 @@ def source_sentence(result: Comparison) -> str:
     reasons = sorted({one.reason for one in pilot.cohort.left_out})
     why = "; ".join(reasons) if len(reasons) < 3 else f"such as {': '.join(pilot.cohort.left_out[0])}"
     left_out = f"{len(pilot.cohort.left_out):,} left out ({why})" if reasons else "none left out"
-    noise = study.pilot_noise
+    noise = 0 if isinstance(study, OnModel) else study.pilot_noise
     return (
         f"Pilot: {plural(len(pilot.cohort.names), 'unit')}{subjects}, on {times}; {left_out}. "
         + (f"Its readings have an error variance of {noise:.4g}. " if noise else "")
-        + f"Target: {result.target_words}, on average {amount(result.target_mean, result.is_share)}."
+        + ("Target: " if len(result.targets) == 1 else "Targets: ")
+        + "; ".join(
+            f"{one.words}, on average {amount(one.target_mean, one.is_share)}" for one in result.targets
+        )
+        + "."
     )
 
 
@@ -57,27 +78,49 @@ def method_sentence(result: Comparison) -> str:
     meaning = "R² is the share of the target's variation between units that the readings predict."
     study = result.on_pilot
     if study is None:
-        return f"{meaning} These values hold only as far as the model does."
-    folds = "runs of dates" if study.by_date else "whole subjects"
+        return f"{meaning} These values hold only as far as the model does.{_about_values(result)}"
+    folds = (
+        "subjects and dates" if study.is_crossed else "runs of dates" if study.by_date else "whole subjects"
+    )
+    units = (
+        "in percentage points"
+        if result.is_share
+        else "as a share of the true value"
+        if result.first.is_relative
+        else "in the data's units"
+    )
     return (
         f"{meaning} Held-out figures come from {folds} that were left out of all fitting and searching; the "
-        "model value is a ceiling under the fitted model. The error is the RMSE"
-        + (", in percentage points." if result.is_share else ", in the data's units.")
+        "model value is a ceiling under the fitted model. The error is the RMSE, "
+        f"{units}.{_about_values(result)}"
     )
+
+
+def _about_values(result: Comparison) -> str:
+    simulated = any(one.simulation_error for one in result.protocols)
+    moved = any(one.starts > 1 for one in result.protocols)
+    return " Model values are simulated, and shown with their standard error." * simulated + (
+        " A template's figures are over all its starting positions, of which its readings show one." * moved
+    )
+
+
+def _is_unreliable(result: Comparison) -> bool:
+    return all(one.held_out is not None and one.held_out.low <= 0 for one in result.protocols)
 
 
 def advice(result: Comparison) -> str:
     """What to do, and how sure that is."""
     chosen = result[result.recommended]
     when = f"{plural(len(chosen.labels), 'reading')}, at {listing(chosen.labels)}"
+    when = "at any start" if chosen.starts > 1 else when
     name = "the searched protocol" if chosen.name == SEARCHED else chosen.name
-    if all(one.held_out is not None and one.held_out.low <= 0 for one in result.protocols):
+    if _is_unreliable(result):
         sentences = [
             "Do not rely on these readings yet: this pilot does not show that they predict the target.",
             f"If you must choose, use {name}: {when}.",
         ]
     else:
-        sentences = [f"Use {name}: take {when}.", _about_times(result)]
+        sentences = [f"Use {name}: take {'its readings ' * (chosen.starts > 1)}{when}.", _about_times(result)]
     if len(result.protocols) > 1:
         sentences += [f"It is recommended because {result.recommendation.reason}.", _resolved(result)]
     return " ".join(filter(None, [*sentences, _expectation(result)]))
@@ -98,15 +141,24 @@ def _about_times(result: Comparison) -> str:
 
 
 def _expectation(result: Comparison) -> str:
-    chosen, choosing = result[result.recommended], result.recommendation.held_out
-    if chosen.held_out is None or choosing is None:
-        return f"Under the model its R² is {r2(chosen.model_value)}."
-    scores = min(chosen.held_out, choosing, key=lambda one: one.r2)
-    error = amount(scores.rmse, result.is_share).replace("%", " percentage points")
-    sentence = f"On new units, expect an R² of {r2_interval(scores)} and an error of about {error}."
-    if r2(scores.r2) == r2(chosen.held_out.r2):
+    chosen, first = result[result.recommended], result.first
+    which = f" for {first.target}" * (len(result.targets) > 1)
+    if chosen.held_out is None or first.expected is None:
+        return f"Under the model its R²{which} is {model_value(chosen)}."
+    size = error(first.expected, first)
+    size = size.replace("%", " percentage points") if first.is_share else size
+    sentence = (
+        f"On new units, expect an R²{which} of {r2_interval(first.expected)} and an error of about {size}."
+    )
+    if r2(first.expected.r2) == r2(chosen.held_out.r2):
         return sentence
     return f"{sentence} That is below its score in the table, because parts of the pilot would have chosen otherwise."
+
+
+def model_value(one: ProtocolScore) -> str:
+    if one.model_interval is not None:
+        return "{} ({} to {})".format(*map(r2, (one.model_value, *one.model_interval)))
+    return r2(one.model_value) + (f" ± {one.simulation_error:.3f}" if one.simulation_error else "")
 
 
 def _resolved(result: Comparison) -> str:
@@ -122,6 +174,11 @@ def _resolved(result: Comparison) -> str:
 
 def search_sentence(result: Design) -> str:
     model = "the model" if result.on_pilot is None else "the fitted model"
+    if result.proven_optimal and _is_unreliable(result):
+        return (
+            "No other protocol has a higher model value. That shows only that the search was complete: the model itself "
+            "is fitted to this pilot, and the held-out units do not bear it out."
+        )
     if result.proven_optimal:
         return f"The searched protocol is proven to be the best under {model}."
     if result.upper_bound is not None:
@@ -135,6 +192,13 @@ def reach_sentence(result: Design) -> str:
     reach = result.reach
     if reach is None:
         return ""
+    if reach.measure != "r2":
+        goal = (
+            f"{reach.goal:.3g}"
+            if reach.measure == "rmse" and not result.is_share
+            else f"{100 * reach.goal:.3g}%"
+        )
+        return f"An error of at most {goal} takes {plural(reach.readings, 'reading')}."
     sentence = f"An R² of {reach.goal:g} takes {plural(reach.readings, 'reading')}."
     if reach.surely == reach.readings:
         return sentence

@@ -21,6 +21,14 @@ def by_protocol(axes: Axes, protocols: Sequence[ProtocolScore], chosen: int) -> 
         colour, scores = BLUE if row == chosen else GREY, one.held_out
         if scores is None:
             axes.barh(row, one.model_value, 0.5, color=colour)
+            if one.model_interval is not None:
+                axes.plot(
+                    one.model_interval,
+                    [row, row],
+                    color=INK,
+                    linewidth=1.2,
+                    label="95% interval of the model value",
+                )
             continue
         axes.plot([scores.low, scores.high], [row, row], color=colour, linewidth=2)
         axes.plot(scores.r2, row, "o-", color=colour, linewidth=2, label=_HELD_OUT)
@@ -59,7 +67,7 @@ def by_budget(axes: Axes, result: Design) -> None:
     for count, scores in scored:
         axes.plot([count, count], [scores.low, scores.high], color=BLUE, linewidth=2)
         axes.plot(count, scores.r2, "o-", color=BLUE, markersize=5, linewidth=2, label=_HELD_OUT)
-    if result.reach is not None:
+    if result.reach is not None and result.reach.measure == "r2":
         axes.axhline(result.reach.goal, color=INK, linewidth=0.8, linestyle="--", label="Goal")
     axes.set(xlabel="Readings", ylabel="R²", ylim=(_floor([scores for _, scores in scored]), 1.02))
     axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1, steps=[1, 2, 4, 5, 10]))

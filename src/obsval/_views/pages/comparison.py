@@ -41,7 +41,7 @@ def page(result: Comparison) -> Page:
     name = "value" if result.on_pilot is None else result.on_pilot.overview.cohort.signal
     signal = "" if name == "value" else f" {name}"
     return Page(
-        title=f"When to measure{signal}, to estimate {result.target_words}",
+        title=f"When to measure{signal}, to estimate {wording.targets_words(result)}",
         subtitle=wording.source_sentence(result),
         answer=answer,
         sections=[Section("The readings", [_times(result)]), Section("What each protocol is worth", worth)],
@@ -53,7 +53,8 @@ def page(result: Comparison) -> Page:
 def _details(result: Comparison, others: list[Table]) -> Iterator[Section]:
     yield Section("What more readings would bring", [_budget(result)])
     yield Section("How close the estimates come", [_errors(result)])
-    yield equation.section(result.fitted, _NOT_LINEAR)
+    if result[result.recommended].starts == 1:
+        yield equation.section(result.fitted, _NOT_LINEAR)
     yield Section("The figures in detail", others)
     timings = [block for one in result.protocols if one.timing for block in timing.blocks(one.timing)]
     yield Section("Early, late and missed readings", timings)
@@ -70,7 +71,7 @@ def _times(result: Comparison) -> Plot:
         caption += f" Only the best {charts.MOST_PROTOCOLS} protocols are drawn."
     if study is None:
         return Plot("The times that each protocol reads", partial(charts.times, result), caption)
-    is_state = isinstance(study.overview.shown, State)
+    is_state = isinstance(study.overview.shown.g, State)
     shown = "The share of units in the state" if is_state else "The spread of the units' readings"
     caption = f"{shown} at each time, and below it what each protocol reads. {caption}"
     return Plot("The chosen times on the pilot's profile", partial(charts.times, result), caption)
@@ -89,7 +90,7 @@ def _budget(result: Comparison) -> Plot | None:
 
 
 def _errors(result: Comparison) -> Plot | None:
-    if result.on_pilot is None:
+    if result[result.recommended].held_out is None:
         return None
     caption = (
         f"Each dot is a unit, estimated under the protocol “{result.recommended}” without its own fold, in the "
@@ -99,28 +100,30 @@ def _errors(result: Comparison) -> Plot | None:
 
 
 def _correlation(result: Comparison) -> Plot:
-    which = "assumed" if result.on_pilot is None else "fitted"
+    which = "assumed" if result.basis.overview is None else "fitted"
     caption = "Times that are strongly correlated say much the same, so one reading can stand for them all."
     return Plot(f"The {which} correlation between times", partial(charts.correlation, result), caption)
 
 
 def _pilot(result: Comparison) -> list[Section]:
-    if result.on_pilot is None:
+    if (pilot := result.basis.overview) is None:
         return []
     # These need pandas, which a model's report does without.
     from obsval._views.inspect import facts
     from obsval._views.pages.inspect import left_out
 
-    pilot = result.on_pilot.overview
     return [Section("The pilot", [Facts(facts(pilot))]), left_out(pilot)]
 
 
 def _methods(result: Comparison) -> str:
     study, options = result.basis, result.options
     if isinstance(study, OnModel):
-        best = "best linear" if options.predictor == "linear" else "best"
+        best = {"linear": "best linear", "plain": "plain"}.get(options.predictor, "best")
+        data = (
+            "No data were used." if study.overview is None else "No protocol could be replayed on the data."
+        )
         return (
-            f"No data were used. A protocol's value is the R² of the {best} predictor of the target from its "
+            f"{data} A protocol's value is the R² of the {best} predictor of the target from its "
             f"readings, under the Gaussian model {study.model.name}. Unless a reading has its own, its "
             f"error variance is {options.noise or 0:.4g}."
         )
@@ -129,12 +132,14 @@ def _methods(result: Comparison) -> str:
         if isinstance(result, Design)
         else "the model and the predictor"
     )
+    folds = "consecutive dates" if study.by_date else "whole subjects"
+    folds += ", crossed with folds of subjects" * study.is_crossed
     return (
         f"Protocols were scored by {FOLDS}-fold cross-validation, in {plural(len(study.folds), 'split')}, with "
-        f"folds of {'consecutive dates' if study.by_date else 'whole subjects'}. In each fold {refitted} saw the "
-        f"training units alone (estimator: {options.estimator}; predictor: {options.predictor}). R² is pooled "
-        f"over the held-out units, with the same weight for each {options.weighting}. Its 95% intervals come from a "
-        f"jackknife over {'blocks of dates' if study.by_date else 'subjects'}, widened for refitting. "
-        "Verdicts on differences use Holm's correction. "
-        f"Unless a reading has its own, its error variance is {study.noise:.4g}."
+        "folds of "
+        f"{folds}. In each fold {refitted} saw the training units alone (estimator: {options.estimator}; predictor: "
+        f"{options.predictor}). R² is pooled over the held-out units, with the same weight for each "
+        f"{options.weighting}. Its 95% intervals come from a jackknife over "
+        f"{'blocks of dates' if study.by_date else 'subjects'}, widened for refitting. Verdicts on differences use "
+        f"Holm's correction. Unless a reading has its own, its error variance is {study.noise:.4g}."
     )

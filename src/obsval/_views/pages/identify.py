@@ -79,7 +79,7 @@ def page(result: Identification) -> Page:
     return Page(
         title="What the data say about a protocol that was never run",
         subtitle=(
-            f"Data: {result.timeline.spell(result.realised)}, from {source}, on {plural(len(result.times), 'time')}. "
+            f"Data: {result.data_words}, from {source}, on {plural(len(result.times), 'time')}. "
             f"Target: {result.target_words}. Assuming: {result.assume}."
         ),
         answer=[

@@ -22,7 +22,7 @@ def figure(result: Inspection) -> Figure:
     readings, grid = pilot.profile, pilot.timeline.grid
     canvas = Canvas(3.8)
     top, bottom = canvas.subplots(2, sharex=True, height_ratios=[3, 1])
-    time.profile(top, grid, readings, pilot.shown, pilot.cohort.signal)
+    time.profile(top, grid, readings, pilot.shown.g, pilot.cohort.signal)
     legend_above(top)
     bottom.stairs((~np.isnan(readings)).mean(axis=0), grid.edges, baseline=None, color=BLUE, linewidth=1.2)
     bottom.set(xlim=(grid.start, grid.end), ylim=(0, 1.08), ylabel="Units read")

@@ -1,0 +1,105 @@
+"""Which units of a pilot have a target, and whether that target is worth predicting."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+
+import numpy as np
+
+from obsval._calibration.sample import observed_mean
+from obsval._errors import InputError
+from obsval._model import Floats, Mean, Target
+from obsval._pilot.pilot import Pilot
+
+# Readings are scattered if units have under this share of the times that any was read at.
+_SCATTERED_FILL = 1 / 3
+# An average of n independent readings would vary by 1/√n of one; under this share of that, it is rounding.
+_ROUNDING = 0.05
+
+
+def is_scattered(pilot: Pilot) -> bool:
+    """Whether most units hold just a few readings at times of their own, so that no protocol can be replayed on them."""
+    if pilot.cohort.episodes:
+        return False
+    read = np.unique(pilot.gridded.cell)
+    fill = len(read) / len(pilot.units) / len(np.unique(read % len(pilot.times)))
+    return bool(fill < _SCATTERED_FILL or (pilot.cohort.outcome is None and pilot.is_of_handfuls))
+
+
+def without_named(pilot: Pilot, names: Sequence[str]) -> Pilot:
+    for name in set(names) - set(pilot.units) - {one.unit for one in pilot.left_out}:
+        example = (get_close_matches(name, pilot.units, 1, 0) or pilot.units)[0]
+        raise InputError(
+            f'There is no unit "{name}" to leave out. Name it as inspect does, such as `leave_out={example!r}`.'
+        )
+    return (
+        _without(pilot, np.where(np.isin(pilot.units, names), "left out by name", ""), "as asked")
+        if names
+        else pilot
+    )
+
+
+def with_targets(
+    pilot: Pilot, targets: Sequence[Target], leave_out: Sequence[str], fewest: int
+) -> tuple[Pilot, list[Floats]]:
+    """The pilot of the units that have every target, and those targets."""
+    pilot = without_named(pilot, leave_out)
+    truths, reasons = (
+        [pilot.targets(target) for target in targets],
+        np.full(len(pilot.units), "", dtype=object),
+    )
+    for target, truth in zip(targets, truths, strict=True):
+        reasons[np.isnan(truth)] = (
+            f"no {target.name}: the record lacks an end or too much of its span, or the figure is not defined"
+        )
+    if pilot.cohort.outcome is None:
+        reasons[pilot.handfuls] = "a handful of readings, which give no target"
+    kept = reasons == ""
+    pilot = _without(pilot, reasons, "that have no target")
+    if len(pilot.units) < fewest:
+        fix = "Add units, or cut long series into days with `period='day'`."
+        if pilot.left_out:
+            fix = (
+                f"{len(pilot.left_out)} more were left out (the first: {pilot.left_out[0].reason}); see "
+                "`min_coverage=`."
+            )
+        raise InputError(
+            f"Too few units: the pilot has {len(pilot.units)}, and this needs at least {fewest}. {fix}"
+        )
+    return pilot, [truth[kept] for truth in truths]
+
+
+def _without(pilot: Pilot, reasons: np.ndarray, which: str) -> Pilot:
+    if not (out := np.flatnonzero(reasons != "")).size:
+        return pilot
+    note = (
+        f'Left out {len(out):,} of {len(reasons):,} units {which}. The first is "{pilot.units[out[0]]}" '
+        f"({reasons[out[0]]})."
+    )
+    return replace(pilot.without(reasons.astype(object)), notes=(*pilot.notes, note))
+
+
+def check_varies(pilot: Pilot, target: Target, truth: Floats, signal: Floats) -> None:
+    if np.ptp(truth) <= 1e-12 * np.abs(truth).max():
+        raise InputError(
+            f"The target {target.name} is {truth[0]:.6g} for every unit, so there is nothing to predict. "
+            f"Choose a target that varies; the readings run from {np.nanmin(signal):.6g} to {np.nanmax(signal):.6g}."
+        )
+    if pilot.cohort.outcome is not None or target.is_share or pilot.setup.layout.reading == "record":
+        return
+    ones = np.ones(len(signal))
+    swing = np.sqrt(observed_mean((signal - observed_mean(signal, ones)) ** 2, ones).mean())
+    limit = 1e-7 * swing
+    if target.form is not None and type(target.g) is Mean:
+        limit = (
+            _ROUNDING
+            * swing
+            * np.abs(target.form.weights).sum()
+            / np.sqrt(pilot.setup.sampling.samples or signal.shape[1])
+        )
+    if truth.std() < limit:
+        raise InputError(
+            f"The target {target.name} differs between units by only {truth.std():.2g}, where readings differ by "
+            f"{swing:.3g}. That is rounding noise, as in data that were centred or scaled for each unit, and there "
+            "is nothing to predict. Use the values as they were recorded."
+        )

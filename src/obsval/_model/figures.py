@@ -1,0 +1,265 @@
+"""Targets that are no average over time: peaks, quantiles, spread, events and a user's own function."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from obsval._errors import InputError
+from obsval._model.arrays import Floats, Indices
+from obsval._model.averages import State, Thresholds, TimeAverage
+from obsval._model.records import Records, grouped_means, run_starts
+from obsval._model.targets import Target
+
+# A window's mean counts if this share of it was observed, as in air-quality rules.
+_WINDOW_COVERAGE = 0.75
+
+
+def _highest(unit: Indices, values: Floats, units: int) -> Floats:
+    highest = np.full(units, np.nan)
+    np.fmax.at(highest, unit, values)
+    return highest
+
+
+@dataclass(frozen=True, eq=False)
+class Figure(Target):
+    @cached_property
+    def _inside(self) -> Indices | slice:
+        inside = self.scope.weights > 0
+        return slice(None) if inside.all() else np.flatnonzero(inside)
+
+    @property
+    def _shares(self) -> Floats:
+        return self.scope.weights[self._inside]
+
+
+@dataclass(frozen=True, eq=False)
+class Extreme(Figure):
+    sign: float  # 1 for the highest, -1 for the lowest
+
+    @property
+    def noun(self) -> str:
+        return "the highest value" if self.sign > 0 else "the lowest value"
+
+    def formula(self, records: Records, units: int) -> Floats:
+        records = records.take(records.length > 0)
+        return self.sign * _highest(records.unit, self.sign * records.value, units)
+
+    def of_paths(self, paths: Floats) -> Floats:
+        return (np.max if self.sign > 0 else np.min)(paths[..., self._inside], axis=-1)
+
+    def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
+        floor = 0.0 if is_positive else -np.inf
+        return (np.fmax(plain, floor), np.inf) if self.sign > 0 else (floor, np.fmin(plain, np.inf))
+
+
+@dataclass(frozen=True, eq=False)
+class WindowExtreme(Figure):
+    """The highest or lowest mean over a window of this width that lies inside the unit and its span."""
+
+    sign: float
+    width: float
+    label: str
+    takes_weights = False
+
+    @property
+    def noun(self) -> str:
+        return f"the {'highest' if self.sign > 0 else 'lowest'} mean over {self.label}"
+
+    def formula(self, records: Records, units: int) -> Floats:
+        """On the signal as steps, or under the trapezoid rule as lines. The best window starts or ends at a change."""
+        result, slack = np.full(units, np.nan), self.scope.grid.tolerance
+        firsts = run_starts(records.unit)
+        for own in np.split(np.arange(len(records.unit)), firsts[1:]) if len(firsts) else ():
+            time, value = records.time[own], records.value[own]
+            if self.scope.grid.trapezoid and not records.episodes:
+                fine = np.linspace(time[0], time[-1], 2001)
+                time, value, length = (
+                    fine[:-1],
+                    np.interp((fine[1:] + fine[:-1]) / 2, time, value),
+                    np.diff(fine),
+                )
+            else:
+                length = np.minimum(records.length[own], np.diff(time, append=np.inf))
+            knots = np.column_stack([time, time + length]).ravel()
+            area, seen = (
+                np.repeat(np.cumsum(np.append(0, part)), 2)[1:-1] for part in (length * value, length)
+            )
+            starts = np.concatenate([time, time + length - self.width])
+            starts = starts[(starts >= knots[0] - slack) & (starts + self.width <= knots[-1] + slack)]
+            area, seen = (
+                np.interp(starts + self.width, knots, one) - np.interp(starts, knots, one)
+                for one in (area, seen)
+            )
+            if (counts := seen >= _WINDOW_COVERAGE * self.width - slack).any():
+                result[records.unit[own[0]]] = self.sign * np.max(self.sign * area[counts] / seen[counts])
+        return result
+
+    def plain(self, times: Floats, readings: Floats, widths: Floats | None = None) -> Floats:
+        """The best mean of the readings that one such window holds."""
+        held = (times >= times[:, None]) & (times < times[:, None] + self.width) & self.scope.holds(times)
+        counts = ~np.isnan(readings) @ held.T.astype(float)
+        means = np.nan_to_num(readings) @ held.T / np.where(counts, counts, np.nan)
+        return self.sign * np.fmax.reduce(self.sign * means, axis=1)
+
+    @cached_property
+    def _windows(self) -> Floats:
+        """The weights (windows, p) of each window on the grid."""
+        grid = self.scope.grid
+        steps = np.diff(grid.times)
+        edges = (
+            grid.edges
+            if grid.trapezoid or not steps.size
+            else np.append(grid.times, grid.times[-1] + steps[-1])
+        )
+        starts = np.unique(np.round(np.concatenate([edges, edges - self.width]), 9))
+        overlaps = np.diff(np.clip(edges, starts[:, None], starts[:, None] + self.width)) * (
+            self.scope.weights > 0
+        )
+        totals = overlaps.sum(axis=1)
+        whole = totals >= totals.max() * (1 - 1e-6)
+        return overlaps[whole] / totals[whole, None]
+
+    def of_paths(self, paths: Floats) -> Floats:
+        return (np.max if self.sign > 0 else np.min)(paths @ self._windows.T.astype(paths.dtype), axis=-1)
+
+
+@dataclass(frozen=True, eq=False)
+class Quantile(Figure):
+    """The lowest value at or below which this share of the time is spent."""
+
+    share: float
+
+    @property
+    def noun(self) -> str:
+        return f"the {self.share:g} quantile"
+
+    def formula(self, records: Records, units: int) -> Floats:
+        records = records.take(records.length > 0)
+        records = records.take(np.lexsort((records.value, records.unit)))
+        totals = records.total(records.length, units)
+        # Each unit's shares add up to 1, which keeps the running sum exact enough over many units.
+        spent = np.cumsum(records.length / totals[records.unit]) - (np.cumsum(totals > 0) - 1)[records.unit]
+        enough = spent >= self.share - 1e-9
+        return -_highest(records.unit[enough], -records.value[enough], units)
+
+    def of_paths(self, paths: Floats) -> Floats:
+        paths, shares = paths[..., self._inside], self._shares
+        if np.ptp(shares) <= 1e-9 * shares.max():
+            return np.sort(paths, axis=-1)[..., max(int(np.ceil(self.share * len(shares) - 1e-9)) - 1, 0)]
+        order = np.argsort(paths, axis=-1)
+        place = (np.cumsum(shares[order], axis=-1) >= self.share - 1e-9).argmax(axis=-1)[..., None]
+        return np.take_along_axis(paths, np.take_along_axis(order, place, axis=-1), axis=-1)[..., 0]
+
+
+@dataclass(frozen=True, eq=False)
+class Spread(Figure):
+    """The standard deviation over time; if `is_relative`, over the mean."""
+
+    is_relative: bool
+
+    @property
+    def noun(self) -> str:
+        return "the coefficient of variation" if self.is_relative else "the standard deviation"
+
+    def formula(self, records: Records, units: int) -> Floats:
+        mean = grouped_means(records.unit, records.length, records.value, units)
+        sd = np.sqrt(
+            grouped_means(
+                records.unit, records.length, (records.value - mean[records.unit]) ** 2, units
+            ).clip(0)
+        )
+        return sd / np.where(mean > 0, mean, np.nan) if self.is_relative else sd
+
+    def measure(self, records: Records, units: int) -> Floats:
+        if self.is_relative and records.value.min() < 0:
+            raise InputError(
+                f"cv needs a signal that is never negative, and this one reaches {records.value.min():g}. Use sd."
+            )
+        return super().measure(records, units)
+
+    def of_paths(self, paths: Floats) -> Floats:
+        paths, shares = paths[..., self._inside], self._shares.astype(paths.dtype)
+        # A Gaussian model strays below 0, where the signal of a cv cannot go.
+        paths = np.maximum(paths, 0) if self.is_relative else paths
+        mean = paths @ shares
+        sd = np.sqrt((paths - mean[..., None]) ** 2 @ shares)
+        return sd / np.maximum(mean, 1e-30) if self.is_relative else sd
+
+    def limits(self, plain: Floats, is_positive: bool) -> tuple[float, float]:
+        return 0.0, np.inf
+
+
+@dataclass(frozen=True, eq=False)
+class Event(Figure):
+    """1 if the signal is ever beyond a threshold or in a state, and else 0."""
+
+    condition: Thresholds | State
+    is_share = True
+
+    @property
+    def noun(self) -> str:
+        return self.condition.words.replace("the share of time", "whether it is ever")
+
+    @property
+    def g(self) -> TimeAverage:
+        return self.condition
+
+    def formula(self, records: Records, units: int) -> Floats:
+        records = records.take(records.length > 0)
+        return _highest(records.unit, (self.condition(records.value) > 0).astype(float), units)
+
+    def of_paths(self, paths: Floats) -> Floats:
+        return (self.condition(paths[..., self._inside]) > 0).any(axis=-1).astype(float)
+
+    def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats, float]:
+        return np.fmax(plain, 0.0), 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class RecordFunction(Figure):
+    """A user's function of a unit's times and values. A saved file does not hold it, and then it is None."""
+
+    function: Callable[[Floats, Floats], Any] | None
+    takes_weights = False
+
+    @property
+    def noun(self) -> str:
+        return self.name
+
+    def _of_one(self, times: Floats, values: Floats) -> float:
+        if self.function is None:
+            raise InputError(
+                f"A saved file holds no code, so it cannot compute {self.name}. In Python, pass it as `target=`."
+            )
+        try:
+            with np.errstate(all="ignore"):
+                result = np.asarray(self.function(times.copy(), values.astype(float)), dtype=float).item()
+        except (TypeError, ValueError, ArithmeticError, IndexError) as error:
+            raise InputError(
+                f"The target function failed: {error}. It must turn a unit's times and values into one number."
+            ) from error
+        return result if np.isfinite(result) else np.nan
+
+    def formula(self, records: Records, units: int) -> Floats:
+        result, firsts = np.full(units, np.nan), run_starts(records.unit)
+        for first, last in zip(firsts, [*firsts[1:], len(records.unit)], strict=False):
+            result[records.unit[first]] = self._of_one(records.time[first:last], records.value[first:last])
+        return result
+
+    def of_part(self, records: Records, units: int) -> Floats:
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return super().of_part(records, units)
+        except InputError:  # it may need more values than a protocol has
+            return np.full(units, np.nan)
+
+    def of_paths(self, paths: Floats) -> Floats:
+        times = self.scope.grid.times[self._inside]
+        return np.apply_along_axis(lambda path: self._of_one(times, path), -1, paths[..., self._inside])
+
+    def limits(self, plain: Floats, is_positive: bool) -> tuple[float, float]:
+        return -np.inf, np.inf

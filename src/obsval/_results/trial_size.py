@@ -1,0 +1,41 @@
+"""The result of `trial_size`."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+from obsval._results.result import Result
+
+
+@dataclass(frozen=True)
+class Arm:
+    """One protocol. `sd` is that of its plain estimate over subjects, in which the effect shows as `difference`.
+
+    `low` and `high` are the 95% interval of `subjects_per_arm`, from the pilot's sampling error. The sizes
+    and the cost are None where the plain estimate cannot show the effect, as one reading cannot show an sd.
+    """
+
+    name: str
+    labels: tuple[str, ...]
+    sd: float | None = None
+    difference: float | None = None
+    subjects_per_arm: int | None = None
+    low: int | None = None
+    high: int | None = None
+    cost: float | None = None  # of both arms
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class TrialSize(Result):
+    """The size and the cost of a trial with two equal arms and one unit per subject, under each protocol."""
+
+    view: ClassVar[str] = "trial_size"
+
+    target: str
+    effect: float
+    power: float
+    alpha: float
+    subject_cost: float
+    protocols: tuple[Arm, ...]
+    cheapest: str
+    target_words: str
+    is_share: bool

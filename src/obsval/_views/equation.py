@@ -1,0 +1,47 @@
+"""A linear predictor as an equation in the user's units."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from obsval._model import Floats
+from obsval._procedure.fitted import FittedProtocol
+
+# Rounding the coefficients may move an estimate by this share of its interval's half-width.
+_ROUNDING = 0.005
+
+
+def terms(fitted: FittedProtocol) -> list[str]:
+    """None if the estimate is not linear in the readings."""
+    predictor, equation = fitted.predictor, fitted.equation()
+    if equation is None:
+        return []
+    readings = [f"reading({fitted.timeline.label(action)})" for action in fitted.protocol.actions]
+    covariates = [
+        column if covariate.levels is None else f"[{column}]"
+        for covariate in fitted.covariates
+        for column in covariate.columns
+    ]
+    sizes: list[ArrayLike] = [
+        [1.0],
+        [max(map(abs, fitted.signal_range))] * len(readings),
+        1 + 2 * abs(predictor.usual_covariates),
+    ]
+    intercept, *slopes = _rounded(np.hstack(equation), np.hstack(sizes), _ROUNDING * fitted.usual_margin)
+    rest = [
+        f"{'−' if slope < 0 else '+'} {_number(abs(slope))} × {name}"
+        for slope, name in zip(slopes, [*readings, *covariates], strict=True)
+    ]
+    return [f"estimate = {_number(intercept)}", *rest]
+
+
+def _rounded(coefficients: Floats, sizes: Floats, allowed: float) -> list[float]:
+    """To the fewest digits, from 3 to 10, that keep the estimate within `allowed` for terms of these sizes."""
+    for digits in range(3, 11):
+        rounded = [float(f"{value:.{digits}g}") for value in coefficients]
+        if np.abs(coefficients - rounded) @ sizes <= allowed:
+            break
+    return rounded
+
+
+def _number(value: float) -> str:
+    return f"{value:z.10g}".replace("-", "−")
