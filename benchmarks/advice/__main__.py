@@ -4,15 +4,32 @@ import argparse
 import os
 from pathlib import Path
 
-from benchmarks.advice import coverage, regret, signals, size, sleep
+from benchmarks.advice import (
+    coverage,
+    figures,
+    limited_sampling,
+    regret,
+    scattered,
+    signals,
+    size,
+    sleep,
+    small,
+    years,
+)
 
 PARTS = {
     "regret": regret.run,
     "signals": signals.run,
     "sleep": sleep.run,
     "coverage": coverage.run,
+    "small": small.run,
+    "years": years.run,
+    "scattered": scattered.run,
+    "figures": figures.run,
+    "limited-sampling": limited_sampling.run,
     "size": size.run,
 }
+SIMULATED = ("regret", "coverage", "size")
 
 
 def main() -> None:
@@ -26,7 +43,7 @@ def main() -> None:
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(unknown)}")
     for name in options.parts or PARTS:
-        if name in ("signals", "sleep") and options.data is None:
+        if name not in SIMULATED and options.data is None:
             print(f"Skipped {name}: pass --data or set OBSVAL_DATA.\n")
         else:
             PARTS[name](options)

@@ -1,6 +1,5 @@
 """Squared error on new units of real signals, against general-purpose peers."""
 
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,14 +9,15 @@ import pandas as pd
 from joblib import Parallel, delayed
 from pysensors.basis import SVD
 from pysensors.reconstruction import SSPOR
-from sklearn.ensemble import ExtraTreesRegressor
 from sklearn.feature_selection import SequentialFeatureSelector
-from sklearn.linear_model import Ridge, RidgeCV, orthogonal_mp
+from sklearn.linear_model import Ridge
 
 import obsval
+from benchmarks.advice.peers import READINGS, UNITS, draw_pilot, peers, simple_selections
+from benchmarks.advice.sources import whole_units
 from benchmarks.advice.table import show
 
-UNITS, PILOTS, READINGS = 60, 8, 4
+PILOTS = 8
 AIR = {
     ("Changping", "PM2.5"): 75,
     ("Changping", "O3"): 100,
@@ -42,12 +42,10 @@ def cases(data: Path) -> Iterator[tuple[str, obsval.Pilot, list[str]]]:
 
 
 def selections(standard: np.ndarray, centred: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
-    size = standard.shape[1]
     sequential = SequentialFeatureSelector(Ridge(), n_features_to_select=READINGS, cv=5)
     sensors = SSPOR(SVD(READINGS, random_state=0), n_sensors=READINGS).fit(centred, quiet=True, seed=0)
     return {
-        "even": (2 * np.arange(READINGS) + 1) * size // (2 * READINGS),
-        "OMP": np.flatnonzero(orthogonal_mp(standard, targets - targets.mean(), n_nonzero_coefs=READINGS)),
+        **simple_selections(standard, centred, targets),
         "pysensors": sensors.get_selected_sensors(),
         "sequential": sequential.fit(standard, targets).get_support(indices=True),
     }
@@ -56,27 +54,11 @@ def selections(standard: np.ndarray, centred: np.ndarray, targets: np.ndarray) -
 def errors(
     name: str, values: np.ndarray, subjects: np.ndarray, target: str, number: int
 ) -> dict[str, object]:
-    """One random pilot of whole subjects; all other subjects' units are new."""
-    codes = np.unique(subjects, return_inverse=True)[1]
-    pilot = np.argsort(
-        np.random.default_rng([number, *name.encode()]).permutation(codes.max() + 1)[codes], kind="stable"
-    )[:UNITS]
-    new = np.flatnonzero(~np.isin(codes, codes[pilot]))
+    pilot, new = draw_pilot(name, subjects, number)
     targets = obsval.read(values).targets(target)
     result = obsval.design(values[pilot], subject=subjects[pilot], target=target, readings=READINGS)
     estimates = {"obsval": obsval.predict(result, values[new]).to_frame()["estimate"].to_numpy()}
-    centred = values - values[pilot].mean(axis=0)
-    standard = centred / np.where(np.ptp(values[pilot], axis=0) > 0, values[pilot].std(axis=0), 1)
-    with warnings.catch_warnings(action="ignore"):
-        chosen = selections(standard[pilot], centred[pilot], targets[pilot])
-    for selector, times in chosen.items():
-        learners = {
-            "ridge": RidgeCV(np.logspace(-3, 3, 13)),
-            "trees": ExtraTreesRegressor(100, random_state=0),
-        }
-        for learner, regression in learners.items():
-            guess = regression.fit(standard[pilot][:, times], targets[pilot]).predict(standard[new][:, times])
-            estimates[f"{selector} + {learner}"] = guess if target == "mean" else guess.clip(0, 1)
+    estimates |= peers(values, targets, pilot, new, target != "mean", selections)
     squared = {method: np.mean((guess - targets[new]) ** 2) for method, guess in estimates.items()}
     return {"Signal, target": f"{name}, {target}", **squared}
 
@@ -84,10 +66,8 @@ def errors(
 def run(options: Namespace) -> None:
     tasks = []
     for name, pilot, targets in cases(options.data):
-        values = pilot.readings()
-        whole = ~np.isnan(values).any(axis=1)  # the peers cannot take gaps
-        subjects = np.array(pilot.subjects if name == "glucose" else pilot.units)[whole]
-        tasks += [(name, values[whole], subjects, target, n) for target in targets for n in range(PILOTS)]
+        values, subjects = whole_units(pilot)
+        tasks += [(name, values, subjects, target, n) for target in targets for n in range(PILOTS)]
     rows = pd.DataFrame(Parallel(options.jobs)(delayed(errors)(*task) for task in tasks))
     means = rows.groupby("Signal, target", sort=False).mean()
     ratios = means.div(means[MAIN_PEERS].min(axis=1), axis=0)

@@ -11,7 +11,7 @@ from obsval._calibration.link import Link, Regression, fit_link, fit_regression
 from obsval._calibration.objectives import (
     bayes_objective,
     best_linear,
-    detection_of_state,
+    detection_in_pilot,
     linear_objective,
     simulated_objective,
 )
@@ -112,11 +112,16 @@ def _calibrate(sample: Sample, settings: Settings) -> Calibration:
     raw = estimator.fit(sample.values, sample, settings.pilot_noise, loading)
     signals: dict[Scale, Signal] = {"raw": raw}
 
+    if settings.target.is_certain(sample.targets):
+        always = Regression(np.eye(len(raw.slopes))[0], np.zeros(len(loading)), 0.0)
+        return Calibration(
+            settings, sample, detection_in_pilot(sample, settings.target, raw), signals, Link(), always
+        )
     link = fit_link(_on_grid(sample, settings, transformed, raw), sample)
     regression = _regression(sample, settings, raw, link)
     if isinstance(settings.target, Event) and isinstance(settings.target.g, State):
         return Calibration(
-            settings, sample, detection_of_state(sample, settings.target, raw), signals, link, regression
+            settings, sample, detection_in_pilot(sample, settings.target, raw), signals, link, regression
         )
     if regression is not None and not learner.is_plain:
         return Calibration(

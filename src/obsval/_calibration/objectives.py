@@ -73,9 +73,9 @@ def simulated_objective(
     return Detection.of(simulated) if settings.seeks_detection else simulated
 
 
-def detection_of_state(sample: Sample, target: Target, raw: Signal) -> Detection:
+def detection_in_pilot(sample: Sample, target: Target, raw: Signal) -> Detection:
     """The units that have the event serve as examples, also moved in time as far as other units' events bear out."""
-    filled = np.nan_to_num(sample.values) * (target.scope.weights > 0)
+    filled = np.nan_to_num(target.g(sample.values)) * (target.scope.weights > 0)
     happens, size = sample.targets > 0, filled.shape[1]
     examples, weights = filled[happens], sample.weights[happens]
     shifts = _plausible_shifts(examples, sample.groups[happens])
@@ -86,7 +86,10 @@ def detection_of_state(sample: Sample, target: Target, raw: Signal) -> Detection
     )
     shares = np.tile(weights, len(shifts))
     return Detection(
-        split_covariance(raw.covariance)[0], moved, shares / shares.sum(), float(sample.shares @ happens)
+        split_covariance(raw.covariance)[0],
+        moved,
+        shares / shares.sum(),
+        float(np.average(happens, weights=sample.weights)),
     )
 
 

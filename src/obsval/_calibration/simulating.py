@@ -82,7 +82,7 @@ def _freedom(signal: Signal) -> float:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
-    """Simulated readings and their target, shape (n, d + 1),. They stand in for a function's code."""
+    """Simulated readings and their target, shape (n, d + 1). They stand in for a function's code."""
 
     model: Member
     table: Floats

@@ -30,7 +30,7 @@ def cautions(
         )
     yield from _about_gaps(study, [one for one in targets[0].protocols if one.held_out is not None])
     for aim, scores in zip(study.aims, targets, strict=True):
-        yield from _about_units(study, aim)
+        yield from () if aim.is_certain else _about_units(study, aim)
         yield from _about_values(study, aim)
         yield from _about_readings(aim, scores.protocols)
         yield from (

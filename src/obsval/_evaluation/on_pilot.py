@@ -43,14 +43,17 @@ def on_pilot(
         _target_scores(study, trial, number, scorer, scored) for number, scorer in enumerate(scorers)
     )
     validation, objective = trial.validations[0], joint([aim.calibration.objective for aim in study.aims])
+    compared = np.nan_to_num(validation.plain) if first.is_certain else validation.estimates
     differences = _differences(
-        scorers[0], {entries[at].protocol.name: validation.estimates[at] for at in np.flatnonzero(scored)}
+        scorers[0], {entries[at].protocol.name: compared[at] for at in np.flatnonzero(scored)}
     )
     name, actions = entries[choice].protocol.name, set(entries[choice].protocol.actions)
     beaten = {one.b for one in differences if one.a == name and one.distinguishable}
     rivals = {entry.protocol.name for entry in entries if set(entry.protocol.actions) != actions}
     leads = [one for one in differences if one.b == name and len(targets) == 1]
-    choosing = _scores(scorers[0], validation.chosen, validation.chosen_plain) if scored[choice] else None
+    choosing = (
+        _scores(scorers[0], validation.chosen, validation.chosen_plain) if targets[0].expected else None
+    )
     notes = [
         *(note for aim in study.aims for note in pilot.notes_for(aim.target)),
         *notes,
@@ -64,6 +67,12 @@ def on_pilot(
             f"The units seldom have the readings of {', '.join(unscored)}, so that has no held-out score. {ASSUMPTIONS}"
         )
     for aim, scorer, one in zip(study.aims, scorers, trial.validations, strict=True):
+        if aim.is_certain:
+            notes.append(
+                f"{aim.target.name} happens in every unit of the pilot, so there is nothing to predict and no R². "
+                "Its model values, and their differences, are the share of units in which it is seen."
+            )
+            continue
         notes += influential(study, aim, scorer, one.estimates[choice]) if scored[choice] else []
         if scorer.calls(one.estimates[choice], one.plain[choice]) is not None:
             notes.append(
@@ -138,14 +147,17 @@ def _target_scores(
                 )
             rows.append(replace(row, model_interval=interval))
             continue
+        if isinstance(target, Event):
+            row = replace(row, detection=scorer.rate(plain > 0, truth > 0))
+        if aim.is_certain:
+            rows.append(row)
+            continue
         row = replace(row, held_out=_scores(scorer, validation.estimates[at], plain))
         if np.isnan(plain).mean() < 0.5:
             # A unit with no reading at all can only be taken for a usual one.
             filled = np.where(np.isnan(plain), aim.sample.shares @ truth, plain)
             row = replace(row, plain=scorer.held_out(filled, np.nan_to_num(plain, nan=-np.inf)))
-        rows.append(
-            replace(row, detection=scorer.rate(plain > 0, truth > 0)) if isinstance(target, Event) else row
-        )
+        rows.append(row)
     own, expected = rows[trial.selection.choice].held_out, None
     if own is not None:
         expected = min(
@@ -161,6 +173,7 @@ def _target_scores(
         aim.is_share,
         not aim.is_share and is_skewed(truth),
         expected,
+        aim.is_certain,
     )
 
 
@@ -182,7 +195,11 @@ def _differences(scorer: Scorer, estimates: dict[str, Floats]) -> tuple[Differen
 def _reason(study: Study, trial: Trial, leads: Sequence[Difference]) -> str:
     entries, choice = trial.selection.entries, trial.selection.choice
     if trial.contest.space is None:
-        reason = "its errors on the pilot's units are the smallest"
+        reason = (
+            "it misses the fewest of the pilot's units"
+            if study.first.is_certain
+            else "its errors on the pilot's units are the smallest"
+        )
     elif study.first.sample.has_few_dates:
         reason = "a search on so few shared periods would only learn their own ups and downs"
     elif choice:

@@ -43,6 +43,10 @@ class Aim:
     def is_share(self) -> bool:
         return stays_a_share(self.target, self.sample.targets)
 
+    @property
+    def is_certain(self) -> bool:
+        return self.target.is_certain(self.sample.targets)
+
     @cached_property
     def calibration(self) -> Calibration:
         with one_thread():

@@ -80,6 +80,8 @@ def _without(pilot: Pilot, reasons: np.ndarray, which: str) -> Pilot:
 
 
 def check_varies(pilot: Pilot, target: Target, truth: Floats, signal: Floats) -> None:
+    if target.is_certain(truth):
+        return
     if np.ptp(truth) <= 1e-12 * np.abs(truth).max():
         raise InputError(
             f"The target {target.name} is {truth[0]:.6g} for every unit, so there is nothing to predict. "

@@ -30,7 +30,7 @@ class Detection(Approximate):
 
     @property
     def variance(self) -> float:
-        return self.prevalence * (1 - self.prevalence)
+        return self.prevalence * (1 - self.prevalence) or 1.0
 
     @property
     def guides(self) -> list[Objective]:
@@ -45,8 +45,13 @@ class Detection(Approximate):
         return float(1 - self.shares @ np.prod(1 - np.where(noise > 0, filled, filled > 0), axis=1))
 
     def value(self, rows: Floats, noise: Floats) -> float:
-        """The R² of an estimate that is 1 where the event is seen, and else its chance of having been missed."""
+        """The R² of an estimate that is 1 where the event is seen, and else its chance of having been missed.
+
+        Where it happens in every unit there is no R², and the value is the share that is seen.
+        """
         seen = self.seen(rows, noise)
+        if self.prevalence == 1:
+            return seen
         return (1 - self.prevalence) * seen / max(1 - self.prevalence * seen, 1e-12)
 
     def error(self, rows: Floats, noise: Floats) -> float:

@@ -208,6 +208,9 @@ class Event(Figure):
     def g(self) -> TimeAverage:
         return self.condition
 
+    def is_certain(self, truths: Floats) -> bool:
+        return bool((truths == 1).all())
+
     def formula(self, records: Records, units: int) -> Floats:
         records = records.take(records.length > 0)
         return _highest(records.unit, (self.condition(records.value) > 0).astype(float), units)

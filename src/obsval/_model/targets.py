@@ -53,6 +53,10 @@ class Target(ABC):
     def takes_weights(self) -> bool:
         return True
 
+    def is_certain(self, truths: Floats) -> bool:
+        """Whether it is an event that happens in every unit, so that only its detection can be scored."""
+        return False
+
     @abstractmethod
     def formula(self, records: Records, units: int) -> Floats:
         """Θ of each unit from whatever these records hold, which are in order and in scope; NaN with none."""

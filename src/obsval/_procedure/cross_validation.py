@@ -53,7 +53,7 @@ def folds_of(numbers: Indices) -> list[Fold]:
 
 def calibrate_part(sample: Sample, settings: Settings) -> Calibration | None:
     """None if the target does not vary in this part of the pilot, as a rare one may not."""
-    if np.ptp(sample.targets) == 0:
+    if np.ptp(sample.targets) == 0 and not settings.target.is_certain(sample.targets):
         return None
     try:
         calibration = calibrate(sample, settings)

@@ -79,7 +79,7 @@ class Procedure:
     def _fit_one(
         self, task: Task, calibration: Calibration, contest: Contest, actions: Actions
     ) -> tuple[FittedProtocol, Floats]:
-        """The fitted protocol, and each training unit's squared error over the target's variance."""
+        """The fitted protocol, and each training unit's squared error over the target's variance, or its miss."""
         sample, device, taken = calibration.sample, task.device, task.take(calibration.sample, actions)
         noise = device.noise(actions) + contest.blurs(actions)
         predictor, model = fit_predictor(calibration, device.grid.rows(actions), noise, taken.readings)
@@ -96,5 +96,7 @@ class Procedure:
             finish,
             is_exact,
         )
+        if calibration.settings.seeks_detection or device.target.is_certain(sample.targets):
+            return fitted, sample.targets * ~(taken.plain > 0) / float(sample.shares @ sample.targets)
         spread = sample.shares @ (sample.targets - sample.shares @ sample.targets) ** 2
         return fitted, (fitted.finished(model, taken) - sample.targets) ** 2 / max(float(spread), 1e-300)

@@ -66,6 +66,8 @@ class Scorer:
 
     @cached_property
     def _spread(self) -> Floats:
+        if not np.ptp(self.targets):  # an event that always happens: "R²" is then the share that is seen
+            return self.weights
         return self.weights * (self.targets - np.average(self.targets, weights=self.weights)) ** 2
 
     def r2(self, predictions: Floats) -> tuple[float, float, float]:

@@ -130,6 +130,7 @@ class TargetScores:
     is_share: bool
     is_relative: bool = False  # always above 0 and skewed, so that its errors are shown as shares of it
     expected: HeldOut | None = None  # the recommended protocol's score, or the advice's if that is lower
+    is_certain: bool = False  # an event that happens in every unit, which has a detection but no R²
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

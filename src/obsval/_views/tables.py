@@ -114,7 +114,14 @@ def _differences(result: Comparison) -> Table:
         for d in shown
     ]
     return Table(
-        "Differences", ["Pair", "Difference in R² (95% interval)", "Distinguishable"], rows, note.strip()
+        "Differences",
+        [
+            "Pair",
+            f"Difference in {'detection' if result.first.is_certain else 'R²'} (95% interval)",
+            "Distinguishable",
+        ],
+        rows,
+        note.strip(),
     )
 
 

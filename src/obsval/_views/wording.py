@@ -77,6 +77,8 @@ def source_sentence(result: Comparison) -> str:
 def method_sentence(result: Comparison) -> str:
     meaning = "R² is the share of the target's variation between units that the readings predict."
     study = result.on_pilot
+    if result.first.is_certain:
+        return "The model value is the share of units in which the event is seen, if it is as likely at other times."
     if study is None:
         return f"{meaning} These values hold only as far as the model does.{_about_values(result)}"
     folds = (
@@ -91,7 +93,7 @@ def method_sentence(result: Comparison) -> str:
     )
     return (
         f"{meaning} Held-out figures come from {folds} that were left out of all fitting and searching; the "
-        "model value is a ceiling under the fitted model. The error is the RMSE, "
+        "model value is the R² if the fitted model were exact. The error is the RMSE, "
         f"{units}.{_about_values(result)}"
     )
 
@@ -100,7 +102,7 @@ def _about_values(result: Comparison) -> str:
     simulated = any(one.simulation_error for one in result.protocols)
     moved = any(one.starts > 1 for one in result.protocols)
     return " Model values are simulated, and shown with their standard error." * simulated + (
-        " A template's figures are over all its starting positions, of which its readings show one." * moved
+        " A template is scored over all its starting positions; the table lists one." * moved
     )
 
 
@@ -134,7 +136,13 @@ def _about_times(result: Comparison) -> str:
     if layout is None or timeline.axis.kind != "clock":
         return ""
     week = "Times count from Monday, so 1d+ is Tuesday. " if (layout.period or "").lower() == "week" else ""
-    if layout.grid is None or timeline.grid.binned:
+    chosen = result[result.recommended]
+    if (
+        layout.grid is None
+        or timeline.grid.binned
+        or chosen.starts > 1
+        or all(one.is_window for one in chosen.actions)
+    ):
         return week.strip()
     half = timeline.axis.duration_label(timeline.grid.length / timeline.grid.size / 2)
     return f"{week}These are the middles of bins: a reading within {half} counts."
@@ -143,6 +151,8 @@ def _about_times(result: Comparison) -> str:
 def _expectation(result: Comparison) -> str:
     chosen, first = result[result.recommended], result.first
     which = f" for {first.target}" * (len(result.targets) > 1)
+    if first.is_certain and chosen.detection is not None:
+        return f"It is seen in {rate(chosen.detection)} units."
     if chosen.held_out is None or first.expected is None:
         return f"Under the model its R²{which} is {model_value(chosen)}."
     size = error(first.expected, first)
