@@ -54,11 +54,11 @@ class Span:
 
 def parse_spans(text: str | float, timeline: Timeline) -> list[Span]:
     """A span or a single time. In a period of several days, times of day give one span for each day."""
-    grid, axis, written = timeline.grid, timeline.axis, str(text)
+    grid, axis, written = timeline.grid, timeline.axis, timeline.axis.as_span(str(text))
     start, end = axis.parse_span(written) if ".." in written else (axis.parse_time(written),) * 2
-    if ".." in written and start == end and axis.kind == "clock" and axis.origin and "+" not in written:
-        end += 24  # 04:00..04:00 is the whole of a day that starts at 04:00
     is_daily = all(parse_clock(part) is not None and "+" not in part for part in written.split(".."))
+    if ".." in written and start == end and axis.origin and is_daily:
+        end += 24  # 04:00..04:00 is the whole of a day that starts at 04:00
     days = range(math.ceil(grid.length / 24 - 1e-9) if is_daily else 1)
     if end < start:
         end += 24 if is_daily else grid.length
@@ -77,6 +77,7 @@ def parse_spans(text: str | float, timeline: Timeline) -> list[Span]:
 def parse_quota(text: str, timeline: Timeline) -> tuple[list[Span], int, float]:
     """The spans, and the fewest and most readings in each, of 06:00..12:00=2, =1..2, =1.. or =..2."""
     span, _, counts = (part.strip() for part in text.partition("="))
+    span = f"{span}..{span}" if timeline.axis.is_whole_day(span) else span
     match = _COUNTS.fullmatch(counts)
     if match is None or not any(match.groups()) or ".." not in span:
         raise InputError(

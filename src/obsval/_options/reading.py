@@ -21,7 +21,7 @@ class Layout(Options):
     title = "Reading"
 
     unit: str | None = field(default=None, converter=columns)
-    """The column that names each unit or series."""
+    """The column that names each unit or series, or several, of which the first is the subject."""
     time: str | None = field(default=None, converter=columns)
     """The column of times, or several: date,time or year,month,day,hour. Without it, a table is wide."""
     value: str | None = field(default=None, converter=columns)
@@ -33,9 +33,11 @@ class Layout(Options):
     sheet: str | None = field(default=None, converter=columns)
     """The sheet of an Excel file, by name or number."""
     period: str | None = field(default=None, converter=text)
-    """Cut each series into units: day, week or a duration."""
+    """Cut each series into units: day, week, month, year or a duration."""
     period_start: str | None = field(default=None, converter=text)
-    """Where a period begins, such as 04:00. Default: midnight."""
+    """Where a period begins, such as 04:00, Sun or 10-01. Default: midnight, Monday, 1 January."""
+    wrap: Literal["day"] | None = None
+    """day: each series is one unit, folded onto the clock, such as 24 hours from 09:20."""
     relative: bool | None = None
     """Map each unit's own span to 0 ... 1."""
     close_gaps: bool | None = None
@@ -78,10 +80,15 @@ class Layout(Options):
     """start (default) or end: which end of its step a time marks."""
     step: str | None = field(default=None, converter=text)
     """The longest time that one sample stands for. Default: found from the data."""
+    rule: Literal["step", "trapezoid"] | None = None
+    """step or trapezoid: how the time between samples counts. Default: trapezoid for uneven planned times."""
 
     def check(self) -> None:
         """Refuse options that do not go together."""
-        for first, second in (("period", "relative"), ("since", "relative"), ("time", "start")):
+        if self.rule == "trapezoid" and self.step:
+            raise InputError("`rule='trapezoid'` and `step=` exclude each other. Pass only one.")
+        wrapping = (("wrap", other) for other in ("period", "relative", "since"))
+        for first, second in (("period", "relative"), ("since", "relative"), ("time", "start"), *wrapping):
             if getattr(self, first) and getattr(self, second):
                 raise InputError(f"`{first}=` and `{second}=` exclude each other. Pass only one.")
         for first, second in (("start", "end"), ("end", "start"), ("close_gaps", "relative")):

@@ -7,11 +7,12 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._options.reading import Layout
 from obsval._pilot.cohort import Cohort
-from obsval._pilot.horizon import inside_saved, observed_time, survey
+from obsval._pilot.horizon import inside_saved, observed_time
 from obsval._pilot.index import UnitIndex
 from obsval._pilot.remarks import describe, suspect_codes
 from obsval._pilot.setup import Setup
 from obsval._pilot.steps import settle_steps
+from obsval._pilot.survey import survey
 from obsval._pilot.units import make_units, settle_time_unit
 from obsval._reading.facts import FactFinder
 from obsval._reading.source import HOUR, Source
@@ -22,22 +23,29 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
     """With `saved`, the units are new ones on its axis. Unless `dense`, each may be just a few readings."""
     onto = saved.timeline if saved else None
     usual_step = saved.sampling.usual_step if saved else None
-    source, steps = settle_steps(settle_time_unit(source, layout, onto), layout, usual_step)
+    source, steps = settle_steps(settle_time_unit(source, layout, onto), layout, usual_step, notes)
     units = make_units(source, layout, steps.usual if steps else 0.0, onto, notes)
     if np.isnan(units.records.value).all():
         raise InputError("No unit has both values and a start. Check `since=` and `records=`.")
     summary = describe(source, steps)
     notes += suspect_codes(source)
     source = replace(source, records=source.records.take(np.zeros(0, dtype=int)))  # frees their memory
-    extent = None
+    # Rows that are no samples, such as a dose's, still say what is known of their unit.
+    rows = units.records if source.table is not None and source.table.shape[1] else source.records
+    extent, faults = None, None
     if saved is not None:
         units = replace(units, records=inside_saved(units, saved, notes, dense))
         coverage = observed_time(units) / saved.timeline.grid.length
+        if np.isnan(units.records.value).all() and dense:
+            raise InputError(" ".join(["No value lies in the protocol's times.", *notes]))
     if dense:
-        units, extent, coverage = survey(source, units, steps, layout, notes)
+        found = survey(source, units, steps, layout, saved.sampling if saved else None, notes)
+        units, extent = replace(units, records=found.records), found.extent
+        coverage, faults = found.coverage, found.faults
+    is_trapezoid = (extent.plan if extent else saved and saved.sampling.plan) is not None
     seconds = source.unit_seconds if source.kind == "number" else 1.0
     duration = observed_time(units) * units.scale * (1.0 if seconds is None else seconds / HOUR)
-    facts = FactFinder(source, layout, units.names, units.series, units.records, duration)
+    facts = FactFinder(source, layout, units.names, units.series, rows, duration)
     owners = np.array(source.facts.get("subject", source.names), dtype=str)
     named_dates, is_one_series = (
         (None, False) if source.kind == "dated" else dates_in_names(source.names, layout, notes)
@@ -62,6 +70,8 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
         states=source.states,
         step=steps.usual if steps else None,
         is_irregular=bool(steps and steps.longest),
+        is_trapezoid=is_trapezoid,
+        faults=np.full(len(units.names), "") if faults is None else faults,
         replicate_noise=source.replicate_noise,
         summary=summary,
         layout=layout,

@@ -9,10 +9,12 @@ from obsval._errors import InputError
 from obsval._model import Floats, Grid
 from obsval._notation.protocols import Timeline
 from obsval._pilot.cohort import Cohort
-from obsval._pilot.gridding import Gridded, choose_grid, read_grid
+from obsval._pilot.gridding import Gridded, choose_grid, read_grid, with_named_days
 from obsval._pilot.pilot import Pilot
 from obsval._pilot.remarks import left_out_warning, unknown_covariates
 from obsval._pilot.setup import Sampling, Setup
+from obsval._pilot.steps import WHOLE
+from obsval._pilot.trapezoid import plan_reach
 from obsval._pilot.weights import Weights, read_weights
 from obsval._reading.limits import MAX_READINGS, check_limit
 
@@ -22,26 +24,35 @@ MIN_COVERAGE = 0.7
 def on_own_grid(cohort: Cohort, weighing: Any = None) -> Pilot:
     """On the grid that the cohort's layout asks for. `weighing` is the option `weights`."""
     assert cohort.extent is not None
-    notes, layout = list(cohort.notes), cohort.layout
-    grid, bins = choose_grid(cohort.extent, cohort.axis, layout, notes)
+    notes, layout, extent = list(cohort.notes), cohort.layout, cohort.extent
+    grid, bins = choose_grid(extent, cohort.axis, layout, notes)
+    cohort = replace(cohort, axis=with_named_days(cohort.axis, grid, extent))
     weights = None if weighing is None else read_weights(weighing, Timeline(grid, cohort.axis))
     grid = grid if weights is None else weights.on_grid(grid, bins)
     cohort = _usable(cohort, _reasons(cohort, weights), grid.size, notes)
-    limit = np.inf if bins and not cohort.is_irregular else 0.0
-    gridded = read_grid(cohort.records, grid, len(cohort.names), cohort.episodes, limit)
+    limit = np.inf if bins and not (cohort.is_irregular or extent.is_scattered) else 0.0
+    plan = None if extent.plan is None else tuple(extent.plan.tolist())
+    gridded = _read(cohort, grid, limit, plan)
     read = np.bincount(gridded.cell % grid.size, minlength=grid.size) > 0
-    if not read.all() and layout.outcome is None:
+    if not read.all() and layout.outcome is None and not extent.is_scattered:
         notes.append(
             f"No unit has a reading at {np.count_nonzero(~read):,} of the {grid.size:,} times, so the "
             "target leaves them out."
         )
         grid = grid.with_weights(grid.weights * read) if grid.weights @ read else grid
-    if gridded.far > len(gridded.cell) / 100:
+    if gridded.far > len(gridded.cell) / 100 and not extent.is_scattered:
         notes.append(f"{gridded.far:,} readings fall in a gap, and take the nearest value in their bin.")
     if gridded.reach > 1.5 * grid.length / grid.size:
         notes.append("The grid is finer than some of the sampling, so neighbouring readings repeat a sample.")
     samples, filled = np.bincount(cohort.records.unit), _filled(gridded, grid, len(cohort.names))
-    sampling = Sampling(gridded.reach or None, int(np.median(samples)), cohort.step, float(np.median(filled)))
+    sampling = Sampling(
+        reach=gridded.reach or None,
+        samples=int(np.median(samples)),
+        usual_step=cohort.step,
+        filled=float(np.median(filled)),
+        rule="trapezoid" if cohort.is_trapezoid else "step",
+        plan=plan,
+    )
     return _pilot(cohort, Setup(Timeline(grid, cohort.axis), layout, sampling, weights), gridded, notes)
 
 
@@ -55,14 +66,24 @@ def on_saved_grid(cohort: Cohort, saved: Setup, dense: bool) -> Pilot:
         object
     )
     cohort = _usable(cohort, reasons, grid.size, notes)
-    gridded = read_grid(cohort.records, grid, len(cohort.names), cohort.episodes, limit)
-    if dense:
+    gridded = _read(cohort, grid, limit, saved.sampling.plan)
+    if dense and saved.sampling.plan is None:
         # A few readings a day cover their own times in full, but not the pilot's.
         filled = _filled(gridded, grid, len(cohort.names)) / max(saved.sampling.filled, 1e-9)
         cohort = replace(cohort, coverage=np.minimum(cohort.coverage, filled))
+    if dense:
         cohort = _usable(cohort, _reasons(cohort, saved.weights), grid.size, notes)
-        gridded = read_grid(cohort.records, grid, len(cohort.names), cohort.episodes, limit)
+        gridded = _read(cohort, grid, limit, saved.sampling.plan)
     return replace(_pilot(cohort, saved, gridded, notes), is_new=True)
+
+
+def _read(cohort: Cohort, grid: Grid, reach: float, plan: tuple[float, ...] | None) -> Gridded:
+    """Samples that the trapezoid rule keeps beyond the grid are no readings of its first or last time."""
+    records = cohort.records
+    if plan is not None:
+        low, high = plan_reach(np.array(plan))
+        records = records.take((records.time >= min(low, grid.start)) & (records.time <= max(high, grid.end)))
+    return read_grid(records, grid, len(cohort.names), cohort.episodes, reach)
 
 
 def _filled(gridded: Gridded, grid: Grid, units: int) -> Floats:
@@ -81,7 +102,16 @@ def _pilot(cohort: Cohort, setup: Setup, gridded: Gridded, notes: list[str]) -> 
 def _usable(cohort: Cohort, reasons: Any, times: int, notes: list[str]) -> Cohort:
     kept = cohort.without(reasons)
     if left_out := kept.left_out[len(cohort.left_out) :]:
-        warning = left_out_warning(left_out, len(cohort.names), cohort.layout)
+        extent, sizes = cohort.extent, np.bincount(cohort.records.unit, minlength=len(reasons))[reasons != ""]
+        is_thin = extent is not None and (
+            extent.is_scattered
+            or (
+                cohort.is_irregular
+                and extent.schedule is None
+                and bool(((sizes > 0) & (sizes < WHOLE)).any())
+            )
+        )
+        warning = left_out_warning(left_out, len(cohort.names), cohort.layout, is_thin)
         if not kept.names:
             raise InputError(" ".join(["No unit can be used.", warning, *notes]))
         notes.append(warning)
@@ -96,6 +126,7 @@ def _reasons(cohort: Cohort, weights: Weights | None) -> Any:
     if cohort.outcome is None:
         weighted = cohort.records if weights is None else weights.applied(cohort.records, cohort.episodes)
         reasons[weighted.total(weighted.length, count) <= 0] = "no values at times with weight"
+        reasons[cohort.faults != ""] = cohort.faults[cohort.faults != ""]
     else:
         reasons[np.isnan(cohort.outcome)] = "no outcome"
     reasons[cohort.subjects == ""] = "no subject"

@@ -53,6 +53,8 @@ class Cohort:
     states: tuple[str, ...] | None
     step: float | None  # the usual one, in the source's own time
     is_irregular: bool
+    is_trapezoid: bool  # the records' lengths are the trapezoid rule's weights, and 0 beyond its span
+    faults: Any  # why each unit has no target of its own, or ""
     replicate_noise: float | None
     summary: Summary
     layout: Layout
@@ -76,6 +78,7 @@ class Cohort:
             names=tuple(self.names[index] for index in np.flatnonzero(keep).tolist()),
             records=replace(records, unit=place[records.unit]),
             coverage=self.coverage[keep],
+            faults=self.faults[keep],
             subjects=self.subjects[keep],
             strata=kept(self.strata),
             outcome=kept(self.outcome),

@@ -27,7 +27,7 @@ class Gridded:
 def choose_grid(extent: Extent, axis: TimeAxis, layout: Layout, notes: list[str]) -> tuple[Grid, bool]:
     """The grid, and whether it is of equal bins rather than the data's own times."""
     start, end, schedule, step = extent.start, extent.end, extent.schedule, extent.step
-    cyclic = layout.period is not None or (axis.kind == "clock" and (start, end) == (0, 24))
+    cyclic = bool(layout.period or layout.wrap) or (axis.kind == "clock" and (start, end) == (0, 24))
     size = DEFAULT_BINS if layout.grid is None else layout.grid
     if layout.grid is None and step is None:
         notes.append(
@@ -56,6 +56,19 @@ def choose_grid(extent: Extent, axis: TimeAxis, layout: Layout, notes: list[str]
             schedule.times, weights, min(start, schedule.times[0]), max(end, schedule.times[-1]), cyclic
         )
     return replace(grid, binned=layout.reading in ("bin", "record")), schedule is None
+
+
+def with_named_days(axis: TimeAxis, grid: Grid, extent: Extent) -> TimeAxis:
+    """The axis without times of day, where no reading of the grid is of less than a day."""
+    apart = np.diff(grid.times).min(initial=grid.length)
+    schedule = extent.schedule
+    hours = None if schedule is None else np.unique((schedule.times % 24).round(6))
+    is_daily = (hours is not None and len(hours) == 1) or (extent.step or 0) > 23
+    if axis.calendar is None or apart < 24 - 1e-6 or not (is_daily or grid.binned):
+        return axis
+    if apart < 24 + 1e-6:
+        return replace(axis, daily_at=float(grid.times[0] % 24))
+    return replace(axis, daily_at=float(hours[0]) if hours is not None and len(hours) == 1 else 12.0)
 
 
 def read_grid(records: Records, grid: Grid, units: int, episodes: bool, reach: float) -> Gridded:

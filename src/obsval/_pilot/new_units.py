@@ -7,6 +7,7 @@ import numpy as np
 from attrs import asdict, evolve
 
 from obsval._errors import InputError
+from obsval._notation.days import calendar_of
 from obsval._notation.times import TimeAxis, duration_seconds, parse_clock
 from obsval._options.reading import Layout, ReadOptions
 from obsval._pilot.assemble import assemble
@@ -15,6 +16,7 @@ from obsval._pilot.cohort import Cohort
 from obsval._pilot.horizon import inside_saved
 from obsval._pilot.pilot import Pilot
 from obsval._pilot.setup import Setup
+from obsval._pilot.survey import on_plan
 from obsval._reading.facts import has_fact
 from obsval._reading.frames import adopt
 from obsval._reading.limits import enough_memory
@@ -35,6 +37,8 @@ def read_new(given: Any, saved: Setup, typed: ReadOptions, dense: bool = False) 
     inherited = evolve(saved.layout, stratify=None)
     if not dense:
         inherited = evolve(inherited, subject=None, outcome=None, min_coverage=None)
+    if typed.period or typed.wrap:
+        inherited = evolve(inherited, **{"wrap" if typed.period else "period": None})
     options = _adapted(
         given, ReadOptions(**asdict(inherited, recurse=False) | typed.given(ReadOptions)), typed
     )
@@ -42,7 +46,13 @@ def read_new(given: Any, saved: Setup, typed: ReadOptions, dense: bool = False) 
     if is_array(given) and options.times is None and np.shape(given)[1:] == (timeline.grid.size,):
         # The columns are the grid's own times, so there is nothing to cut or to align.
         options = evolve(
-            options, times=timeline.grid.times, period=None, period_start=None, relative=None, close_gaps=None
+            options,
+            times=timeline.grid.times,
+            wrap=None,
+            period=None,
+            period_start=None,
+            relative=None,
+            close_gaps=None,
         )
         saved = replace(saved, sampling=replace(saved.sampling, reach=None))
         placing = replace(saved, timeline=replace(timeline, axis=TimeAxis()))
@@ -64,11 +74,7 @@ def _on_saved_axis(pilot: Pilot, saved: Setup, dense: bool) -> Cohort:
         if cohort.layout.period
         else ours.grid.length <= theirs.grid.length + theirs.grid.tolerance
     )
-    if (
-        (theirs.axis.kind, theirs.axis.origin) != (ours.axis.kind, ours.axis.origin)
-        or len(units) > 1
-        or not is_cut_alike
-    ):
+    if not theirs.axis.counts_like(ours.axis) or len(units) > 1 or not is_cut_alike:
         raise InputError(
             "This Pilot counts time in another way than the protocol does. Read it with the same `period=`, "
             "`period_start=` and `relative=`, or pass its data in its place."
@@ -79,6 +85,11 @@ def _on_saved_axis(pilot: Pilot, saved: Setup, dense: bool) -> Cohort:
         )
     notes = list(cohort.notes)
     records = inside_saved(cohort, saved, notes, dense)
+    if dense and saved.sampling.plan is not None and not cohort.episodes:
+        cohort = on_plan(cohort, np.array(saved.sampling.plan))
+        records = cohort.records
+    elif dense and saved.sampling.rule == "step" and cohort.is_trapezoid:
+        raise InputError("The protocol's target is by steps. Read the Pilot with `rule='step'`.")
     outcome = None if saved.layout.outcome is None else cohort.outcome
     return replace(cohort, records=records, outcome=outcome, notes=tuple(notes))
 
@@ -86,7 +97,7 @@ def _on_saved_axis(pilot: Pilot, saved: Setup, dense: bool) -> Cohort:
 def _period(layout: Layout) -> object:
     """The same for day and 24h. A week is not 7d, since it starts on Monday."""
     period = (layout.period or "").strip().lower()
-    return "week" if period in ("week", "1w") else duration_seconds(period) or period
+    return calendar_of(layout.period) or duration_seconds(period) or period
 
 
 def _adapted(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:
@@ -97,7 +108,7 @@ def _adapted(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:
     elif typed.time is not None:
         unfit = ("start", "end", "otherwise") * (options.start is not None)
     elif typed.start is not None:
-        unfit = ("time", "stamp", "step", "replicates")
+        unfit = ("time", "stamp", "step", "replicates", "rule", "begin")
     if not (is_folder(given) or (is_path(given) and str(given).lower().endswith(WORKBOOKS))):
         unfit += ("sheet",)
     return evolve(options, **dict.fromkeys(set(unfit) - set(typed.given(Layout))))
@@ -111,12 +122,17 @@ def _check_unchanged(saved: Setup, typed: ReadOptions, dense: bool) -> None:
     same = {
         "grid": typed.grid in (None, grid.size),
         "reading": typed.reading in (None, saved.layout.reading or "point"),
+        "rule": typed.rule in (None, saved.sampling.rule or typed.rule),
         "weights": typed.weights is None,
         "min_coverage": dense or typed.min_coverage is None,
-        "period": not (seconds and is_clock and grid.cyclic)
+        "period": _period(typed) == _period(saved.layout)
+        if typed.period and {axis.calendar, calendar_of(typed.period)} & {"month", "year"}
+        else not (seconds and is_clock and grid.cyclic)
         or abs(seconds / 3600 - grid.length) <= grid.tolerance,
         "period_start": start in (None, saved.layout.period_start)
-        or (is_clock and clock is not None and abs(clock[1] % 24 - axis.origin) <= 1e-9),
+        or (
+            is_clock and not axis.first_day and clock is not None and abs(clock[1] % 24 - axis.origin) <= 1e-9
+        ),
     }
     for name in (name for name, is_same in same.items() if not is_same):
         raise InputError(f"`{name}=` cannot change for new units: the saved protocol fixes it. Leave it out.")

@@ -8,8 +8,8 @@ import numpy as np
 from obsval._notation.times import TimeAxis
 from obsval._options.reading import Layout
 from obsval._pilot.cohort import LeftOut, Summary
-from obsval._pilot.steps import Schedule, Steps
-from obsval._pilot.units import Units
+from obsval._pilot.schedule import Schedule
+from obsval._pilot.steps import Steps
 from obsval._reading.source import Source
 
 _CODES = (-99999, -9999, -999.9, -999, -200, -99.9, -99, 999, 999.9, 9999, 99999)
@@ -40,36 +40,29 @@ def describe(source: Source, steps: Steps | None) -> Summary:
     return Summary(source.layout, entries, " to ".join(labels), step)
 
 
-def sampling_warnings(
-    source: Source,
-    units: Units,
-    steps: Steps | None,
-    schedule: Schedule | None,
-    length: float,
-    layout: Layout,
-) -> list[str]:
-    if steps is None or layout.outcome is not None:
-        return []
-    notes = []
-    if schedule is not None and schedule.trapezoid and layout.step is None:
-        notes.append("The sample times are uneven, so each stands for the time halfway to its neighbours.")
-    elif steps.slowest:
-        notes.append(
+def step_warnings(source: Source, steps: Steps, is_shared: bool) -> list[str]:
+    if steps.slowest:
+        return [
             f"The sampling rate varies, so each sample stands for the time to the next, up to "
             f"{_duration(source, steps.slowest)}. If the long steps are gaps, pass `step=` with the true step."
-        )
-    elif schedule is None and steps.longest:
-        notes.append(
+        ]
+    if steps.longest and not is_shared:
+        return [
             f"The samples are irregular, so each stands for the time to the next, up to "
-            f"{_duration(source, steps.longest)}. `step=` sets that limit."
-        )
-    if schedule is not None and (schedule.gaps or schedule.lengths.sum() < 0.95 * length):
-        label = units.axis.label
-        notes.append(
-            f"The sample times, from {label(schedule.times[0])} to {label(schedule.times[-1])}, cover "
-            f"{schedule.lengths.sum() / length:.0%} of the period. Targets and coverage are over that part."
-        )
-    return notes
+            f"{_duration(source, steps.longest)}. `step=` sets that limit, and `rule='trapezoid'` joins them."
+        ]
+    return []
+
+
+def partial_cover(schedule: Schedule, length: float, axis: TimeAxis) -> list[str]:
+    if not schedule.gaps and schedule.lengths.sum() >= 0.95 * length:
+        return []
+    return [
+        f"The sample times, from {axis.label(schedule.times[0])} to {axis.label(schedule.times[-1])}, cover "
+        f"{schedule.lengths.sum() / length:.0%} of the period. Targets and coverage are over that part."
+        + " `rule='trapezoid'` bridges the pauses."
+        * bool(schedule.gaps)
+    ]
 
 
 def suspect_codes(source: Source) -> list[str]:
@@ -95,13 +88,19 @@ def unknown_covariates(covariates: dict[str, Any]) -> list[str]:
     ]
 
 
-def left_out_warning(left_out: tuple[LeftOut, ...], total: int, layout: Layout) -> str:
+def left_out_warning(left_out: tuple[LeftOut, ...], total: int, layout: Layout, is_thin: bool) -> str:
+    """`is_thin`: some of them have only a few samples, at their own times."""
     counts = Counter(
         "low coverage" if item.reason.startswith("coverage") else item.reason for item in left_out
     )
     causes = ", ".join(f"{count:,} with {cause}" for cause, count in counts.items())
     unit, reason = left_out[0]
     text = f'Left out {len(left_out):,} of {total:,} units: {causes}. The first is "{unit}" ({reason}).'
+    if is_thin and counts["low coverage"]:
+        text += (
+            " A few samples at a unit's own times are no whole record; `min_coverage=0` admits such units for a "
+            "model-based answer."
+        )
     if counts["low coverage"] <= total / 4:
         return text
     fixes = ["lower `min_coverage=`"]

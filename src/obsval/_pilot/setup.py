@@ -1,6 +1,7 @@
 """How a pilot was read and gridded, which is how new units must be."""
 
 from dataclasses import dataclass, field
+from typing import Literal
 
 from obsval._notation.protocols import Timeline
 from obsval._options.reading import Layout
@@ -15,6 +16,8 @@ class Sampling:
     samples: int | None = None  # in a usual unit, to tell a whole record from a few readings
     usual_step: float | None = None  # in the source's time, to find where a lone sample's step began
     filled: float = 1.0  # the share of the grid that a usual unit has readings for
+    rule: Literal["step", "trapezoid"] | None = None  # None in files that do not say
+    plan: tuple[float, ...] | None = None  # the planned times that the trapezoid rule spans
 
 
 @dataclass(frozen=True, eq=False)

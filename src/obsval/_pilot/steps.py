@@ -1,202 +1,188 @@
-"""How long each sample stands for, and the times that units share."""
+"""The step rule: a sample stands for the time to the next, unless that is a gap."""
 
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from obsval._errors import InputError
-from obsval._model import Floats, Indices, Mask, Records, run_starts
+from obsval._model import Floats, Indices, Mask, Records, grouped_means, run_starts
 from obsval._notation.times import TimeAxis
 from obsval._options.reading import Layout
-from obsval._pilot.nominal import nominal_times
 from obsval._reading.source import HOUR, Source
 
-# This many equal intervals in a row are a sampling rate; fewer long ones are gaps.
-_RUN = 5
+WHOLE = 12  # fewer samples at a unit's own times are no record of it
+LATE = 1.5  # in steps: a longer interval is a gap
+_IRREGULAR = 3.0  # the same, in median intervals, where there is no step
+_RUN = 4  # this many equal intervals are a rate
+_OWN = 48  # a series with this many intervals shows its own step
 _LATEST = 1e12  # seconds
-_LATE = 1.5
-_IRREGULAR = 3.0
-_CLOCK_MARKS = (1, 1 / 4, 1 / 12, 1 / 60, 1 / 3600)
 
 
 @dataclass(frozen=True)
 class Steps:
-    lengths: Floats
-    usual: float
-    regular: bool
-    slowest: float = 0.0  # the longest rate, where rates differ
-    longest: float = 0.0  # the limit on a step, where there is no rate
+    usual: float  # the step that holds for most of the time
+    is_steady: bool  # a device keeps the time: most intervals come in runs of equal ones
+    slowest: float = 0.0  # the longest step, where rates differ
+    longest: float = 0.0  # the limit on a step, where samples are irregular
 
 
-def _alike(one: Floats, other: Floats) -> Mask:
+class _Rates(NamedTuple):
+    """For each group of intervals."""
+
+    step: Floats  # the commonest interval if they are regular, or else the median
+    is_regular: Mask  # most are near a multiple of the commonest
+    repeats: Floats  # how many are the commonest
+
+
+def alike(one: Floats, other: Floats | float) -> Mask:
     return np.abs(one - other) <= 0.1 * other
 
 
-def find_steps(records: Records, series: int, given: float | None, backward: bool) -> Steps:
-    """Each sample stands for the time to the next (or from the one before), unless that is a gap."""
-    apart = np.where(records.continues, np.diff(records.time), np.nan)
-    edge = [np.nan]
-    ahead = np.concatenate([edge, apart] if backward else [apart, edge])[: len(records.time)]
-    if given is not None:
-        return Steps(np.fmin(ahead, given), given, True)
-    known = int(np.count_nonzero(records.continues))
-    if not known:
-        return Steps(np.ones(len(ahead)), 1.0, False)
-    sizes = np.diff(np.flatnonzero(np.concatenate([[True], ~_alike(ahead[1:], ahead[:-1]), [True]])))
-    steady = np.repeat(sizes >= _RUN, sizes)
-    median = float(np.nanmedian(apart))
-    del apart, sizes
-    if np.count_nonzero(steady) < known / 10:
-        # Jitter, and rows absent from a lattice, still leave most intervals near a multiple of the shortest.
-        finest = float(np.nanquantile(ahead, 0.1, method="lower"))
-        near = ahead[(ahead >= finest) & (ahead <= _LATE * finest) | _alike(ahead, np.array(finest))]
-        step = float(np.median(near))
-        if np.count_nonzero(np.abs(ahead / step - np.round(ahead / step)) < 0.15) > 0.9 * known:
-            return Steps(np.where(ahead <= _LATE * step, ahead, step), step, False)
-        return Steps(
-            np.where(np.isnan(ahead), median, np.minimum(ahead, _IRREGULAR * median)),
-            median,
-            False,
-            longest=_IRREGULAR * median,
-        )
-    usual, own = _rates(records.unit[steady], ahead[steady], np.bincount(records.unit, minlength=series))
-    rate = own[records.unit]
-    # Where a rate changes or ends, the sample before or after tells the step.
-    beside = np.where(np.roll(steady, -1 if backward else 1), np.roll(ahead, -1 if backward else 1), rate)
-    lengths = np.where(steady | (ahead <= _LATE * np.maximum(rate, beside)), ahead, beside)
-    fastest, slowest = ahead[steady].min(), ahead[steady].max()
-    return Steps(lengths, usual, True, float(slowest) if slowest > _LATE * fastest else 0.0)
+def _rates(group: Indices, interval: Floats, count: Indices) -> _Rates:
+    """`count` says how often each interval occurs. Groups are numbered from 0, and none is empty."""
+    key = group * 2000.0 + np.log(interval)
+    order = np.argsort(key)
+    key, group, interval, count = key[order], group[order], interval[order], count[order]
+    below = np.concatenate([[0], np.cumsum(count)])
+
+    def median(low: Indices, high: Indices) -> Floats:
+        return interval[np.searchsorted(below, (below[low] + below[high]) / 2) - 1]
+
+    firsts = run_starts(group)
+    low, high = np.searchsorted(key, key - 0.1), np.searchsorted(key, key + 0.1)
+    near = below[high] - below[low]
+    tops = np.flatnonzero(near == np.maximum.reduceat(near, firsts)[group])
+    tops = tops[run_starts(group[tops])]
+    commonest = median(low[tops], high[tops])
+    ratio = interval / commonest[group]
+    on_step = np.abs(ratio - np.maximum(np.round(ratio), 1)) <= 0.2
+    is_regular = np.bincount(group, count * on_step) >= 0.7 * np.bincount(group, count)
+    middle = median(firsts, np.append(firsts[1:], len(group)))
+    return _Rates(np.where(is_regular, commonest, middle), is_regular, near[tops])
 
 
-def _rates(unit: Indices, intervals: Floats, samples: Indices) -> tuple[float, Floats]:
-    """The rate that holds for most of the time, overall and in each series that keeps one."""
-    firsts = np.union1d(run_starts(intervals), run_starts(unit))
-    runs = pd.DataFrame(
-        {"unit": unit[firsts], "rate": intervals[firsts], "time": np.add.reduceat(intervals, firsts)}
-    )
-    runs = runs.sort_values("rate")
-    usual = float(runs.rate[runs.time.cumsum() >= runs.time.sum() / 2].iloc[0])
-    by_unit = runs.groupby("unit").time
-    middle = runs[by_unit.cumsum() >= by_unit.transform("sum") / 2].groupby("unit").rate.first()
-    own = np.full(len(samples), usual)
-    own[middle.index] = middle
-    return usual, np.where(np.bincount(unit, minlength=len(samples)) >= samples / 4, own, usual)
+def _series_rates(unit: Indices, interval: Floats, count: Indices) -> tuple[Floats, Mask]:
+    """The step beside each interval, and whether it is regular. A short series takes that of all."""
+    overall = _rates(np.zeros(len(unit), dtype=int), interval, count)
+    step, is_regular = np.full(len(unit), overall.step[0]), np.full(len(unit), overall.is_regular[0])
+    long = np.bincount(unit, count) >= _OWN
+    if (at := long[unit]).any():
+        group = (np.cumsum(long) - 1)[unit[at]]
+        own = _rates(group, interval[at], count[at])
+        step[at], is_regular[at] = own.step[group], own.is_regular[group]
+    return step, is_regular
 
 
-@dataclass(frozen=True)
-class Schedule:
-    """Times at which the units are sampled, and the time that each stands for."""
-
-    times: Floats
-    lengths: Floats
-    fill: float  # the share of units and times that has a row
-    gaps: int = 0
-    trapezoid: bool = False
-
-    @property
-    def is_even(self) -> bool:
-        return bool(_alike(self.lengths, self.lengths[:1]).all())
-
-    def horizon(self, centred: bool) -> tuple[float, float]:
-        """From the first step to the last. A sample lies at its step's start, or else in its middle."""
-        first, last = (0.0, 0.0) if self.trapezoid else self.lengths[[0, -1]].tolist()
-        before, after = (first / 2, last / 2) if centred else (0.0, last)
-        return float(self.times[0] - before), float(self.times[-1] + after)
-
-    def place(self, times: Floats) -> Indices:
-        return np.searchsorted((self.times[1:] + self.times[:-1]) / 2, times)
-
-
-def find_schedule(records: Records, units: int, clock: bool, cycle: float | None) -> Schedule | None:
-    """The times that units share, exactly or but for jitter; None where each keeps its own."""
-    shared = _shared_times(records, units, clock, cycle)
-    if shared is None:
-        shared = nominal_times(records)
-    return None if shared is None else _with_lengths(shared, len(records.time) / (units * len(shared)), cycle)
+def _slow_rates(
+    unit: Indices, interval: Floats, count: Indices, is_long: Mask
+) -> tuple[Indices, Floats, Mask]:
+    """The long intervals that are a slower rate and no gaps; their step; and whether it is regular."""
+    at = np.flatnonzero(is_long)
+    begins = (np.diff(at, prepend=-2) > 1) | (np.diff(unit[at], prepend=-1) != 0)
+    stretch = np.cumsum(begins) - 1
+    size, rates = np.bincount(stretch, count[at]), _rates(stretch, interval[at], count[at])
+    is_even = (rates.repeats >= _RUN) & (rates.repeats >= size / 2)
+    is_rate = is_even | (size >= WHOLE)
+    # Samples that are lost at random also leave long intervals in a row: k of them with probability lost^k.
+    lost = min(len(size) / max(count[~is_long].sum(), 1), 1.0)
+    if (size[is_rate] - _RUN + 1).sum() < 10 * (count.sum() * lost**_RUN + 1):
+        is_rate &= count.sum() * lost**size < 1e-3
+    is_rate |= (size == np.bincount(unit, count)[unit[at[begins]]]) & (rates.repeats == size) & (size >= _RUN)
+    step, is_regular = rates.step, rates.is_regular
+    if (known := is_rate & is_even).any():
+        # A night with missed readings keeps the rate that other nights show.
+        night = float(np.median(step[known]))
+        shows = np.bincount(stretch, count[at] * alike(interval[at], night))
+        same = (shows >= 2) & (size >= _RUN) & (~is_rate | (step > LATE * night)) & (size < WHOLE)
+        step, is_regular, is_rate = np.where(same, night, step), is_regular | same, is_rate | same
+    kept = is_rate[stretch]
+    return at[kept], step[stretch[kept]], is_regular[stretch[kept]]
 
 
-def _shared_times(records: Records, units: int, clock: bool, cycle: float | None) -> Floats | None:
-    times, counts = np.unique(records.time, return_counts=True)
-    apart = np.diff(records.time)[records.continues]
-    apart = apart[apart > 0]
-    fine = _fine(apart) if apart.size else max(float(np.ptp(times)), 1e-9) / 100
+def find_steps(unit: Indices, time: Floats) -> tuple[Floats, Steps]:
+    """The length of each sample, for times that increase within each unit."""
+    continues = unit[1:] == unit[:-1]
+    if not continues.any():
+        return np.ones(len(time)), Steps(1.0, False)
+    # Runs of equal intervals are handled once, which leaves little of a device's millions.
+    apart = np.where(continues, np.diff(time), 0.0)
+    firsts = run_starts(apart)
+    sizes = np.diff(firsts, append=len(apart))
+    inner = apart[firsts] > 0
+    owner, interval, count = unit[firsts[inner]], apart[firsts[inner]], sizes[inner]
     del apart
-    # Times that differ only by rounding are one.
-    firsts = np.flatnonzero(np.diff(times, prepend=-np.inf) > 1e-6 * fine)
-    times, counts = times[firsts], np.add.reduceat(counts, firsts)
-    total = counts.sum()
+    step, is_regular = _series_rates(owner, interval, count)
+    fastest = step.copy()
+    is_long = interval > np.where(is_regular, 1.25, _IRREGULAR) * step
+    if is_long.any():
+        at, step[at], is_regular[at] = _slow_rates(owner, interval, count, is_long)
+    # A late reading leaves a long interval and a short one, which together are two steps.
+    is_late = (count == 1) & alike(interval + np.append(interval[1:], np.inf), 2 * step)
+    regular = np.where((interval <= LATE * step) | is_late, interval, step)
+    length = np.where(is_regular, regular, np.minimum(interval, _IRREGULAR * step))
 
-    def fits(shared: Floats) -> bool:
-        return len(shared) == 1 or total >= 0.6 * units * len(shared) or _fine(np.diff(shared)) >= 0.75 * fine
-
-    common = counts >= max(min(2, units), counts.max() / 20)
-    between = np.diff(times)
-    # Units may also take turns on an even lattice, such as odd and even days.
-    if len(times) == 1 or between.min() >= (0.2 if _alike(between, between[:1]).all() else 0.75) * fine:
-        shared = times
-    elif (
-        counts[common].sum() >= 0.9 * total
-        and fits(times[common])
-        and not _crowded(times[common], counts[common], fine, units)
-    ):
-        shared = times[common]
-    else:
-        firsts = np.flatnonzero(np.diff(times, prepend=-np.inf) > fine / 4)
-        low, high = times[firsts], np.maximum.reduceat(times, firsts)
-        if (high - low).max() > 0.75 * fine:
-            return None
-        shared = _round_marks(
-            np.add.reduceat(times * counts, firsts) / np.add.reduceat(counts, firsts), low, high, clock
-        )
-        if cycle is not None and len(shared) > 1 and shared[0] + cycle - shared[-1] < fine / 2:
-            shared = _round_marks(shared[:-1], np.append(0, low[1:-1]), high[:-1], clock)
-        if not fits(shared):
-            return None
-    return shared
+    order = np.argsort(step, kind="stable")
+    spent = np.cumsum((length * count)[order])
+    middle = order[np.searchsorted(spent, spent[-1] / 2)]
+    usual = float(step[middle])
+    runs = np.add.reduceat(count, np.flatnonzero(np.append(True, ~_goes_on(owner, interval, step))))
+    fastest = np.where(count >= _RUN, np.minimum(interval, fastest), fastest)
+    steps = Steps(
+        usual,
+        is_steady=bool(runs[runs >= _RUN].sum() >= count.sum() / 2 and is_regular[middle]),
+        slowest=float(step.max()) if is_regular[middle] and step.max() > LATE * fastest.min() else 0.0,
+        longest=0.0 if is_regular[middle] else _IRREGULAR * usual,
+    )
+    # A series' last sample stands for the step before it.
+    by_run, before = np.full(len(firsts), usual), np.full(len(firsts), usual)
+    by_run[inner], before[inner] = length, np.where(count >= _RUN, length, step)
+    lengths = np.append(np.repeat(by_run, sizes), usual)
+    closing = inner & ~np.append(inner[1:], False)
+    lengths[(firsts + sizes)[closing]] = before[closing]
+    return lengths, steps
 
 
-def _fine(intervals: Floats) -> float:
-    return float(np.quantile(intervals, 0.1, method="inverted_cdf"))
+def _goes_on(unit: Indices, interval: Floats, step: Floats) -> Mask:
+    """Whether each interval is the same as the one before, but for jitter or a late reading."""
+    on_step = np.abs(interval - step) <= 0.2 * step
+    return (unit[1:] == unit[:-1]) & (alike(interval[1:], interval[:-1]) | (on_step[1:] & on_step[:-1]))
 
 
-def _crowded(times: Floats, counts: Indices, fine: float, units: int) -> bool:
-    """Whether some neighbours are one time with jitter: close together, and seldom both in one unit."""
-    return bool(((np.diff(times) < fine / 4) & (counts[1:] + counts[:-1] <= units)).any())
+def _without_repeats(source: Source, notes: list[str]) -> Records:
+    """Samples seconds apart, between intervals ten times as long, are one reading that was uploaded again."""
+    records = source.records
+    at = np.flatnonzero(~np.isnan(records.value))
+    seen = records if len(at) == len(records.time) else records.take(at)
+    apart = np.where(seen.continues, np.diff(seen.time), np.nan)
+    if not (close := np.flatnonzero(apart < 60)).size:
+        return records
+    # The longest of the three intervals on each side. A series' end has only one side.
+    padded = np.pad(apart, 3, constant_values=np.nan)
+    before, after = (np.fmax.reduce([padded[close + 3 + way * k] for k in (1, 2, 3)]) for way in (-1, 1))
+    again = close[np.fmin(before, after) >= np.maximum(10 * apart[close], 30)] + 1
+    if not again.size:
+        return records
+    is_first = np.ones(len(at), dtype=bool)
+    is_first[again] = False
+    value = records.value.copy()
+    if source.states is None:
+        reading = np.cumsum(is_first) - 1
+        value[at[is_first]] = grouped_means(reading, np.ones(len(at)), seen.value, int(is_first.sum()))
+    value[at[again]] = np.nan
+    how = "the first counts" if source.states else "their mean counts"
+    notes.append(f"{len(again):,} samples follow another within seconds, as repeated uploads do; {how} once.")
+    return replace(records, value=value)
 
 
-def _round_marks(centres: Floats, low: Floats, high: Floats, clock: bool) -> Floats:
-    """The roundest times that stay among the samples that they stand for."""
-    for mark in _CLOCK_MARKS if clock else 10.0 ** np.arange(6, -7, -1):
-        rounded = np.round(centres / mark) * mark
-        slack = (high - low).max() / 4 + 1e-9 * mark
-        is_among = ((rounded >= low - slack) & (rounded <= high + slack)).all()
-        # Rounding one time down and the next up would change the gap between them.
-        if is_among and np.ptp(rounded - centres) <= 3 * slack and (np.diff(rounded) > 0).all():
-            return rounded
-    return centres
+def sampled(source: Source, records: Records) -> Mask:
+    """What shows the sampling: every column of a wide table, and only the rows with a value of a long one."""
+    return np.ones(len(records.time), dtype=bool) if source.has_columns else ~np.isnan(records.value)
 
 
-def _with_lengths(times: Floats, fill: float, cycle: float | None) -> Schedule:
-    apart = np.diff(times)
-    if not apart.size:
-        return Schedule(times, np.ones(1), fill)
-    before, after = np.concatenate([apart[:1], apart[:-1]]), np.concatenate([apart[1:], apart[-1:]])
-    same = _alike(apart[1:], apart[:-1])
-    steady = np.concatenate([[False], same]) | np.concatenate([same, [False]])
-    if len(apart) > 1 and steady.mean() < 0.6:
-        halves = np.concatenate([[0], apart / 2, [0]])
-        return Schedule(times, halves[1:] + halves[:-1], fill, trapezoid=True)
-    if len(apart) > 1:
-        before[0], after[-1] = apart[1], apart[-2]
-    if cycle is not None and _alike(times[:1] + cycle - times[-1], apart[-1:]).all():
-        after[-1] = apart[-1]
-    gap = apart > _LATE * np.maximum(before, after)
-    lengths = np.where(gap, before, apart)
-    return Schedule(times, np.append(lengths, lengths[-1]), fill, gaps=int(gap.sum()))
-
-
-def settle_steps(source: Source, layout: Layout, usual: float | None) -> tuple[Source, Steps | None]:
+def settle_steps(
+    source: Source, layout: Layout, usual: float | None, notes: list[str]
+) -> tuple[Source, Steps | None]:
     """Samples with the length that each stands for, and with times that mark its start.
 
     `usual` is the pilot's step, where these are new units.
@@ -205,15 +191,32 @@ def settle_steps(source: Source, layout: Layout, usual: float | None) -> tuple[S
         raise InputError("Some times lie over 30,000 years away. Check them, `time=` and `time_unit=`.")
     if source.episodes:
         return source, None
-    given = usual if layout.stamp == "end" else None
+    is_backward = layout.stamp == "end"
+    given = usual if is_backward else None
     if layout.step is not None:
-        plain = source.kind == "number"
-        axis = TimeAxis(unit_seconds=source.unit_seconds if plain else HOUR)
-        given = axis.parse_duration(layout.step) * (1 if plain else HOUR)
-        if given <= 0:
-            raise InputError("`step=` must be longer than 0. Give the time between samples, such as 15min.")
-    steps = find_steps(source.records, len(source.names), given, layout.stamp == "end")
-    records = replace(source.records, length=steps.lengths)
-    if layout.stamp == "end":
-        records = replace(records, time=records.time - steps.lengths)
-    return replace(source, records=records), replace(steps, lengths=np.zeros(0))
+        given = _given_step(source, layout.step)
+    is_stream = source.kind == "dated" and not source.has_columns and layout.step is None
+    records = _without_repeats(source, notes) if is_stream else source.records
+    shown = sampled(source, records)
+    samples = records.take(shown)
+    unit, time = (samples.unit[::-1], -samples.time[::-1]) if is_backward else (samples.unit, samples.time)
+    if given is None:
+        lengths, steps = find_steps(unit, time)
+    else:
+        ahead = np.append(np.where(unit[1:] == unit[:-1], np.diff(time), given), given)
+        lengths, steps = np.minimum(ahead, given), Steps(given, True)
+    length = np.full(len(shown), steps.usual)
+    length[shown] = lengths[::-1] if is_backward else lengths
+    records = replace(records, length=length)
+    if is_backward:
+        records = replace(records, time=records.time - length).in_order()
+    return replace(source, records=records), steps
+
+
+def _given_step(source: Source, step: str) -> float:
+    plain = source.kind == "number"
+    axis = TimeAxis(unit_seconds=source.unit_seconds if plain else HOUR)
+    given = axis.parse_duration(step) * (1 if plain else HOUR)
+    if given <= 0:
+        raise InputError("`step=` must be longer than 0. Give the time between samples, such as 15min.")
+    return given

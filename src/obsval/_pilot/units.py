@@ -10,7 +10,7 @@ from obsval._model import Floats, Indices, Records, run_starts
 from obsval._notation.protocols import Timeline
 from obsval._notation.times import TimeAxis, duration_seconds
 from obsval._options.reading import Layout
-from obsval._pilot.periods import cut_periods, local_clock, period_origin
+from obsval._pilot.periods import cut_periods, local_clock, period_origin, wrap_days
 from obsval._reading.source import DAY, HOUR, Source
 
 
@@ -28,12 +28,15 @@ class Units:
     dates: Floats | None = None
     lost: Floats | float = 0.0  # the time that a change of the clocks takes from each unit
     self_anchored: bool = False  # time counts from the unit's first entry
+    cycle: float | None = None  # the length of the period, where time goes round
 
 
 def make_units(source: Source, layout: Layout, step: float, onto: Timeline | None, notes: list[str]) -> Units:
     count = len(source.names)
-    if layout.period is not None:
-        periods = cut_periods(source, layout)
+    if layout.period is not None or layout.wrap is not None:
+        periods = (
+            wrap_days(source, layout, notes) if layout.wrap else cut_periods(source, layout, onto, notes)
+        )
         return Units(
             names=periods.names,
             series=periods.series,
@@ -42,6 +45,7 @@ def make_units(source: Source, layout: Layout, step: float, onto: Timeline | Non
             episodes=source.episodes,
             scale=periods.scale,
             horizon=(0.0, periods.length / periods.scale),
+            cycle=periods.length / periods.scale,
             dates=periods.dates,
             lost=periods.lost / periods.scale,
         )
@@ -136,6 +140,8 @@ def _on_clock(
         if source.kind == "dated" and near.mean() < 0.7:
             return None
         begin = (usual + away[near].min()) % DAY
+        if near.mean() < 0.7 and records.time.max() < DAY:
+            begin, length = 0.0, DAY  # times of one day, scattered over it
     # A unit's day is the one on which its first entry comes soonest after the usual beginning.
     zero = (spans[:, 0] - origin - begin + max(DAY - length, 0) / 2 + 1e-3) // DAY * DAY + origin
     long = source.kind == "dated" and length > 1.01 * DAY
@@ -157,6 +163,8 @@ def settle_time_unit(source: Source, layout: Layout, onto: Timeline | None) -> S
     """Plain numbers in a known unit become clock times where a period or the saved protocol needs those."""
     seconds, zero = source.unit_seconds, 0.0
     if layout.time_unit is not None:
+        if source.kind == "dated" and seconds is not None:
+            return replace(source, unit_seconds=None)  # stamps that count from 1970
         if source.kind != "number" or seconds is not None:
             layout.refuse(["time_unit"], "times that are not plain numbers")
         seconds = duration_seconds(layout.time_unit)
@@ -169,7 +177,9 @@ def settle_time_unit(source: Source, layout: Layout, onto: Timeline | None) -> S
     onto_clock = onto is not None and onto.axis.kind == "clock"
     if onto is not None and seconds is None:
         seconds, zero = onto.axis.unit_seconds, onto.axis.origin * HOUR
-    if seconds is None or not (onto_clock or duration_seconds(layout.period or "") is not None):
+    if seconds is None or not (
+        onto_clock or layout.wrap or duration_seconds(layout.period or "") is not None
+    ):
         return replace(source, unit_seconds=seconds)
 
     def convert(times: Any, start: float = zero) -> Any:

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from obsval._model import Indices, Mask, Records
-from obsval._reading.cells import filled_cells, listing, where
+from obsval._model import Indices, Mask
+from obsval._reading.cells import listing, where
 
 _UNIT = re.compile(
     r"(?!#?n/a$)(?:[\[(].+[\])]|.*[a-zµμ] ?/ ?[a-zµμ].*|%.*|°.*|deg.*|.*m-3|pp[bmt]v?|bpm|mm ?hg|[hk]?pa"
@@ -68,34 +68,3 @@ def find_settings(series: Indices, untimed: Mask) -> Mask:
     rows = np.flatnonzero(untimed)
     settings[rows] = rows < begins[series[rows]]
     return settings
-
-
-def without_events(records: Records, facts: pd.DataFrame) -> Records:
-    """Without the empty rows that lie off the sampling's rhythm: scans, meals, doses and notes.
-
-    Such a row would cut the step of the sample before it short. An empty row one step from its nearest
-    neighbour is a missed sample, and stays.
-    """
-    empty = np.isnan(records.value)
-    if not empty.any():
-        return records
-    apart = np.where(records.continues, np.diff(records.time), np.inf)
-    between = apart[records.continues & ~empty[1:] & ~empty[:-1]]
-    if not between.size and len(np.unique(apart[records.continues].round(6))) > 2:
-        seen = records.take(~empty)
-        between = np.diff(seen.time)[seen.continues]
-    if not between.size:
-        return records
-    step = np.median(between, overwrite_input=True)
-    at = np.flatnonzero(empty)
-    nearest = np.minimum(apart[np.maximum(at - 1, 0)], apart[np.minimum(at, len(apart) - 1)])
-    has_values = np.bincount(records.unit[~empty], minlength=records.unit[-1] + 1) > 0
-    event = (np.abs(nearest - step) > 0.1 * step) & has_values[records.unit[at]]
-    for _, column in facts.items():
-        filled = filled_cells(column)[records.row]
-        # A dose's row may be the only one that gives the dose's time or the body weight.
-        if filled[~empty].mean() < 0.5:
-            event &= ~filled[at]
-    keep = np.ones(len(empty), dtype=bool)
-    keep[at[event]] = False
-    return records.take(keep)

@@ -65,7 +65,7 @@ def load(
     pa.default_memory_pool().release_unused()
     layout = options.only(Layout)
     if source.episodes:
-        layout.refuse(["replicates", "stamp", "step"], "episodes")
+        layout.refuse(["replicates", "stamp", "step", "rule"], "episodes")
     else:
         layout.refuse(["otherwise"], "samples, only to episodes")
     source = _with_arrays(source, arrays)

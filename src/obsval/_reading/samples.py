@@ -10,7 +10,7 @@ import pandas as pd
 from obsval._errors import InputError
 from obsval._model import Floats, Indices, Records, run_starts
 from obsval._options.reading import Layout
-from obsval._reading.asides import find_settings, without_events
+from obsval._reading.asides import find_settings
 from obsval._reading.cells import filled_cells, listing, locator, to_signal, where
 from obsval._reading.delimited import key
 from obsval._reading.series import Series, fact_names
@@ -84,8 +84,7 @@ def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
         labels=series.labels,
         zone=stamps.zone,
     )
-    source = settle_repeats(source, layout, table)
-    return replace(source, records=without_events(source.records, facts_of(table, layout)))
+    return settle_repeats(source, layout, table)
 
 
 def unwrap(records: Records, locate: Callable[[int], str], notes: list[str]) -> Records:

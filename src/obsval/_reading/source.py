@@ -50,3 +50,8 @@ class Source:
     rows: Rows | None = None
     zone: Any = None  # of the frame's times
     replicate_noise: float | None = None
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether the times are those of columns, which every series has."""
+        return self.layout in ("wide table", "array")

@@ -1,0 +1,187 @@
+"""The times that units share: a plan that samples were taken by, or the ticks of a device."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from obsval._model import Floats, Indices, Mask, Records
+from obsval._pilot.steps import WHOLE, alike
+
+_MARKS = (100, 10, 1, 1 / 2, 1 / 4, 1 / 10, 1 / 12, 1 / 20, 1 / 60, 1 / 100, 1 / 1000, 1 / 3600)
+_LONGEST_PLAN = 100  # times that are matched by their order
+_SMALL_LATTICE = 96
+
+
+def nearest(times: Floats, actual: Floats) -> Indices:
+    return np.searchsorted((times[1:] + times[:-1]) / 2, actual)
+
+
+def distinct_times(samples: Records) -> tuple[Floats, Indices]:
+    """Each time that occurs, and how often. Times that differ only by rounding are one."""
+    times, counts = np.unique(samples.time, return_counts=True)
+    firsts = np.flatnonzero(np.diff(times, prepend=-np.inf) > 1e-10 * np.ptp(times))
+    return times[firsts], np.add.reduceat(counts, firsts)
+
+
+def find_plan(samples: Records, times: Floats, counts: Indices) -> Floats | None:
+    """Times that a quarter of the units or more have, and that three in four samples are at or near.
+
+    `times` and `counts` are the distinct ones.
+    """
+    sizes = np.bincount(samples.unit)
+    units = np.count_nonzero(sizes)
+    if units == 1:
+        return times if len(times) <= _LONGEST_PLAN else None
+    least = units / 4
+    common = counts >= least
+    # One of a few units may add a sample of its own to an even plan.
+    if (
+        not _is_even(times[common])
+        and _is_even(repeated := times[common & (counts > 1)])
+        and len(repeated) > 3
+    ):
+        common &= counts > 1
+    is_held = counts[common].sum() >= max(0.9 * counts.sum(), 0.6 * units * common.sum())
+    if is_held and not _has_twins(samples, times[common]):
+        return times[common]
+    best, most = None, 0.75 * len(samples.time)
+    for plan in _by_order(samples, sizes):
+        place, is_near = _matched(samples, plan)
+        held = np.bincount(place, minlength=len(plan))
+        if is_near.sum() > most and held.min() >= least and held.mean() >= 0.6 * units:
+            best, most = plan, is_near.sum()
+    return None if best is None else _rounded(best, samples.time)
+
+
+def _is_even(times: Floats) -> bool:
+    return len(times) < 3 or bool(alike(np.diff(times), float(np.median(np.diff(times)))).all())
+
+
+def _has_twins(samples: Records, times: Floats) -> bool:
+    """Whether two neighbours are one planned time: no unit has both, and they are far closer than its samples."""
+    if len(times) < 2:
+        return False
+    place = nearest(times, samples.time)
+    together = np.zeros(len(times), dtype=bool)
+    together[place[:-1][samples.continues & (np.diff(place) == 1)]] = True
+    if together[:-1].all():
+        return False
+    apart = np.where(samples.continues, np.diff(samples.time), np.inf)
+    room = np.full(len(times), np.inf)
+    np.minimum.at(room, place, np.minimum(np.append(apart, np.inf), np.append(np.inf, apart)))
+    return bool((~together[:-1] & (np.diff(times) < np.maximum(room[1:], room[:-1]) / 3)).any())
+
+
+def _by_order(samples: Records, sizes: Indices) -> Iterator[Floats]:
+    """The median time of the first, second, … sample, among units with the commonest or the most samples."""
+    units = np.bincount(sizes[sizes <= _LONGEST_PLAN], minlength=3)
+    units[:2] = 0
+    for size in sorted({int(units.argmax()), *np.flatnonzero(units)[-3:].tolist()} - {0}):
+        plan = np.median(samples.time[(sizes == size)[samples.unit]].reshape(-1, size), axis=0)
+        if (np.diff(plan) > 0).all():
+            yield plan
+
+
+def _matched(samples: Records, plan: Floats) -> tuple[Indices, Mask]:
+    """Each sample's planned time, and whether it is the unit's only one within a quarter of the way to the next."""
+    place, apart = nearest(plan, samples.time), np.diff(plan)
+    away = samples.time - plan[place]
+    room = np.where(away < 0, np.append(apart[0], apart)[place], np.append(apart, apart[-1])[place]) / 4
+    is_near = np.abs(away) <= room
+    is_near[1:] &= ~(samples.continues & (np.diff(place) == 0) & is_near[:-1])
+    return place, is_near
+
+
+def _roundest(actual: Floats, room: float) -> float:
+    """The roundest time in the middle of some actual ones, no further than `room` from their median."""
+    low, middle, high = np.quantile(actual, [0.1, 0.5, 0.9]).tolist()
+    if np.mean(actual == middle) >= 0.5:
+        return middle
+    slack = (high - low) / 4
+    for mark in _MARKS:
+        rounded = round(middle / mark) * mark
+        if low - slack <= rounded <= high + slack and abs(rounded - middle) <= room:
+            return round(rounded, 12)
+    return middle
+
+
+def _rounded(plan: Floats, actual: Floats) -> Floats:
+    place, apart = nearest(plan, actual), np.diff(plan)
+    room = np.minimum(np.append(apart, np.inf), np.append(np.inf, apart)) / 4
+    if _is_even(plan):
+        # Rounding one time down and the next up would change the step between them.
+        mean = float(apart.mean())
+        steps = (round(mean / mark) * mark for mark in _MARKS)
+        step = next((step for step in steps if abs(step - mean) * len(apart) <= mean / 8), mean)
+        even = _roundest((actual - place * step).round(9), step / 4) + step * np.arange(len(plan))
+        if (np.abs(even - plan) <= room).all():
+            return even.round(12)
+    rounded = np.array([_roundest(actual[place == at], room[at]) for at in range(len(plan))])
+    return rounded if (np.diff(rounded) > 0).all() else plan
+
+
+def is_uneven(plan: Floats, is_clock: bool, cycle: float | None) -> bool:
+    """Whether the intervals differ, other than as a device's do: by a pause, or by day and night."""
+    apart = np.diff(plan)
+    if _is_even(plan):
+        return False
+    same = alike(apart[1:], apart[:-1])
+    if (np.append(same, False) | np.append(False, same)).mean() >= 0.75:
+        goes_round = cycle is not None and plan[0] + cycle - plan[-1] <= 1.5 * max(apart[0], apart[-1])
+        if goes_round or (is_clock and len(plan) >= 24):
+            return False
+    # A plan thins out, while a device that pauses keeps its one step through the first and the last quarter.
+    on_step = np.append(0, np.cumsum(np.where(apart <= 1.2 * apart.min(), apart, 0)))
+    quarters = np.diff(np.interp(np.linspace(plan[0], plan[-1], 5), plan, on_step))[[0, -1]]
+    return not (len(plan) >= WHOLE and quarters.min() > 0.7 * np.ptp(plan) / 4)
+
+
+def find_ticks(
+    samples: Records, times: Floats, counts: Indices, step: float, cycle: float | None
+) -> Floats | None:
+    """A device's ticks, a step apart, and the times between them that most units have.
+
+    None unless the samples within a quarter step of those stand for four fifths of the time.
+    """
+    units = np.count_nonzero(np.bincount(samples.unit))
+    spent = np.bincount(nearest(times, samples.time), samples.length, len(times))
+    angle = 2 * np.pi * (times / step % 1)
+    phase = float(np.arctan2(spent @ np.sin(angle), spent @ np.cos(angle))) / (2 * np.pi) * step
+    tick = np.round((times - phase) / step)
+    offset = times - tick * step
+    is_near = np.abs(offset - phase) <= step / 4
+    is_shared = (counts > max(units / 2, 1)) & (spent >= counts * step / 10)
+    if spent[is_near | is_shared].sum() < 0.8 * spent.sum():
+        return None
+    ticks = np.zeros(0)
+    if is_near.any():
+        weights = counts[is_near]
+        # A thousand of the offsets, in proportion to their counts, show their middle.
+        picked = np.searchsorted(
+            np.cumsum(weights), np.linspace(0, weights.sum(), 1000, endpoint=False), "right"
+        )
+        ticks = np.unique(tick[is_near]) * step + _roundest(offset[is_near][picked].round(9), step / 4)
+        exact = times[nearest(times, ticks)]
+        ticks = np.where(np.abs(exact - ticks) <= 1e-6 * step, exact, ticks)
+        ticks = ticks if cycle is None else np.maximum(ticks[ticks < cycle - 1e-6 * step], 0)
+    shared = times[is_shared]
+    if ticks.size and shared.size:
+        ticks = ticks[np.abs(ticks - shared[nearest(shared, ticks)]) > step / 4]
+    return np.union1d(ticks, shared)
+
+
+def small_lattice(times: Floats, counts: Indices, horizon: tuple[float, float] | None) -> Floats | None:
+    """The few times that scattered samples are drawn from, carried on through the horizon if they are even."""
+    if not 1 < len(times) <= _SMALL_LATTICE:
+        return None
+    step = float(np.diff(times).min())
+    ticks = (times - times[0]) / step
+    if np.abs(ticks - ticks.round()).max() < 1e-6:
+        low, high = (
+            (0.0, ticks[-1] + 0.5) if horizon is None else (np.array(horizon) - times[0]) / step - 1e-6
+        )
+        if horizon is not None and high - low < _SMALL_LATTICE + 0.5:
+            return times[0] + step * np.arange(np.ceil(low), high)
+        if horizon is None and len(times) > high / 2:
+            return times[0] + step * np.arange(high)
+    return times if horizon is None and counts.mean() >= 3 else None
