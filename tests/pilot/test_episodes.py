@@ -8,7 +8,7 @@ import pytest
 from edfio import Edf, EdfAnnotation, Recording
 
 from obsval import InputError, read
-from obsval._reading.rhythms import read_rhythms
+from obsval._reading.rhythms import read_header, read_rhythms
 
 FLAGS = {"unit": "id", "start": "start", "end": "end", "value": "rhythm"}
 
@@ -142,3 +142,46 @@ def test_rhythm_annotations_agree_with_the_wfdb_package(tmp_path):
     (tmp_path / "r.atr").write_bytes((tmp_path / "r.atr").read_bytes()[:301])
     with pytest.raises(InputError, match="cut short"):
         read_rhythms(tmp_path / "r.atr")
+
+
+def test_a_header_without_a_length_needs_records_which_extend_the_last_rhythm(tmp_path):
+    wfdb = pytest.importorskip("wfdb")
+    ticks, rhythms = np.array([0, 2500, 5000]), ["(N", "(AFIB", "(N"]
+    wfdb.wrann("r", "atr", ticks, ["+"] * 3, aux_note=rhythms, write_dir=str(tmp_path))
+    (tmp_path / "r.hea").write_text("r 0 250 0\n")
+    with pytest.raises(InputError, match="records="):
+        read(tmp_path, relative=True)
+    pilot = read(
+        tmp_path, relative=True, grid=4, records=pd.DataFrame({"unit": ["r"], "start": 0, "end": 1000})
+    )
+    assert (pilot.targets("state:AFIB").tolist(), pilot.warnings) == (pytest.approx([0.01]), ())
+
+
+@pytest.mark.parametrize(
+    ("line", "clock"),
+    [
+        ("r 2 3.6e2 100 31:25.894 25/4/1989", (0, 31, 25, 894000)),
+        ("r/3 2 360/720(5) 100 13:5:0 25/04/1989", (13, 5)),
+        ("r 2 360. 100 7 25/4/1989", (0, 0, 7)),
+    ],
+)
+def test_the_record_line_of_a_header(tmp_path, line, clock):
+    (tmp_path / "r.hea").write_text(f"# a comment\n{line}\n")
+    assert read_header(tmp_path / "r.hea") == (360, 100, datetime.datetime(1989, 4, 25, *clock))
+
+
+def test_every_stage_is_counted_or_named_and_lasts_until_the_next(tmp_path):
+    labels = {
+        0: "Sleep stage W",
+        60: "Sleep stage N",
+        70: "Arousal",
+        180: "Sleep stage X",
+        240: "Sleep stage R",
+    }
+    notes = [EdfAnnotation(onset, None, label) for onset, label in labels.items()]
+    Edf([], annotations=[*notes, EdfAnnotation(270, 30, "Sleep stage R")]).write(tmp_path / "a.edf")
+    pilot = read(tmp_path, relative=True, grid=10)
+    assert [pilot.targets(f"state:{state}")[0] for state in ("REM", "N")] == pytest.approx([0.25, 0.5])
+    assert '"Sleep stage X"' in pilot.warnings[0]
+    mapped = read(tmp_path, relative=True, grid=10, replace=["Sleep stage X=N2", "N=N2"])
+    assert (mapped.targets("state:N2").tolist(), mapped.warnings) == (pytest.approx([0.6]), ())

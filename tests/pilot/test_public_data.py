@@ -52,3 +52,31 @@ def test_medfly(data):
     np.testing.assert_array_equal(
         pilot.readings(), pd.read_csv(path).pivot(index="ID", columns="Days", values="nEggs")
     )
+
+
+def test_mavoglurant_as_published(data):
+    path = data / "pk" / "mavoglurant.csv"
+    pilot = read(path, unit="ID,OCC", time="TIME", value="DV")
+    assert (len(pilot.units), len(set(pilot.subjects))) == (197, 120)
+    assert [reason for _, reason in pilot.left_out] == ["no value at the end, 24.2"]
+    assert pilot.times.tolist() == [0.2, 0.417, 0.583, 0.75, 1.25, 2.25, 3.25, 4.25, 6.25, 8.25, 12.25, 24.2]
+    plain, records = (
+        pd.read_csv(path).query("EVID == 0").groupby(["ID", "OCC", "TIME"]).DV.mean(),
+        pilot.cohort.records,
+    )
+    for index, name in enumerate(pilot.units):
+        own, profile = records.take(records.unit == index), plain[tuple(map(int, name.split()))]
+        assert own.time.tolist() == profile.index.tolist()
+        first_day = profile[profile.index < 30]
+        assert own.length @ own.value == pytest.approx(np.trapezoid(first_day, first_day.index))
+
+
+def test_station_years(data):
+    path = data / "air-daily" / "beijing-daily.csv"
+    flags = {"period": "year", "period_start": "03-01", "grid": 52, "reading": "bin"}
+    pilot = read(path, unit="station", time="date", value="PM2.5", **flags)
+    assert np.unique(pilot.cohort.dates, return_counts=True)[1].tolist() == [12] * 4
+    years = pd.read_csv(path, parse_dates=["date"]).groupby(
+        ["station", pd.Grouper(key="date", freq="YS-MAR")]
+    )
+    np.testing.assert_allclose(pilot.targets("mean"), years["PM2.5"].mean())

@@ -32,6 +32,14 @@ class Layout(Options):
     """The column with each episode's end."""
     sheet: str | None = field(default=None, converter=columns)
     """The sheet of an Excel file, by name or number."""
+    where: tuple[str, ...] = field(default=None, converter=marks)
+    """Keep the rows where this holds, such as DVID=cp, stage=N2,N3, kind!=InBed or Validity>0."""
+    skip: Annotated[int | None, Must("0 or more", lambda x: x >= 0)] = None
+    """The number of lines above the table. Default: found from the header."""
+    no_header: bool | None = None
+    """The table has no header. Name its columns by position, from 1."""
+    begin: str | None = field(default=None, converter=text)
+    """With `step=` and no `time=`: the time of the first row. Default: 0."""
     period: str | None = field(default=None, converter=text)
     """Cut each series into units: day, week, month, year or a duration."""
     period_start: str | None = field(default=None, converter=text)
@@ -87,13 +95,30 @@ class Layout(Options):
         """Refuse options that do not go together."""
         if self.rule == "trapezoid" and self.step:
             raise InputError("`rule='trapezoid'` and `step=` exclude each other. Pass only one.")
-        wrapping = (("wrap", other) for other in ("period", "relative", "since"))
-        for first, second in (("period", "relative"), ("since", "relative"), ("time", "start"), *wrapping):
+        others = [
+            ("wrap", "period"),
+            ("wrap", "relative"),
+            ("wrap", "since"),
+            ("begin", "time"),
+            ("begin", "start"),
+        ]
+        for first, second in (("period", "relative"), ("since", "relative"), ("time", "start"), *others):
             if getattr(self, first) and getattr(self, second):
                 raise InputError(f"`{first}=` and `{second}=` exclude each other. Pass only one.")
-        for first, second in (("start", "end"), ("end", "start"), ("close_gaps", "relative")):
+        for first, second in (
+            ("start", "end"),
+            ("end", "start"),
+            ("close_gaps", "relative"),
+            ("begin", "step"),
+            ("begin", "value"),
+        ):
             if getattr(self, first) and not getattr(self, second):
                 raise InputError(f"`{first}=` needs `{second}=`. Pass both.")
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether rows are consecutive samples, with no column of times."""
+        return self.time is None and self.start is None and None not in (self.value, self.step)
 
 
 @frozen(kw_only=True, slots=False)

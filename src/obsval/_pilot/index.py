@@ -28,9 +28,11 @@ class UnitIndex:
         names = pd.Index(source.names)[units.series]
         if source.rows is not None and names.is_unique:
             return cls(source.rows.labels, names.get_indexer(source.rows.names))
-        labels = pd.Index(
-            [source.labels.get(name, name) for name in source.names], name=layout.unit or "unit"
-        )[units.series]
+        held = [source.labels.get(name, name) for name in source.names]
+        if held and all(isinstance(label, tuple) for label in held):
+            labels = pd.MultiIndex.from_tuples(held, names=(layout.unit or "").split(","))[units.series]
+        else:
+            labels = pd.Index(held, name=layout.unit or "unit", tupleize_cols=False)[units.series]
         if units.dates is not None and layout.period is not None:
             periods = pd.Index(units.dates.astype(int) + 1, name="period")
             if source.kind == "dated":
@@ -42,7 +44,8 @@ class UnitIndex:
                     source.zone
                 )
             is_single = layout.unit is None and len(source.names) == 1
-            labels = periods if is_single else pd.MultiIndex.from_arrays([labels, periods])
+            levels = [labels.get_level_values(level) for level in range(labels.nlevels)]
+            labels = periods if is_single else pd.MultiIndex.from_arrays([*levels, periods])
         return cls(labels, np.arange(len(labels)))
 
     def table(self, columns: dict[Any, Any]) -> "pd.DataFrame":

@@ -48,7 +48,10 @@ def find_plan(samples: Records, times: Floats, counts: Indices) -> Floats | None
     for plan in _by_order(samples, sizes):
         place, is_near = _matched(samples, plan)
         held = np.bincount(place, minlength=len(plan))
-        if is_near.sum() > most and held.min() >= least and held.mean() >= 0.6 * units:
+        # Units may stop early, but a time in the middle that few have is an extra sample.
+        usual = np.flatnonzero(held >= units / 2)
+        is_kept = held.min() >= least and held.mean() >= 0.6 * units and (np.diff(usual) == 1).all()
+        if is_kept and is_near.sum() > most:
             best, most = plan, is_near.sum()
     return None if best is None else _rounded(best, samples.time)
 
@@ -101,23 +104,28 @@ def _roundest(actual: Floats, room: float) -> float:
     for mark in _MARKS:
         rounded = round(middle / mark) * mark
         if low - slack <= rounded <= high + slack and abs(rounded - middle) <= room:
-            return round(rounded, 12)
+            return round(float(rounded), 12)
     return middle
 
 
 def _rounded(plan: Floats, actual: Floats) -> Floats:
     place, apart = nearest(plan, actual), np.diff(plan)
     room = np.minimum(np.append(apart, np.inf), np.append(np.inf, apart)) / 4
-    if _is_even(plan):
-        # Rounding one time down and the next up would change the step between them.
-        mean = float(apart.mean())
-        steps = (round(mean / mark) * mark for mark in _MARKS)
-        step = next((step for step in steps if abs(step - mean) * len(apart) <= mean / 8), mean)
-        even = _roundest((actual - place * step).round(9), step / 4) + step * np.arange(len(plan))
-        if (np.abs(even - plan) <= room).all():
-            return even.round(12)
-    rounded = np.array([_roundest(actual[place == at], room[at]) for at in range(len(plan))])
+    groups = [actual[place == at] for at in range(len(plan))]
+    low, high = np.array([np.quantile(group, [0.2, 0.8]) for group in groups]).T
+    # Rounding each time alone could make an even plan uneven.
+    mean = float(apart.mean())
+    step = _round_step(mean, mean / 8 / len(apart))
+    even = _roundest((actual - place * step).round(9), step / 4) + step * np.arange(len(plan))
+    if (np.abs(even - plan) <= room).all() and (_is_even(plan) or ((low <= even) & (even <= high)).all()):
+        return even.round(12)
+    rounded = np.array([_roundest(group, most) for group, most in zip(groups, room, strict=True)])
     return rounded if (np.diff(rounded) > 0).all() else plan
+
+
+def _round_step(step: float, slack: float) -> float:
+    rounded = (round(step / mark) * mark for mark in _MARKS)
+    return next((one for one in rounded if abs(one - step) <= slack), step)
 
 
 def is_uneven(plan: Floats, is_clock: bool, cycle: float | None) -> bool:
@@ -145,12 +153,16 @@ def find_ticks(
     """
     units = np.count_nonzero(np.bincount(samples.unit))
     spent = np.bincount(nearest(times, samples.time), samples.length, len(times))
-    angle = 2 * np.pi * (times / step % 1)
-    phase = float(np.arctan2(spent @ np.sin(angle), spent @ np.cos(angle))) / (2 * np.pi) * step
+    # Jitter blurs the step, and a slight error in it adds up over a day of ticks.
+    turns = {
+        one: spent @ np.exp(2j * np.pi * (times / one % 1)) for one in (_round_step(step, step / 50), step)
+    }
+    step = max(turns, key=lambda one: round(abs(turns[one]) / spent.sum(), 9))
+    phase = float(np.angle(turns[step])) / (2 * np.pi) * step
     tick = np.round((times - phase) / step)
     offset = times - tick * step
     is_near = np.abs(offset - phase) <= step / 4
-    is_shared = (counts > max(units / 2, 1)) & (spent >= counts * step / 10)
+    is_shared = ~is_near & (counts > max(units / 2, 1)) & (spent >= counts * step / 10)
     if spent[is_near | is_shared].sum() < 0.8 * spent.sum():
         return None
     ticks = np.zeros(0)

@@ -157,6 +157,7 @@ def _without_repeats(source: Source, notes: list[str]) -> Records:
     apart = np.where(seen.continues, np.diff(seen.time), np.nan)
     if not (close := np.flatnonzero(apart < 60)).size:
         return records
+    close = close[np.bincount(seen.unit)[seen.unit[close]] >= WHOLE]
     # The longest of the three intervals on each side. A series' end has only one side.
     padded = np.pad(apart, 3, constant_values=np.nan)
     before, after = (np.fmax.reduce([padded[close + 3 + way * k] for k in (1, 2, 3)]) for way in (-1, 1))

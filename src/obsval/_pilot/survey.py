@@ -52,8 +52,8 @@ def survey(
     units = replace(units, records=units.records.take(sampled(source, units.records)))
     step = steps.usual / float(np.nanmedian(units.scale))
     if saved is not None and saved.plan is not None:
-        plan = np.array(saved.plan)
-        return _by_trapezoids(units, plan, plan, step, layout, notes)
+        kept = np.array(saved.plan)
+        return _by_trapezoids(units, kept, kept, step, layout, notes)
     rule = layout.rule or ("step" if layout.step is not None else saved.rule if saved else None)
     samples, cycle = units.records, units.cycle
     times, counts = distinct_times(samples)
@@ -109,8 +109,10 @@ def _device_times(
         takes_turns = units.cycle is None and units.axis.kind != "clock" and apart[0] >= step / 5
         if takes_turns or apart[0] > 0.75 * step:
             return times
-    if plan is not None and (not steps.is_steady or (len(plan) == len(times) and apart.min() > 0.75 * step)):
-        return plan
+    if plan is not None and len(plan) > 1:
+        holds_all = np.abs(times - plan[nearest(plan, times)]).max() <= step / 2
+        if not steps.is_steady or (holds_all and np.diff(plan).min() > step / 10):
+            return plan
     return find_ticks(units.records, times, counts, step, units.cycle)
 
 

@@ -15,9 +15,14 @@ class Trapezoids(NamedTuple):
 
 
 def plan_reach(plan: Floats) -> tuple[float, float]:
-    """The earliest and the latest time that count as the plan's ends: up to a tenth of its span away."""
-    slack = float(plan[-1] - plan[0]) / 10
-    return float(plan[0]) - slack, float(plan[-1]) + slack
+    """The earliest and the latest time that count as the plan's ends."""
+    before, after = _slack(plan, 1 / 3)
+    return float(plan[0] - before), float(plan[-1] + after)
+
+
+def _slack(plan: Floats, share: float) -> Floats:
+    """At each end: a tenth of the span, or a share of the interval beside it if that is more."""
+    return np.maximum(np.ptp(plan) / 10, np.diff(plan)[[0, -1]] * share * (len(plan) > 2))
 
 
 def in_reach(times: Floats, plan: Floats) -> Mask:
@@ -36,7 +41,11 @@ def trapezoids(samples: Records, plan: Floats, units: int) -> Trapezoids:
     ends = np.tile(plan[[0, -1]], (units, 1))
     for side, at in enumerate((0, len(plan) - 1)):
         away = np.abs(time - plan[at])
-        fits = np.flatnonzero((away <= np.ptp(plan) / 10) & ((place == at) | is_complete[unit]))
+        fits = np.flatnonzero(
+            inside
+            & ((away <= _slack(plan, 1 / 4)[side]) | (time > plan[at] if side else time < plan[at]))
+            & ((place == at) | is_complete[unit])
+        )
         fits = fits[np.lexsort((away[fits], unit[fits]))]
         best = fits[run_starts(unit[fits])]
         ends[unit[best], side] = time[best]

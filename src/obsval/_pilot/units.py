@@ -163,8 +163,8 @@ def settle_time_unit(source: Source, layout: Layout, onto: Timeline | None) -> S
     """Plain numbers in a known unit become clock times where a period or the saved protocol needs those."""
     seconds, zero = source.unit_seconds, 0.0
     if layout.time_unit is not None:
-        if source.kind == "dated" and seconds is not None:
-            return replace(source, unit_seconds=None)  # stamps that count from 1970
+        if source.kind == "dated" and (seconds is not None or onto is not None):
+            return replace(source, unit_seconds=None)  # stamps that count from 1970, or the pilot's did
         if source.kind != "number" or seconds is not None:
             layout.refuse(["time_unit"], "times that are not plain numbers")
         seconds = duration_seconds(layout.time_unit)

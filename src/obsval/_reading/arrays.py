@@ -16,7 +16,22 @@ from obsval._reading.wide import header_times
 
 
 def read_array(array: Any, times: Any, layout: Layout) -> Source:
-    layout.refuse(["unit", "time", "value", "start", "sheet", "replicates", "since"], "an array")
+    layout.refuse(
+        [
+            "unit",
+            "time",
+            "value",
+            "start",
+            "sheet",
+            "replicates",
+            "since",
+            "where",
+            "skip",
+            "no_header",
+            "begin",
+        ],
+        "an array",
+    )
     labels, facts = None, {}
     if isinstance(array, LabelledArray):
         array, labels, facts = array.values, array.labels, array.facts

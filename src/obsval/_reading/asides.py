@@ -1,4 +1,4 @@
-"""Rows that stand in a table but are no samples: units, totals, a device's settings and its events."""
+"""Rows that stand in a table but are no samples: units, formats, totals and a device's settings."""
 
 import re
 
@@ -14,6 +14,8 @@ _UNIT = re.compile(
     r"(?!#?n/a$)(?:[\[(].+[\])]|.*[a-zµμ] ?/ ?[a-zµμ].*|%.*|°.*|deg.*|.*m-3|pp[bmt]v?|bpm|mm ?hg|[hk]?pa"
     r"|[kmµμun]?g|[cm]m|m?s|sec(ond)?s?|min(ute)?s?|h|hrs?|hours?|days?|years?|hh:mm.*|yyyy.*)"
 )
+# The widths and types of USGS tables, a logger's kinds of sample, and ruled lines.
+_FORMAT = re.compile(r"(?:\d{1,3}[sdn]|smp|avg|tot|std|:?[-=]{3,}:?)?")
 _NUMERIC = re.compile(r"[-+−<>]? ?[.,]?\d")
 _SUMMARY = re.compile(
     r"(grand )?totals?|sum|((geo|arith)[a-z]*\.? ?)?mean|average|avg|median|sd|st(d|d?\.? ?dev)\.?"
@@ -25,6 +27,25 @@ _MOST_SUMMARIES = 20
 
 
 def without_units(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Without the rows of formats and of units between the header and the data."""
+    return _without_format(_without_unit_row(_without_format(frame, notes), notes), notes)
+
+
+def _without_format(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    top = [cell.lower() for cell in frame.iloc[0].tolist()]
+    # 5s and 20d alone could be durations, so a number's format must be among them.
+    is_format = all(map(_FORMAT.fullmatch, top)) and any(
+        cell[-1:] not in "sd" or cell == "std" for cell in top
+    )
+    if not is_format or len(frame) < 2:
+        return frame
+    notes.append(
+        f"{where(frame, 0)} gives the columns' formats ({listing(filter(None, top), 4)}) and is skipped."
+    )
+    return frame.iloc[1:]
+
+
+def _without_unit_row(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Without a first row that holds no number or time, and has a unit such as mg/dL above numbers."""
     top = frame.iloc[0].tolist()
     if any(map(_NUMERIC.match, top)):

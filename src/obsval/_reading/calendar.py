@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from datetime import date, datetime
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import numpy as np
@@ -14,6 +15,7 @@ from obsval._model import Floats, Indices
 from obsval._reading.source import DAY, HOUR
 
 _NUMERIC_DATE = re.compile(r"(?:[^\W\d]+\.?,? +)?([0-9]{1,4})([-/. ]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?")
+_SHORT_DATE = re.compile(r"[0-9]{2}([-/.])[0-9]{1,2}\1[0-9]{2}")
 _COMPACT_DATE = re.compile(r"((?:19|20)[0-9]{2})([0-9]{2})([0-9]{2})")
 _CLOCK = re.compile(
     r"([0-9]{1,4})(?:[:.h]([0-5][0-9])(?:[:.]([0-5][0-9](?:[.,][0-9]+)?))?)?\s*(?:([ap])\.? ?m\.?|h|uhr)?"
@@ -43,17 +45,29 @@ def day_number(year: float, month: float, day: float) -> float:
         return np.nan
 
 
-def parse_dates(texts: list[str], order: str | None, locate: Callable[[int], str]) -> Floats:
-    """Day numbers, NaN for what is no date. One order of day and month must fit them all."""
+class MixedOrders(InputError):
+    """Some dates have the day first, and others the month."""
+
+
+class Dates(NamedTuple):
+    days: Floats  # NaN for what is no date
+    evidence: Indices | None = None  # 1 where a date could be read in both orders, 2 where it shows the order
+    doubt: str | None = None
+
+
+def parse_dates(texts: list[str], order: str | None, locate: Callable[[int], str]) -> Dates:
+    """Day numbers. One order of day and month must fit them all."""
     if order:
-        return np.array([_parse_date(text, order) for text in texts])
+        return Dates(np.array([_parse_date(text, order) for text in texts]))
     day_first, month_first = (np.array([_parse_date(text, way) for text in texts]) for way in ("dmy", "mdy"))
     only_day, only_month = (
         np.isnan(month_first) & ~np.isnan(day_first),
         np.isnan(day_first) & ~np.isnan(month_first),
     )
+    days = month_first if only_month.any() else day_first
+    doubt = _year_first_doubt(texts, days, locate)
     if only_day.any() and only_month.any():
-        raise InputError(
+        raise MixedOrders(
             f"{locate(int(only_day.argmax()))} has the day first, but {locate(int(only_month.argmax()))} "
             "has the month first. Write all dates one way, such as 2024-03-25."
         )
@@ -61,9 +75,27 @@ def parse_dates(texts: list[str], order: str | None, locate: Callable[[int], str
     if unclear.any() and not (only_day.any() or only_month.any()):
         raise InputError(
             f"{locate(int(unclear.argmax()))} is ambiguous: no date in the file shows whether the day or the "
-            "month comes first. Pass `date_order='dmy'` (day first) or `date_order='mdy'` (month first)."
+            "month comes first. Pass `date_order='dmy'` (day first) or `date_order='mdy'` (month first)"
+            + (", or `date_order='ymd'` (year first)." if doubt else ".")
         )
-    return month_first if only_month.any() else day_first
+    return Dates(
+        days, (unclear + 2 * (only_day | only_month)).astype(np.int8) if unclear.any() else None, doubt
+    )
+
+
+def _year_first_doubt(texts: list[str], days: Floats, locate: Callable[[int], str]) -> str | None:
+    """A warning where dates such as 24-03-11 could have the year first; an error where that fits them better."""
+    short = [at for at, text in enumerate(texts) if _SHORT_DATE.fullmatch(text)]
+    other = np.array([_parse_date(texts[at], "ymd") for at in short])
+    if not short or np.isnan(other).any():
+        return None
+    if np.isnan(days[short]).any() or np.ptp(other) < np.ptp(days[short]):
+        raise InputError(
+            f"{locate(short[0])} may have the year first or last. Pass `date_order='ymd'` (year first), "
+            "`date_order='dmy'` or `date_order='mdy'`."
+        )
+    read = np.datetime64(int(days[short[0]]), "D")
+    return f"{locate(short[0])} is read as {read}. If the year comes first, pass `date_order='ymd'`."
 
 
 def _parse_date(text: str, order: str) -> float:

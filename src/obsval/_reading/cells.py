@@ -145,7 +145,7 @@ def _numbers(text: pa.Array, codes: Indices, separator: str, decimal: str | None
     )
 
 
-def _replacements(layout: Layout) -> dict[str, str]:
+def replacements(layout: Layout) -> dict[str, str]:
     pairs = [item.rpartition("=") for item in layout.replace]
     for item, (mark, _, value) in zip(layout.replace, pairs, strict=True):
         if not mark.strip() or not value.strip():
@@ -159,7 +159,7 @@ def _is_number(text: str) -> bool:
 
 def _recoded(values: Floats, layout: Layout) -> Floats:
     """With the numbers that `missing=` and `replace=` name changed, however they are spelled."""
-    changes = dict.fromkeys((mark.replace(",", ".") for mark in layout.missing), "") | _replacements(layout)
+    changes = dict.fromkeys((mark.replace(",", ".") for mark in layout.missing), "") | replacements(layout)
     result = values
     for old, new in changes.items():
         if _is_number(old):
@@ -176,7 +176,7 @@ def parse_cells(
     codes, text = encode(as_text(cells))
     values = _numbers(text, codes, separator, layout.decimal, locate)
     lower = pc.utf8_lower(text)
-    for mark, new in _replacements(layout).items():
+    for mark, new in replacements(layout).items():
         hit = pc.equal(lower, mark).to_numpy(zero_copy_only=False)
         if not (_is_number(mark) and _is_number(new)):
             text, values = (
@@ -230,7 +230,7 @@ def to_signal(
     cells: pd.Series, layout: Layout, separator: str, locate: Locate, most_states: float = MAX_STATES
 ) -> tuple[Floats, tuple[str, ...] | None]:
     """Numbers and None, or indices into the states and those states. NaN is missing."""
-    numeric = all(map(_is_number, _replacements(layout).values()))
+    numeric = all(map(_is_number, replacements(layout).values()))
     if numeric and (typed := _typed_numbers(cells, locate)) is not None:
         return _recoded(typed, layout), None
     codes, text, values, words = parse_cells(cells, layout, separator, locate)

@@ -12,6 +12,7 @@ from obsval._reading.source import DAY, HOUR
 
 COMPACT_DATE = r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01])"
 _COMPACT_STAMP = rf"({COMPACT_DATE})[T _]?([01]\d|2[0-4])([0-5]\d)?([0-5]\d)?"
+_SAS_DATE = r"(\d\d?)([A-Za-z]{3})(\d{4}|\d\d)(?::|\b)"
 _HOUR = r"(?:[01]?\d|2[0-4])"
 _SPAN = re.compile(r"(\d\d?:\d\d(?::\d\d)?) ?[-–] ?(\d\d?:\d\d(?::\d\d)?)")
 
@@ -47,6 +48,13 @@ def spell_out(text: pa.Array) -> pa.Array:
         return text
     full = pc.utf8_rpad(pc.replace_substring_regex(text, r"\D", ""), 14, "0")
     return pc.if_else(blank, "", pc.replace_substring_regex(full, r"(\d{8})(..)(..)(..)", r"\1 \2:\3:\4"))
+
+
+def without_sas_forms(text: pa.Array) -> pa.Array:
+    """13MAR2024:08:00:00 as 13 MAR 2024 08:00:00."""
+    if not matches(text[:20], _SAS_DATE + ".*").any():
+        return text
+    return pc.utf8_trim_whitespace(pc.replace_substring_regex(text, f"^{_SAS_DATE}", r"\1 \2 \3 "))
 
 
 def span_starts(clocks: list[str]) -> list[str]:

@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -18,15 +19,26 @@ from pyarrow import csv as arrow_csv
 from obsval._errors import InputError
 from obsval._model import Indices
 from obsval._notation.numbers import NUMBER
-from obsval._reading.limits import MAX_ROWS, check_limit
+from obsval._reading.limits import MAX_BYTES, MAX_ROWS, check_limit
+from obsval._reading.packed import PACKED, unpacked
+from obsval._reading.sections import LOOKAHEAD, begins_table, second_table_warning
 
 Rows = Sequence[Sequence[str]]
 
 HEAD_ROWS = 60
+LONG_HEAD_ROWS = 50_000
 _HEAD_BYTES = 1 << 21
 _BLOCK = 1 << 24
 # Commas come after these two, since they also stand inside numbers.
 _SEPARATORS = "\t;,| "
+
+
+class Placement(NamedTuple):
+    """What the user says of where a table lies in its file."""
+
+    skip: int = 0
+    has_header: bool = True
+    decimal: str | None = None
 
 
 def key(name: object) -> str:
@@ -45,8 +57,21 @@ def _is_comment(row: Sequence[str], width: int) -> bool:
     return len(row) != width if row[0] == "#" else filled(row) == 1 or not re.fullmatch(r"#[\w-]+", row[0])
 
 
+def named(expected: Sequence[str]) -> list[str]:
+    """Without positions, which a row of data may hold as well as a header."""
+    parts = (",".join(part for part in name.split(",") if not part.strip().isdecimal()) for name in expected)
+    return [name for name in parts if name]
+
+
+def positions(rows: Rows) -> list[str]:
+    """The header of a table that has none."""
+    width = max((len(row) for row in rows[:HEAD_ROWS] if filled(row)), default=0)
+    return [str(index + 1) for index in range(width)]
+
+
 def find_header(rows: Rows, expected: Sequence[str]) -> tuple[int, int]:
     """How many expected names the header holds, and its index. Titles above it fill fewer cells."""
+    expected = named(expected)
     wanted = {key(part) for name in expected for part in (name, *name.split(","))} - {""}
     hits = []
     for row in rows if wanted else ():
@@ -57,19 +82,40 @@ def find_header(rows: Rows, expected: Sequence[str]) -> tuple[int, int]:
         return max(hits), hits.index(max(hits))
     width = next((len(row) for row in reversed(rows) if filled(row)), 0)
     counts = [0 if _is_comment(row, width) else filled(row) for row in rows]
-    usual = float(np.median([count for count in counts if count][-20:] or [0]))
+    # However many titles there are, they do not count towards the width of a usual row.
+    widest = max(counts, default=0)
+    begins = next((index for index, count in enumerate(counts) if count > widest / 2), 0)
+    usual = float(np.median([count for count in counts[begins : begins + HEAD_ROWS] if count][-20:] or [0]))
+    usual = max(usual, widest / 2) if widest > 4 else usual
     # The header of a wide table may leave its first cell empty.
     needed = [usual - (usual > 2 and bool(row) and not row[0].strip()) for row in rows]
     return 0, next((index for index, count in enumerate(counts) if count and count >= needed[index]), 0)
 
 
-def load_text(path: Path) -> bytes:
-    """The file as UTF-8."""
-    if path.stat().st_size > MAX_ROWS:
-        with path.open("rb") as stream:
-            lines = sum(block.count(b"\n") for block in iter(lambda: stream.read(_BLOCK), b""))
-        check_limit(lines - 1, MAX_ROWS, f"rows in {path.name}", "Keep fewer units, or thin the samples.")
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+def _unpack(path: Path) -> bytes:
+    """The bytes, counted first without holding them where they may be too many."""
+    is_packed = path.suffix.lower() in PACKED
+    if is_packed or path.stat().st_size > MAX_ROWS:
+        size = lines = 0
+        with unpacked(path) as stream:
+            while block := stream.read(_BLOCK):
+                size, lines = size + len(block), lines + block.count(b"\n")
+                check_limit(size, MAX_BYTES, f"bytes in {path.name}", "Keep only the columns in use.")
+                check_limit(
+                    lines - 1, MAX_ROWS, f"rows in {path.name}", "Keep fewer units, or thin the samples."
+                )
+    if not is_packed:
+        return path.read_bytes()
+    with unpacked(path) as stream:
+        return stream.read()
+
+
+def load_text(path: Path, skip: int = 0) -> bytes:
+    """The file as UTF-8, without its first lines."""
+    text = UnicodeDammit(_unpack(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if skip:
+        ends = [end.end() for end in islice(re.finditer(r"\r*\n|\r", text), skip - 1, skip)]
+        text = text[ends[0] :] if ends else ""
     if "\0" in text:
         raise InputError(f"{path.name} is not a text table. Save it as CSV (UTF-8), Excel or Parquet.")
     return text.rstrip("\x1a").encode()
@@ -80,19 +126,31 @@ def split_rows(text: str, separator: str, limit: int | None = None) -> list[list
     return list(islice(reader, limit))
 
 
-def sniff(data: bytes, expected: Sequence[str]) -> tuple[str, list[list[str]]]:
-    """The separator, and the first rows as it splits them."""
+def sniff(data: bytes, expected: Sequence[str], separators: str = _SEPARATORS) -> tuple[str, list[list[str]]]:
+    """The separator, and the first rows as it splits them: many, unless the header is among the first few."""
+    expected = named(expected)
+    if expected:
+        separator, rows = _sniff(data, expected, separators, HEAD_ROWS)
+        hits, top = find_header(rows, expected)
+        if hits >= len(expected) and top < HEAD_ROWS / 2:
+            return separator, rows
+    return _sniff(data, expected, separators, LONG_HEAD_ROWS)
+
+
+def _sniff(data: bytes, expected: Sequence[str], separators: str, most: int) -> tuple[str, list[list[str]]]:
     head = data[:_HEAD_BYTES].decode(errors="ignore")
-    head = "".join(islice(io.StringIO(head, newline=""), 2 * HEAD_ROWS))
+    lines = list(islice(io.StringIO(head, newline=""), 2 * most))
+    head = "".join(lines[:-1] if len(data) > _HEAD_BYTES and len(lines) > 2 else lines)
     options = []
-    for separator in (mark for mark in _SEPARATORS if mark in head or mark == ","):
+    for separator in (mark for mark in separators if mark in head or mark == separators[2]):
         try:
-            rows = split_rows(head, separator, HEAD_ROWS)
+            rows = split_rows(head, separator, most)
         except csv.Error:
             continue  # A long row is one huge cell to the wrong separator.
         hits, header = find_header(rows, expected)
         if hits >= max(len(expected), 2):
-            return separator, rows
+            return separator, rows[: header + HEAD_ROWS]
+        rows = rows[: header + HEAD_ROWS]
         widths = [len(row) for row in rows[header:] if filled(row)] or [0]
         alike = widths.count(widths[0]) / len(widths)
         split = widths[0] > 1 and (separator != " " or _is_spaced(rows[header:]))
@@ -107,17 +165,64 @@ def _is_spaced(rows: Rows) -> bool:
     return any(re.fullmatch(NUMBER, cell) for row in rows[-3:] for cell in row)
 
 
+def _first_table(
+    data: bytes, separator: str, header: list[str], head: Rows, top: int
+) -> tuple[bytes, int | None]:
+    """The text down to where another table begins, and the number of that row."""
+    mark = re.escape(separator).encode()
+    numbers = re.compile(rb'(?:^|%b)[ "]*[-+]?[.,]?\d' % mark)
+    lines = re.compile(rb"(?:[^\n]*\n?){%d}" % LOOKAHEAD)
+    above = re.match(rb"(?:[^\n]*\n){%d}" % (top + 1), data)
+    usual = max(
+        (len(numbers.findall(separator.join(row).encode())) for row in head[top + 1 :][:1]), default=0
+    )
+    first = header[0].encode()
+    for gap in re.compile(
+        rb"\n[ \r%b]*\n[ \r\n%b]*?(?=[^\n]*[^ \r\n%b])(?<=\n)([^\n]*)" % ((mark,) * 3)
+    ).finditer(data, above.end() if above else len(data)):
+        if len(numbers.findall(gap[1])) >= usual > 0 and not (
+            first and gap[1].lstrip(b'"').startswith(first)
+        ):
+            continue
+        row = data.count(b"\n", 0, gap.start()) + 1 if gap.start() < _HEAD_BYTES else len(head)
+        below = lines.match(data, gap.start(1))
+        assert below is not None
+        if begins_table(header, head[top + 1 : row], split_rows(below[0].decode(), separator)):
+            return data[: gap.start() + 1], data.count(b"\n", 0, gap.start(1)) + 1
+    return data, None
+
+
 def read_delimited(
-    path: Path, expected: Sequence[str], choose: Callable[[list[str]], list[int]], notes: list[str]
+    path: Path,
+    expected: Sequence[str],
+    choose: Callable[[list[str]], list[int]],
+    notes: list[str],
+    place: Placement,
 ) -> tuple[list[str], list[pa.ChunkedArray], Indices, str]:
     """The names and cells of the columns that `choose` picks, each row's number, and the separator."""
-    data = load_text(path)
-    separator, head = sniff(data, expected)
+    data, skip = load_text(path, place.skip), place.skip
+    is_bare = not place.has_header
+    separator, head = sniff(
+        data, expected, _SEPARATORS.replace(",", "") if is_bare and place.decimal == "comma" else _SEPARATORS
+    )
     if not any(map(filled, head)):
         return [], [], np.zeros(0, dtype=int), separator
-    top = find_header(head, expected)[1]
-    header = [cell.strip() for cell in head[top]]
+    top = -1 if is_bare else find_header(head, expected)[1]
+    header = positions(head) if is_bare else [cell.strip() for cell in head[top]]
+    is_paired = is_bare and separator == "," and len(header) == 2
+    if (
+        is_paired
+        and place.decimal is None
+        and all(cell.lstrip("-").isdecimal() for row in head for cell in row)
+    ):
+        notes.append(
+            f"{path.name} is read as two columns. If its commas mark decimals, pass `decimal='comma'`."
+        )
     chosen = choose(header)
+    data, other = _first_table(data, separator, header, head, top)
+    if other is not None:
+        notes.append(second_table_warning(path.name, other + skip))
+        head = head[: other - 1]
     widths = Counter(len(row) for row in head[top + 1 :] if filled(row) and not filled(row[len(header) :]))
     width = max(len(header), widths.most_common(1)[0][0] if widths else 0)
     wanted = [*chosen, *range(len(header), width)]
@@ -128,8 +233,9 @@ def read_delimited(
         columns, numbers = [pa.chunked_array([], pa.string()) for _ in wanted], np.zeros(0, dtype=np.int64)
     else:
         columns, numbers, odd = _read_regular(data, separator, top, width, wanted)
+    numbers, odd = numbers + skip, {number + skip: row for number, row in odd.items()}
     last = max([int(numbers[-1]) if len(numbers) else 0, *odd])
-    if data.count(b'"') % 2 and data.count(b"\n") > last:
+    if b'"' in data and data.count(b'"') % 2 and data.count(b"\n") + skip > last:
         raise InputError(
             f"{path.name}, row {last} or one above it opens a quote that is not closed. Remove it."
         )

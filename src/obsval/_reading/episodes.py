@@ -10,10 +10,10 @@ from obsval._errors import InputError
 from obsval._model import Floats, Indices, Records
 from obsval._notation.numbers import parse_number
 from obsval._options.reading import Layout
-from obsval._reading.cells import listing, natural, to_names, where
+from obsval._reading.cells import listing, natural, where
 from obsval._reading.durations import is_duration, read_durations
-from obsval._reading.samples import facts_of, read_signal, require_complete, unwrap
-from obsval._reading.series import Series, paths_among
+from obsval._reading.samples import facts_of, read_signal, require_complete, untimed_rows, unwrap
+from obsval._reading.series import Series, paths_among, unit_names
 from obsval._reading.source import DAY, Source
 from obsval._reading.stamps import Stamps, read_stamps
 from obsval._reading.tables import find_column, has_column, read_table
@@ -22,14 +22,14 @@ _KINDS = {"number": "plain numbers", "clock": "clock times without dates", "date
 
 
 def _read_ends(
-    table: pd.DataFrame, names: tuple[str, str], layout: Layout, codes: Indices
+    table: pd.DataFrame, names: tuple[str, str], layout: Layout, codes: Indices, notes: list[str]
 ) -> tuple[Stamps, Floats]:
     """Starts and lengths. A bare clock time before its start is on the next day."""
-    start = read_stamps(table, names[0], "start", layout, codes)
+    start = read_stamps(table, names[0], "start", layout, codes, notes)
     if is_duration(names[1]):
         length = read_durations(table, find_column(table, names[1], "end"), start, names[0], layout)
     else:
-        length = _time_between(table, names, start, read_stamps(table, names[1], "end", layout, codes))
+        length = _time_between(table, names, start, read_stamps(table, names[1], "end", layout, codes, []))
     for position in np.flatnonzero(length < 0)[:1]:
         raise InputError(
             f"{where(table, position)} ends before it starts. Check the row, and `start=` and `end=`."
@@ -51,7 +51,7 @@ def _time_between(table: pd.DataFrame, names: tuple[str, str], start: Stamps, en
 
 def read_episodes(series: Series, layout: Layout, notes: list[str]) -> Source:
     table, codes = series.table, series.codes
-    start, length = _read_ends(table, (layout.start or "", layout.end or ""), layout, codes)
+    start, length = _read_ends(table, (layout.start or "", layout.end or ""), layout, codes, notes)
     signal, values, states = read_signal(table, layout)
     require_complete(table, ~np.isnan(values), {"start or end": np.isnan(length), "unit": codes < 0})
     records = Records(codes, start.time, length, values, np.arange(len(table), dtype=np.int32), start.offset)
@@ -75,6 +75,8 @@ def read_episodes(series: Series, layout: Layout, notes: list[str]) -> Source:
         table=facts_of(table, layout),
         inputs=series.inputs,
         labels=series.labels,
+        facts=series.facts,
+        untimed=untimed_rows(series, np.isnan(length), layout),
         zone=start.zone,
     )
 
@@ -93,7 +95,7 @@ def without_overlaps(records: Records, locate: Any) -> Records:
         raise InputError(
             f"{locate(records.row[at + 1])} overlaps {locate(records.row[holder[at]])}, which has "
             "another value. "
-            "Correct their times; if they are of different units, pass `unit=`."
+            "Correct their times; if they are of different units, pass `unit=`; to keep one kind of row, `where=`."
         )
     return records.clipped(np.concatenate([[-np.inf], before]), np.inf)
 
@@ -102,13 +104,21 @@ def with_records(source: Source, file: Any, layout: Layout, notes: list[str]) ->
     """The source with each series' stated start and end, and with the series that list nothing."""
     table = read_table(file, expected=[name for name in (layout.unit, layout.start, layout.end) if name])
     unit, first, last = _record_columns(table, layout)
-    codes, listed = to_names(table[unit])
-    start, length = _read_ends(table, (first, last), layout, codes)
+    codes, listed, _, listed_facts = unit_names(table, unit)
+    start, length = _read_ends(table, (first, last), layout, codes, notes)
     require_complete(table, codes >= 0, {"start or end": np.isnan(length)})
     if start.kind != source.kind or (start.offset is None) != (source.records.offset is None):
         raise InputError(
             f"The times of `records=` are {_KINDS[start.kind]}, and the source's are {_KINDS[source.kind]}. "
             "Write both alike, with offsets from UTC in both or neither."
+        )
+    if start.kind == "number" and start.unit_seconds and source.unit_seconds:
+        scale = start.unit_seconds / source.unit_seconds
+        start, length = replace(start, time=start.time * scale), length * scale
+    if layout.where and layout.otherwise and (absent := sorted(set(listed) - set(source.names), key=natural)):
+        notes.append(
+            f"`where=` does not apply to `records=`, so {listing(absent, 4)} count as {layout.otherwise} "
+            "throughout. To leave them out, remove them from the records."
         )
     if start.wraps:
         length = np.where(length == 0, DAY, length)
@@ -128,6 +138,8 @@ def with_records(source: Source, file: Any, layout: Layout, notes: list[str]) ->
         early = records.spans(len(listed))[:, 0] < spans[:, 0]
         records = replace(records, time=records.time + DAY * early[records.unit])
     low, high = spans[records.unit].T
+    # An episode whose end is not known lasts to the end of its record.
+    records = replace(records, length=np.where(np.isinf(records.length), high - records.time, records.length))
     outside = (records.time < low) | (records.end > high + 1e-12 * np.abs(high))
     if (count := int((outside & ~np.isnan(records.value)).sum())) > 0:
         order = " Clock times without dates must be listed in order." * (source.kind == "clock")
@@ -140,7 +152,7 @@ def with_records(source: Source, file: Any, layout: Layout, notes: list[str]) ->
         names=listed,
         records=records.clipped(low, high) if source.episodes else records.take(~outside),
         spans=spans,
-        facts={name: [known.get(unit) for unit in listed] for name, known in facts.items()},
+        facts={name: [known.get(unit) for unit in listed] for name, known in facts.items()} | listed_facts,
         side_tables=(*source.side_tables, table),
         inputs=source.inputs + paths_among(file),
     )

@@ -13,7 +13,7 @@ from obsval._reading.cells import Locate, as_text, encode, is_blank, listing, lo
 from obsval._reading.delimited import key
 from obsval._reading.source import DAY, Source
 from obsval._reading.stamps import in_zone, parse_stamps
-from obsval._reading.tables import find_column, has_column
+from obsval._reading.tables import find_column, has_column, offered, titles_of
 
 
 class Links(NamedTuple):
@@ -91,7 +91,14 @@ class FactFinder:
                 and len(np.unique(listed.unit)) < len(everyone)
                 and self._side(name) is not None
             ):
-                return source.table[column], Links(listed.unit, listed.row, locator(source.table, column))
+                unit, row = listed.unit, listed.row
+                if source.untimed is not None:
+                    # A baseline row speaks for every unit of its series.
+                    pairs = (
+                        pd.DataFrame({"name": self._owners()}).reset_index(names="unit").merge(source.untimed)
+                    )
+                    unit, row = np.append(unit, pairs.unit), np.append(row, pairs.row)
+                return source.table[column], Links(unit, row, locator(source.table, column))
         if (table := self._side(name)) is not None:
             column = find_column(table, name)
             return table[column], Links(*self._join(table), locator(table, column))
@@ -99,28 +106,38 @@ class FactFinder:
             return pd.Series(values), Links(everyone, self.series, lambda at: f'{name}[{at}]: "{values[at]}"')
         if key(name) == "duration" and self.duration is not None:
             return pd.Series(self.duration), Links(everyone, everyone, str)
-        offered = [
-            *(() if source.table is None else source.table.attrs["header"]),
+        known_names = [
+            *(() if source.table is None else filter(None, titles_of(source.table))),
             *(c for table in source.side_tables for c in table.columns),
             *source.facts,
             "duration",
         ]
         raise InputError(
-            f'There is no column "{name}". Pass one of {listing(dict.fromkeys(offered), 30)} to `{option}=`, '
+            f'There is no column "{name}". Pass one of {offered(name, list(dict.fromkeys(known_names)))} to `{option}=`, '
             "or supply it with `units_table=`."
         )
+
+    def _owners(self) -> list[str]:
+        return [self.source.names[index] for index in self.series.tolist()]
 
     def _side(self, name: str) -> pd.DataFrame | None:
         return next((table for table in self.source.side_tables if has_column(table, name)), None)
 
     def _join(self, table: pd.DataFrame) -> tuple[Indices, Indices]:
         """Match by the unit column, or else by the column that names the most units or series."""
-        owners = [self.source.names[index] for index in self.series.tolist()]
-        options = []
-        unit = self.layout.unit
-        for index, column in enumerate(table.columns):
-            rows = pd.DataFrame({"name": list(map(_plain, as_text(table.iloc[:, index]).to_pylist()))})
-            for names in (self.names, owners):
+        owners, options, unit = self._owners(), [], self.layout.unit or ""
+        texts = [(column, as_text(cells).to_pylist()) for column, cells in table.items()]
+        known = [self.names, owners]
+        if len(parts := unit.split(",")) > 1 and "subject" in self.source.facts:
+            if all(has_column(table, part) for part in parts):
+                cells = [as_text(table[find_column(table, part)]).to_pylist() for part in parts]
+                texts.insert(0, (unit, list(map(" ".join, zip(*cells, strict=True)))))
+            else:
+                unit = parts[0]
+                known.append([self.source.facts["subject"][index] for index in self.series.tolist()])
+        for column, text in texts:
+            rows = pd.DataFrame({"name": list(map(_plain, text))})
+            for names in known:
                 pairs = pd.DataFrame({"name": list(map(_plain, names))})
                 matched = int(pairs.name.isin(rows.name).sum())
                 preferred = bool(matched) and key(column) in (key(unit), "unit")

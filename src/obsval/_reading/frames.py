@@ -116,7 +116,12 @@ def timed_by_index(given: Any, options: ReadOptions, typed: Layout) -> tuple[Any
     elif given.shape[1] == 1 and options.period is not None:
         value = typed.value or str(given.columns[0])
     present = {key(name) for name in (*given.columns, *given.index.names)}
-    is_named = typed.time or options.start or (options.time and key(options.time.split(",")[0]) in present)
+    is_named = (
+        typed.time
+        or typed.begin
+        or options.start
+        or (options.time and key(options.time.split(",")[0]) in present)
+    )
     if value is None or not timed:
         return given, options
     if is_named:

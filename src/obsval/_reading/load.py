@@ -15,14 +15,18 @@ from obsval._errors import InputError
 from obsval._options.reading import Layout, ReadOptions
 from obsval._reading.annotations import SUFFIXES, read_annotations
 from obsval._reading.arrays import read_array
+from obsval._reading.conditions import parse_conditions
+from obsval._reading.delimited import named
 from obsval._reading.episodes import fill_gaps, read_episodes, with_records
 from obsval._reading.facts import FactFinder
 from obsval._reading.frames import as_pandas, timed_by_index, with_facts
 from obsval._reading.samples import read_long
-from obsval._reading.series import is_folder, is_path, load_series, named_by, paths_among
+from obsval._reading.series import is_folder, is_path, load_series, paths_among, placement
 from obsval._reading.source import Source
-from obsval._reading.tables import has_column, read_table
+from obsval._reading.strays import check_strays
+from obsval._reading.tables import has_column, has_header, read_table
 from obsval._reading.wide import read_wide
+from obsval._reading.workbooks import WORKBOOKS
 
 # These say how one kind of file spells things, and mean nothing for another kind.
 _SPELLING = (
@@ -35,6 +39,10 @@ _SPELLING = (
     "otherwise",
     "decimal",
     "date_order",
+    "where",
+    "skip",
+    "no_header",
+    "begin",
 )
 
 
@@ -71,6 +79,8 @@ def load(
     source = _with_arrays(source, arrays)
     if options.records is not None:
         source = with_records(source, options.records, layout, notes)
+    if source.episodes and source.kind == "dated":
+        check_strays(source, notes)
     if layout.otherwise is not None:
         source = fill_gaps(source, layout.otherwise, notes)
     if np.isnan(source.records.value).all():
@@ -92,27 +102,68 @@ def _read(
         return read_array(given, options.times, options), options
     if options.times is not None:
         raise InputError("`times=` applies to arrays. For a table, name the column with `time=`.")
-    if options.time is None and options.start is None:
+    if typed is not None:
+        options = _placed_anew(given, options, typed)
+    if options.time is None and options.start is None and not options.counts_rows:
         if is_folder(given) or (is_path(given) and Path(given).suffix.lower() in SUFFIXES):
-            return read_annotations(Path(given), options), options
-        options.refuse(["value"], "a wide table (for a long one, pass `time=` too)")
-        table = read_table(
-            given, expected=[options.unit] if options.unit else [], sheet=options.sheet, notes=notes
+            return read_annotations(Path(given), options, options.records is not None, notes), options
+        options.refuse(
+            ["value"], "a wide table (for a long one, pass `time=` too, or `step=` if it has no times)"
         )
+        options.refuse(["no_header"], "a wide table, whose headers are its times")
+        expected = [options.unit] if options.unit else []
+        table = read_table(
+            given, expected=expected, sheet=options.sheet, notes=notes, place=placement(options)
+        )
+        options = _with_known_conditions(table, options, typed, notes)
         return read_wide(given, table, options, notes), options
     others = paths_among(options.records, options.units_table, options.weights)
     may_lack_unit = typed is not None and typed.unit is None and is_folder(given)
     series = load_series(given, options, others, notes, may_lack_unit)
-    if may_lack_unit and not has_column(series.table, options.unit or ""):
+    if may_lack_unit and not any(
+        has_column(series.table, name) for name in (options.unit or "", (options.unit or "").split(",")[0])
+    ):
         options = evolve(options, unit=None)
-    when = (options.time or options.start or "").split(",")[0]
+    when = (options.time or options.start or options.value or "").split(",")[0]
     if typed is not None and not (typed.time or typed.start or typed.value or has_column(series.table, when)):
         # A table without the pilot's column of times may have the times as its headers.
         with suppress(InputError):
             wide = for_wide(options, typed)
             return read_wide(given, series.table, wide, notes), wide
-    reader = read_long if options.time is not None else read_episodes
-    return reader(named_by(series, options.unit), options, notes), options
+    options = _with_known_conditions(series.table, options, typed, notes)
+    if typed is not None and options.counts_rows and options.begin != typed.begin:
+        raise InputError("These rows have no times, and the pilot's start is not theirs. Pass `begin=`.")
+    reader = read_long if options.start is None else read_episodes
+    return reader(series.chosen(options, notes), options, notes), options
+
+
+def _placed_anew(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:
+    """Without the pilot's `skip` and `no_header`, where the new table shows that they do not fit it."""
+    names = [name for name in (options.unit, options.time, options.start, options.end, options.value) if name]
+    is_text = is_path(given) and not is_folder(given) and not str(given).lower().endswith(WORKBOOKS)
+    if not is_path(given) or (options.no_header and named(names)):
+        options = evolve(options, skip=typed.skip, no_header=typed.no_header)
+    elif (
+        options.skip
+        and is_text
+        and not options.no_header
+        and not has_header(Path(given), names, options.skip)
+    ):
+        options = evolve(options, skip=typed.skip)
+    return evolve(options, begin=typed.begin) if options.time or options.start else options
+
+
+def _with_known_conditions(
+    table: pd.DataFrame, options: ReadOptions, typed: Layout | None, notes: list[str]
+) -> ReadOptions:
+    """New units need not have the columns by which the pilot's rows were chosen."""
+    if typed is None or typed.where:
+        return options
+    unknown = [one.text for one in parse_conditions(options) if not has_column(table, one.column)]
+    notes += [
+        f"The pilot's `where={text!r}` is not applied, since there is no such column." for text in unknown
+    ]
+    return evolve(options, where=[text for text in options.where if text not in unknown])
 
 
 def _without_arrays(options: ReadOptions) -> tuple[ReadOptions, dict[str, Any]]:

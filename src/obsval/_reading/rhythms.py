@@ -9,7 +9,8 @@ for the annotation before it. Types 60 to 62 set fields and take no time. A word
 """
 
 import re
-from datetime import datetime
+from contextlib import suppress
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -17,10 +18,13 @@ import numpy as np
 from obsval._errors import InputError
 
 _RHYTHM, _SKIP, _TEXT = 28, 59, 63
+_FLOAT = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
+# name[/segments] signals [frequency[/counter[(base)]] [samples [[[HH:]MM:]SS[.sss] [DD/MM/YYYY]]]]
 _RECORD_LINE = re.compile(
-    r"\S+\s+\d+(?:\s+(\d+\.?\d*)\S*(?:\s+(\d+)(?:\s+(\d+:\d+:\d+)\S*(?:\s+(\d+/\d+/\d+))?)?)?)?", re.ASCII
+    rf"\S+\s+\d+(?:\s+({_FLOAT})(?:/\S*)?(?:\s+(\d+)(?:\s+(\S+)(?:\s+(\S+).*)?)?)?)?(?:\s+#.*)?", re.ASCII
 )
-_RESOLUTION = re.compile(r"## time resolution: (\d+\.?\d*)", re.ASCII)
+_BASE_TIME = re.compile(r"(?:(?:(\d\d?):)?(\d\d?):)?(\d\d?(?:\.\d*)?)", re.ASCII)
+_RESOLUTION = re.compile(rf"## time resolution: ({_FLOAT})", re.ASCII)
 _DEFAULT_FREQUENCY = 250.0
 
 
@@ -36,13 +40,15 @@ def _load(file: Path) -> bytes:
 def read_header(file: Path) -> tuple[float, int, datetime | None]:
     """Samples per second, the number of samples (0 if not given), and when the record began."""
     lines = [line.strip() for line in _load(file).decode("latin-1").splitlines()]
-    match = _RECORD_LINE.match(next((line for line in lines if line and not line.startswith("#")), ""))
+    match = _RECORD_LINE.fullmatch(next((line for line in lines if line and not line.startswith("#")), ""))
     if match is None:
         raise InputError(f"{file.name} is not a WFDB header. Fetch it again.")
-    try:
-        began = datetime.strptime(f"{match[4]} {match[3]}", "%d/%m/%Y %H:%M:%S")
-    except ValueError:
-        began = None
+    began = None
+    if clock := _BASE_TIME.fullmatch(match[3] or ""):
+        hours, minutes, seconds = (float(part or 0) for part in clock.groups())
+        with suppress(ValueError):
+            day = datetime.strptime(match[4] or "", "%d/%m/%Y")
+            began = day + timedelta(hours=hours, minutes=minutes, seconds=seconds)
     return float(match[1] or 0) or _DEFAULT_FREQUENCY, int(match[2] or 0), began
 
 

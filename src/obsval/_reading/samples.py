@@ -8,21 +8,23 @@ import numpy as np
 import pandas as pd
 
 from obsval._errors import InputError
-from obsval._model import Floats, Indices, Records, run_starts
+from obsval._model import Floats, Records, run_starts
 from obsval._options.reading import Layout
 from obsval._reading.asides import find_settings
-from obsval._reading.cells import filled_cells, listing, locator, to_signal, where
-from obsval._reading.delimited import key
+from obsval._reading.cells import listing, locator, to_signal, where
+from obsval._reading.conditions import without_doses
+from obsval._reading.delimited import named
+from obsval._reading.repeats import settle_repeats
 from obsval._reading.series import Series, fact_names
 from obsval._reading.source import DAY, HOUR, Source
-from obsval._reading.stamps import read_stamps
-from obsval._reading.tables import find_column
+from obsval._reading.stamps import counted_stamps, counts_from_1970, read_stamps
+from obsval._reading.tables import find_column, has_column, titles_of
 
 
 def read_signal(table: pd.DataFrame, layout: Layout) -> tuple[str, Floats, tuple[str, ...] | None]:
     if layout.value is None:
         raise InputError(
-            f"Pass `value=` with the column of the readings: one of {listing(table.columns, 30)}."
+            f"Pass `value=` with the column of the readings: one of {listing(table.columns, 100)}."
         )
     column = find_column(table, layout.value, "value")
     return column, *to_signal(table[column], layout, table.attrs["separator"], locator(table, column))
@@ -30,8 +32,16 @@ def read_signal(table: pd.DataFrame, layout: Layout) -> tuple[str, Floats, tuple
 
 def facts_of(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     """Only the columns that are still needed, so that the others' memory is freed."""
-    wanted = set(map(key, fact_names(layout)))
-    return table.loc[:, [key(column) in wanted for column in table.columns]].copy(deep=False)
+    wanted = {find_column(table, name) for name in fact_names(layout) if has_column(table, name)}
+    return table.loc[:, [column in wanted for column in table.columns]].copy(deep=False)
+
+
+def untimed_rows(series: Series, timeless: Any, layout: Layout) -> pd.DataFrame | None:
+    """The rows of a series that have no time, such as a baseline's, where facts are wanted."""
+    rows: Any = np.flatnonzero(timeless & (series.codes >= 0)) if fact_names(layout) else []
+    if not len(rows):
+        return None
+    return pd.DataFrame({"name": [series.names[code] for code in series.codes[rows].tolist()], "row": rows})
 
 
 def require_complete(table: pd.DataFrame, used: Any, gaps: dict[str, Any]) -> None:
@@ -42,9 +52,28 @@ def require_complete(table: pd.DataFrame, used: Any, gaps: dict[str, Any]) -> No
             )
 
 
+def _check_header(table: pd.DataFrame, layout: Layout) -> None:
+    """A first row of data must not be taken for the header, as it can be where columns are named by position."""
+    if layout.no_header or "top" not in table.attrs or not (layout.value or "").isdecimal():
+        return
+    titles = [title for title in titles_of(table) if title]
+    numeric = sum(title.lstrip("-")[:1].isdigit() for title in titles)
+    if numeric == len(titles) or (
+        numeric and layout.value not in titles and not named([layout.time or "", layout.unit or ""])
+    ):
+        raise InputError(
+            f"The header of {table.attrs['files'][0]} ({listing(titles, 4)}) looks like a row of data. "
+            "If there is no header, pass `no_header=True`."
+        )
+
+
 def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
-    table, codes = series.table, series.codes
-    stamps = read_stamps(table, layout.time or "", "time", layout, codes)
+    table, codes = without_doses(series.table, layout, notes), series.codes
+    _check_header(table, layout)
+    if series.counts is None:
+        stamps = read_stamps(table, layout.time or "", "time", layout, codes, notes)
+    else:
+        stamps = counted_stamps(series.counts, layout)
     signal, values, states = read_signal(table, layout)
     timeless = np.isnan(stamps.time)
     settings = find_settings(codes, timeless) & ~np.isnan(values)
@@ -69,6 +98,11 @@ def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
         and not np.nansum(np.abs(stamps.offset))
     ):
         notes.append("The times are in UTC, and so are the periods. For local ones, pass `timezone=`.")
+    is_epoch = stamps.kind == "number" and layout.time_unit is not None and counts_from_1970(stamps, layout)
+    if is_epoch and layout.period is not None:
+        notes.append(
+            "If the times count from 1970, the periods are those of UTC. For local ones, pass `timezone=`."
+        )
     if stamps.wraps:
         records = unwrap(records, lambda row: where(table, row), notes)
     source = Source(
@@ -82,9 +116,11 @@ def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
         table=facts_of(table, layout),
         inputs=series.inputs,
         labels=series.labels,
+        facts=series.facts,
+        untimed=untimed_rows(series, timeless, layout),
         zone=stamps.zone,
     )
-    return settle_repeats(source, layout, table)
+    return settle_repeats(source, layout, table, notes, series)
 
 
 def unwrap(records: Records, locate: Callable[[int], str], notes: list[str]) -> Records:
@@ -108,59 +144,3 @@ def unwrap(records: Records, locate: Callable[[int], str], notes: list[str]) -> 
     firsts = run_starts(records.unit)
     days -= np.repeat(days[firsts], np.diff(firsts, append=len(days)))
     return replace(records, time=records.time + days * DAY)
-
-
-def settle_repeats(source: Source, layout: Layout, table: pd.DataFrame) -> Source:
-    """One sample per series and time: repeated rows count once, and replicates as their mean."""
-    records = source.records
-    repeats = records.continues & (records.time[1:] == records.time[:-1])
-    if layout.replicates and source.states:
-        raise InputError("`replicates=True` averages numbers, and these values are states. Leave it out.")
-    if not repeats.any():
-        return source
-    firsts = np.flatnonzero(np.concatenate([[True], ~repeats]))
-    low, high = np.fmin.reduceat(records.value, firsts), np.fmax.reduceat(records.value, firsts)
-    kept = records.take(_best_described(records, firsts, facts_of(table, layout)))
-    if layout.replicates:
-        means, noise = _replicate_means(records.value, firsts)
-        return replace(source, records=replace(kept, value=means), replicate_noise=noise)
-    for group in np.flatnonzero(low < high)[:1]:
-        start = firsts[group]
-        one, other = sorted(start + int(np.argmax(records.value[start:] == v[group])) for v in (low, high))
-        values = [
-            source.states[int(v)] if source.states else f"{v:g}" for v in records.value[[one, other]].tolist()
-        ]
-        fixes = ["If they are repeated measurements, pass `replicates=True`."]
-        if layout.unit is None and layout.time is not None:
-            fixes.append("If the file holds several series, name their column with `unit=`.")
-        elif layout.subject is not None:
-            fixes.append("If they are of different subjects, give their units different names.")
-        if source.kind == "dated" and records.offset is None:
-            fixes.append("If the clocks went back, pass `timezone=`, such as `timezone='Europe/Madrid'`.")
-        raise InputError(
-            f'{where(table, records.row[other])}: "{source.names[records.unit[one]]}" has two '
-            "different values at "
-            f"one time, {values[1]} here and {values[0]} in {where(table, records.row[one])}.\n"
-            f"{' '.join(fixes)} Otherwise remove one."
-        )
-    return replace(source, records=replace(kept, value=low))
-
-
-def _best_described(records: Records, firsts: Indices, facts: pd.DataFrame) -> Indices:
-    """Of each run of rows, the first that fills the most facts, such as the row of a dose."""
-    if not facts.shape[1]:
-        return firsts
-    filled = np.sum([filled_cells(column) for _, column in facts.items()], axis=0)[records.row]
-    run = np.repeat(np.arange(len(firsts)), np.diff(firsts, append=len(filled)))
-    return np.lexsort((-filled, run))[firsts]
-
-
-def _replicate_means(values: Floats, firsts: Indices) -> tuple[Floats, float | None]:
-    """Each group's mean, and the pooled variance within groups times the average of 1/size."""
-    seen = ~np.isnan(values)
-    counts = np.add.reduceat(seen.astype(int), firsts)
-    means = np.add.reduceat(np.nan_to_num(values), firsts) / np.where(counts, counts, np.nan)
-    squares = np.nansum((values - np.repeat(means, np.diff(firsts, append=len(values)))) ** 2)
-    counts = counts[counts > 0]
-    freedom = (counts - 1).sum()
-    return means, float(squares / freedom * np.mean(1 / counts)) if freedom else None

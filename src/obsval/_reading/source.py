@@ -37,6 +37,7 @@ class Source:
     signal: str = "value"
     states: tuple[str, ...] | None = None
     table: "pd.DataFrame | None" = None  # the columns that flags name, by `records.row`
+    untimed: "pd.DataFrame | None" = None  # the `name` of the series and the `row`, of rows with no time
     side_tables: "tuple[pd.DataFrame, ...]" = ()  # with a row per unit or series
     annotated: bool = False  # each series is a file that states its own span and subject
     facts: dict[str, Any] = field(default_factory=dict)  # one value per series, by name

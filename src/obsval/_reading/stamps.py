@@ -12,26 +12,30 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsval._errors import InputError
-from obsval._model import Floats, Indices
-from obsval._notation.times import duration_seconds
+from obsval._model import Floats, Indices, Mask
+from obsval._notation.days import calendar_of
+from obsval._notation.times import TimeAxis, duration_seconds
 from obsval._options.reading import Layout
 from obsval._reading import calendar
 from obsval._reading.cells import (
+    FILE_STRIDE,
     Locate,
     as_text,
     encode,
     exact_floats,
     first,
     is_blank,
+    listing,
     locator,
     matches,
     parse_cells,
     plain_forms,
+    replacements,
     to_numbers,
 )
-from obsval._reading.clocks import COMPACT_DATE, span_starts, spell_out, with_colons
+from obsval._reading.clocks import COMPACT_DATE, span_starts, spell_out, with_colons, without_sas_forms
 from obsval._reading.source import DAY, HOUR, TimeKind
-from obsval._reading.tables import find_column, has_column
+from obsval._reading.tables import find_columns
 
 _DATE_AND_CLOCK = (
     r"^(?P<date>.*?)(?:(?:[\sT,_@]|\sat\s|\s-\s)*"
@@ -43,6 +47,8 @@ _DAY_COUNT = re.compile(r"([0-9]{1,5}) ?(?:d ?\+|days?)")
 _ENDS_IN_DATE = re.compile(
     r"(?:^| )((?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d)(?:[ T]\d\d:\d\d[\d:.+Z-]*)?$"
 )
+_EXCEL_ZERO = calendar.day_number(1899, 12, 31)
+_EPOCHS = (3e8, 5e9)  # seconds from 1970 to about 1980 and 2130
 _SLICE = 1 << 20
 _FORMS = "Write times like 2024-03-25 08:00, 08:00 or 2.5."
 _PARTS = ("year", "month", "day", "hour", "min", "sec")
@@ -59,18 +65,87 @@ class Stamps:
     wraps: bool = False  # bare clock times, whose day only their order tells
     ends_day: bool = False  # the clock reaches 24:00 and never shows 00:00
     zone: tzinfo | None = None  # of a frame's own timestamps
+    evidence: Indices | None = None  # of the order of day and month: see `calendar.Dates`
+    doubt: str | None = None
 
 
-def read_stamps(frame: pd.DataFrame, names: str, option: str, layout: Layout, series: Indices) -> Stamps:
+def read_stamps(
+    frame: pd.DataFrame, names: str, option: str, layout: Layout, series: Indices, notes: list[str]
+) -> Stamps:
     """The times in one column, or in several: `date,time` or `year,month,day,hour`."""
-    parts = [names] if has_column(frame, names) else names.split(",")
-    columns = [find_column(frame, part, option) for part in parts]
-    locate = locator(frame, columns[0])
-    if len(columns) == 1:
-        stamps = parse_stamps(frame[columns[0]], layout, frame.attrs.get("separator", ""), locate)
-    else:
-        stamps = _combine(frame, columns, layout)
-    return in_zone(stamps, layout, series, locate)
+    columns = find_columns(frame, names, option)
+    files = frame.attrs.get("files", ())
+    try:
+        parts = [_read_columns(frame, columns, layout)]
+    except calendar.MixedOrders:
+        if len(files) < 2:
+            raise
+        # Each file of a folder may show an order of its own.
+        parts = [
+            _read_columns(rows, columns, layout) for _, rows in frame.groupby(frame.index // FILE_STRIDE)
+        ]
+    stamps = parts[0] if len(parts) == 1 else _joined(parts, columns[0])
+    notes += [part.doubt for part in parts if part.doubt][:1]
+    if stamps.evidence is not None and len(files) > 1:
+        shown = pd.Series(stamps.evidence).groupby(frame.index // FILE_STRIDE).max()
+        if guessed := [files[file] for file in shown.index[shown == 1]]:
+            notes.append(
+                f"No date in {listing(guessed, 4)} shows whether the day or the month comes first, so the order "
+                "of the other files is used. If it is the same, `date_order=` confirms it."
+            )
+    return in_zone(stamps, layout, series, locator(frame, columns[0]))
+
+
+def _read_columns(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
+    if len(columns) > 1:
+        return _combine(frame, columns, layout)
+    cells, separator = relabelled(frame[columns[0]], layout), frame.attrs.get("separator", "")
+    return parse_stamps(cells, layout, separator, locator(frame, columns[0]))
+
+
+def _joined(parts: list[Stamps], column: str) -> Stamps:
+    if len({(part.kind, part.offset is None) for part in parts}) > 1:
+        raise InputError(f'The files hold different kinds of time in "{column}". Write them alike.')
+    offsets = [part.offset for part in parts if part.offset is not None]
+    time = np.concatenate([part.time for part in parts])
+    return Stamps(time, parts[0].kind, np.concatenate(offsets) if offsets else None)
+
+
+def relabelled(cells: pd.Series, layout: Layout) -> pd.Series:
+    """With the words that `replace=` names, such as Predose, as their times."""
+    words = {mark: new for mark, new in replacements(layout).items() if not re.fullmatch(_NUMBER, mark)}
+    if not words or cells.dtype.kind in "iufmM":
+        return cells
+    text = as_text(cells)
+    at = pc.index_in(pc.utf8_lower(text), pa.array(words))
+    text = pc.coalesce(pa.array(words.values()).take(at), text)
+    return pd.Series(pd.arrays.ArrowExtensionArray(text), name=cells.name)
+
+
+def counted_stamps(counts: Indices, layout: Layout) -> Stamps:
+    """The times of consecutive samples, `step=` apart, from `begin=` or from 0."""
+
+    def locate(_: int) -> str:
+        return f"`begin={layout.begin!r}`"
+
+    first = parse_stamps(pd.Series([layout.begin or "0"]), Layout(date_order=layout.date_order), "", locate)
+    first = in_zone(first, layout, np.zeros(1, dtype=int), locate)
+    if np.isnan(first.time[0]):
+        raise InputError(f"{locate(0)} is not a time. {_FORMS}")
+    seconds = duration_seconds(layout.step or "")
+    if first.kind == "number" and (seconds is None or layout.time_unit):
+        unit = duration_seconds(layout.time_unit or "")
+        return Stamps(
+            first.time[0] + counts * TimeAxis(unit_seconds=unit).parse_duration(layout.step or ""), "number"
+        )
+    if seconds is None:
+        raise InputError("With a clock time in `begin=`, `step=` needs a unit, such as 30s or 1h.")
+    if first.kind == "number":
+        return Stamps(first.time[0] + counts * seconds / HOUR, "number", unit_seconds=HOUR)
+    time = first.time[0] + counts * seconds
+    if layout.timezone is not None:
+        return Stamps(time, "dated", calendar.offsets_at(time, layout.timezone))
+    return Stamps(time, first.kind, None if first.offset is None else np.full(len(time), first.offset[0]))
 
 
 def parse_stamps(cells: pd.Series, layout: Layout, separator: str, locate: Locate) -> Stamps:
@@ -99,17 +174,28 @@ def parse_stamps(cells: pd.Series, layout: Layout, separator: str, locate: Locat
     pa.default_memory_pool().release_unused()
     distinct = plain_forms(distinct) if layout.time_unit else spell_out(plain_forms(distinct))
     sample = distinct[:1000].filter(~is_blank(distinct[:1000]))
+    if any(text[:1].isdigit() and duration_seconds(text) for text in sample[:50].to_pylist()):
+        return _durations(codes, distinct, locate)
     compact = len(sample) > 0 and layout.time_unit is None and matches(sample, COMPACT_DATE).all()
     if not compact and matches(sample, _NUMBER).sum() * 2 >= len(sample):
-        codes, _, values, words = parse_cells(cells, Layout(decimal=layout.decimal), separator, locate)
+        codes, texts, values, words = parse_cells(cells, Layout(decimal=layout.decimal), separator, locate)
         if words.any():
-            raise InputError(f"{locate(first(codes, words))} is not a number, as the other times are.")
+            fix = _label_fix(texts, codes, words)
+            raise InputError(f"{locate(first(codes, words))} is not a number, as the other times are. {fix}")
         return Stamps(values[codes], "number")
     if duration_seconds(sample[0].as_py()) is not None:
         return _durations(codes, distinct, locate)
-    stamps = _calendar_times(distinct, layout, lambda index: locate(int(np.argmax(codes == index))))
+    stamps = _calendar_times(
+        without_sas_forms(distinct), layout, lambda index: locate(int(np.argmax(codes == index)))
+    )
     offset = None if stamps.offset is None else stamps.offset[codes]
-    return replace(stamps, time=stamps.time[codes], offset=offset)
+    evidence = None if stamps.evidence is None else stamps.evidence[codes]
+    return replace(stamps, time=stamps.time[codes], offset=offset, evidence=evidence)
+
+
+def _label_fix(texts: pa.Array, codes: Indices, flagged: Mask) -> str:
+    label = texts[codes[first(codes, flagged)]].as_py()[:60]
+    return f"If it stands for a time, pass `replace={label + '=TIME'!r}`."
 
 
 def _may_be_dates(cells: pd.Series, layout: Layout) -> bool:
@@ -121,11 +207,15 @@ def _may_be_dates(cells: pd.Series, layout: Layout) -> bool:
 
 def _durations(codes: Indices, distinct: pa.Array, locate: Locate) -> Stamps:
     """Times such as 30min and 2h, in hours."""
-    seconds = np.array(
-        [0.0 if text == "0" else duration_seconds(text) for text in distinct.to_pylist()], float
-    )
+    texts = [re.sub(r"(?<=\d),(?=\d\d?\b)", ".", text) for text in distinct.to_pylist()]
+    # A bare number has the unit that all the others have, and 0 needs none.
+    units = {re.sub(r"^[-+\d. ]+", "", text).lower() for text in texts if duration_seconds(text) is not None}
+    unit = units.pop() if len({duration_seconds(one) for one in units}) == 1 else ""
+    whole = (text + ("h" if text == "0" else unit) if re.fullmatch(_NUMBER, text) else text for text in texts)
+    seconds = np.array(list(map(duration_seconds, whole)), float)
     if (bad := np.isnan(seconds) & ~is_blank(distinct)).any():
-        raise InputError(f"{locate(first(codes, bad))} is not a duration, as the other times are.")
+        fix = _label_fix(distinct, codes, bad)
+        raise InputError(f"{locate(first(codes, bad))} is not a duration, as the other times are. {fix}")
     return Stamps(seconds[codes] / HOUR, "number", unit_seconds=HOUR)
 
 
@@ -148,11 +238,15 @@ def _calendar_times(text: pa.Array, layout: Layout, locate: Locate) -> Stamps:
     parsed = np.array([calendar.clock_seconds(clock or "0") for clock in span_starts(clocks.to_pylist())])
     seconds, offset = parsed[clock_codes, 0], parsed[clock_codes, 1]
     labels = dates.to_pylist()
-    days = calendar.parse_dates(
+    days, evidence, doubt = calendar.parse_dates(
         labels, layout.date_order, lambda at: locate(int(np.argmax(date_codes == at)))
     )
     dated = not np.isnan(days).all()
-    if dated:
+    is_bare = np.array([not label for label in labels])
+    if dated and (is_bare[date_codes] & ~blank).any() and (np.abs(days[~is_bare] - _EXCEL_ZERO) < 60).all():
+        # Excel shows a clock time past midnight as one of the first days of 1900.
+        dated, days = False, np.where(is_bare, 0, np.maximum(days - _EXCEL_ZERO, 0))
+    elif dated:
         seconds[seconds > DAY] = np.nan
     else:
         counts = (_DAY_COUNT.fullmatch(label) for label in labels)
@@ -164,18 +258,18 @@ def _calendar_times(text: pa.Array, layout: Layout, locate: Locate) -> Stamps:
         order = f" in the order {layout.date_order}" if layout.date_order else ""
         what = f"a date and time{order}, as the others are" if dated else "a time"
         raise InputError(f"{locate(int(bad.argmax()))} is not {what}. {_FORMS}")
-    zoned = ~np.isnan(offset)
+    zoned, evidence = ~np.isnan(offset), None if evidence is None else evidence[date_codes]
     if not (dated and zoned.any()):
         wraps = not dated and np.nanmax(time) <= DAY and not np.nanmax(days)
-        return Stamps(
-            time, "dated" if dated else "clock", wraps=bool(wraps), ends_day=_ends_day(seconds[~blank])
-        )
+        kind: TimeKind = "dated" if dated else "clock"
+        ends_day = _ends_day(seconds[~blank])
+        return Stamps(time, kind, wraps=bool(wraps), ends_day=ends_day, evidence=evidence, doubt=doubt)
     if (bare := ~zoned & ~blank).any():
         raise InputError(
             f"{locate(int(bare.argmax()))} has no offset from UTC, as other times have. Give one in "
             "all or none."
         )
-    return Stamps(time - offset, "dated", offset)
+    return Stamps(time - offset, "dated", offset, evidence=evidence, doubt=doubt)
 
 
 def _ends_day(seconds: Floats) -> bool:
@@ -231,6 +325,8 @@ def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
         offset,
         wraps=wraps,
         ends_day=_ends_day(time - midnight),
+        evidence=parts[0].evidence,
+        doubt=parts[0].doubt,
     )
 
 
@@ -249,12 +345,27 @@ def _from_year_month_day(frame: pd.DataFrame, columns: list[str], layout: Layout
     return days
 
 
+def counts_from_1970(stamps: Stamps, layout: Layout) -> bool:
+    """Whether plain numbers in `time_unit=` have the size of epoch stamps."""
+    seconds, time = duration_seconds(layout.time_unit or "") or 0.0, stamps.time[~np.isnan(stamps.time)]
+    is_plain = stamps.kind == "number" and stamps.unit_seconds is None and time.size > 0
+    return is_plain and bool(
+        _EPOCHS[0] < np.median(time[:1000]) * seconds and time.max() * seconds < _EPOCHS[1]
+    )
+
+
 def in_zone(stamps: Stamps, layout: Layout, series: Indices, locate: Locate) -> Stamps:
     """On the clock of `timezone=`, where that is given."""
+    if (layout.timezone or calendar_of(layout.period)) and counts_from_1970(stamps, layout):
+        seconds = duration_seconds(layout.time_unit or "") or 1.0
+        stamps = Stamps(np.round(stamps.time * seconds, 3), "dated", np.zeros(len(stamps.time)), seconds)
     if layout.timezone is None:
         return stamps
     if stamps.kind != "dated":
-        raise InputError("`timezone=` needs times with dates, and these have none. Leave it out.")
+        raise InputError(
+            "`timezone=` needs times with dates, and these have none. Leave it out, or for numbers that count "
+            "from 1970 pass their unit, such as `time_unit='s'` or `time_unit='ms'`."
+        )
     if stamps.offset is not None:
         return replace(stamps, offset=calendar.offsets_at(stamps.time, layout.timezone))
     offset = calendar.offsets_of_clock(stamps.time, layout.timezone, series)
@@ -273,7 +384,7 @@ def dates_in_names(names: Sequence[str], layout: Layout, notes: list[str]) -> tu
         return None, False
     texts = [match[1] for match in found if match]
     try:
-        days = calendar.parse_dates(texts, layout.date_order, lambda at: f'The unit "{names[at]}"')
+        days = calendar.parse_dates(texts, layout.date_order, lambda at: f'The unit "{names[at]}"').days
     except InputError as error:
         notes.append(f"The units' dates do not count for the folds. {error}")
         return None, False

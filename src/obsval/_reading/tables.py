@@ -1,9 +1,11 @@
-"""The one place that opens a table: CSV and its relatives, Excel, Parquet or a DataFrame."""
+"""The one place that opens a table: CSV and its relatives, Excel, Parquet, a statistical file or a DataFrame."""
 
 import csv
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
@@ -17,18 +19,27 @@ from obsval._reading.asides import without_summary, without_units
 from obsval._reading.cells import FILE_STRIDE, listing, to_numbers
 from obsval._reading.delimited import (
     HEAD_ROWS,
+    LONG_HEAD_ROWS,
+    Placement,
+    filled,
     find_header,
     key,
     load_text,
+    named,
+    positions,
     read_delimited,
     sniff,
 )
 from obsval._reading.frames import as_pandas
 from obsval._reading.limits import MAX_BYTES, MAX_ROWS, check_limit
+from obsval._reading.packed import STATISTICAL, read_statistical
+from obsval._reading.sections import LOOKAHEAD, begins_table, second_table_warning
 from obsval._reading.workbooks import WORKBOOKS, sheet_rows
 
 __all__ = ["find_column", "read_table", "to_numbers"]
 
+_ANYWHERE = Placement()
+_MOST_LISTED = 100
 _PARQUET = (".parquet", ".pq")
 FOLDER_TABLES = (".csv", ".tsv", *WORKBOOKS, *_PARQUET)
 
@@ -44,6 +55,7 @@ def read_table(
     sheet: str | None = None,
     only: Sequence[str] | None = None,
     notes: list[str] | None = None,
+    place: Placement = _ANYWHERE,
 ) -> pd.DataFrame:
     """The table, indexed by row number, without title rows, empty rows and repeats of the header.
 
@@ -55,46 +67,81 @@ def read_table(
     notes = [] if notes is None else notes
 
     def choose(header: list[str]) -> list[int]:
-        titles.extend(filter(None, header))
-        present = set(map(key, header))
+        titles.extend(header)
+        numbers = [str(index + 1) for index in range(len(header))]
+        present = {*map(key, header), *numbers}
         found = all(key(name) in present or set(map(key, name.split(","))) <= present for name in expected)
         wanted = {key(part) for name in only or () for part in (name, *name.split(","))}
-        return [i for i, name in enumerate(header) if only is None or not found or key(name) in wanted]
+        return [
+            index
+            for index, name in enumerate(header)
+            if only is None or not found or key(name) in wanted or numbers[index] in wanted
+        ]
 
-    if isinstance(source := as_pandas(source), pd.DataFrame):
+    source = as_pandas(source)
+    path = None if isinstance(source, pd.DataFrame) else existing_file(source)
+    suffix = "" if path is None else path.suffix.lower()
+    if (path is None or suffix in (*_PARQUET, *STATISTICAL)) and (place.skip or not place.has_header):
+        raise InputError("`skip=` and `no_header=True` apply to text files and workbooks. Leave them out.")
+    if path is None:
         return _titled(frame := _from_frame(source, "The table"), list(frame.columns))
-    path = existing_file(source)
-    if sheet is not None and path.suffix.lower() not in WORKBOOKS:
+    if sheet is not None and suffix not in WORKBOOKS:
         raise InputError(f"`sheet=` applies to Excel files, and {path.name} is not one. Leave it out.")
     with opening(path):
-        if path.suffix.lower() in _PARQUET:
+        if suffix in _PARQUET:
             return _titled(_from_parquet(path, choose), titles)
-        if path.suffix.lower() in WORKBOOKS:
+        if suffix in STATISTICAL:
+            return _titled(frame := _from_frame(read_statistical(path), path.name), list(frame.columns))
+        if suffix in WORKBOOKS:
             rows, separator = sheet_rows(path, sheet, expected), ""
-            top = find_header(rows[:HEAD_ROWS], expected)[1]
-            chosen = choose(rows[top])
-            header = [rows[top][index].strip() for index in chosen]
-            columns = [pa.chunked_array([[row[i] for row in rows[top + 1 :]]], pa.string()) for i in chosen]
-            numbers: Any = np.arange(top + 2, len(rows) + 1)
+            header, columns, numbers = _from_rows(rows, path.name, expected, choose, notes, place)
         else:
-            header, columns, numbers, separator = read_delimited(path, expected, choose, notes)
-    frame = _from_text(header, columns, numbers, path.name, separator)
+            header, columns, numbers, separator = read_delimited(path, expected, choose, notes, place)
+    frame = _from_text(header, columns, numbers, path.name, separator, place.has_header)
+    frame.attrs["top"] = int(numbers[0])
     return _titled(without_summary(without_units(frame, notes), notes), titles)
 
 
-def has_header(path: Path, expected: Sequence[str]) -> bool:
+def _from_rows(
+    rows: list[list[str]],
+    name: str,
+    expected: Sequence[str],
+    choose: Callable[[list[str]], list[int]],
+    notes: list[str],
+    place: Placement,
+) -> tuple[list[str], list[pa.ChunkedArray], Any]:
+    """The names and cells of a sheet's chosen columns, and each row's number."""
+    rows = rows[place.skip :] or [[]]
+    top = find_header(rows[:LONG_HEAD_ROWS], expected)[1] if place.has_header else -1
+    header = [cell.strip() for cell in rows[top]] if place.has_header else positions(rows)
+    body, first = rows[top + 1 :], place.skip + top + 2
+    for at in (at for at in range(2, len(body)) if not filled(body[at - 1]) and filled(body[at])):
+        if begins_table(header, body[: min(at, HEAD_ROWS)], body[at : at + LOOKAHEAD]):
+            notes.append(second_table_warning(name, first + at))
+            body = body[:at]
+            break
+    chosen = choose(header)
+    columns = [pa.chunked_array([[row[index] for row in body]], pa.string()) for index in chosen]
+    return [header[index] for index in chosen], columns, first + np.arange(len(body))
+
+
+def has_header(path: Path, expected: Sequence[str], skip: int = 0) -> bool:
     """Whether a text file is a table with these columns."""
     try:
         with opening(existing_file(path)):
-            return find_header(sniff(load_text(path), expected)[1], expected)[0] >= len(expected)
+            return find_header(sniff(load_text(path, skip), expected)[1], expected)[0] >= len(named(expected))
     except InputError:
         return False
 
 
 def _titled(frame: pd.DataFrame, titles: list[str]) -> pd.DataFrame:
-    """With the names of all the file's columns, loaded or not, for messages."""
-    frame.attrs["header"] = tuple(titles[:40])
+    """With the names of all the file's columns, loaded or not: as one text, since pandas copies `attrs` often."""
+    frame.attrs["header"] = "\0".join(titles)
     return frame
+
+
+def titles_of(frame: pd.DataFrame) -> list[str]:
+    return frame.attrs.get("header", "").split("\0")
 
 
 def existing_file(source: Any) -> Path:
@@ -120,10 +167,16 @@ def opening(path: Path) -> Iterator[None]:
 
 
 def _from_text(
-    header: list[str], columns: list[pa.ChunkedArray], numbers: Any, name: str, separator: str
+    header: list[str],
+    columns: list[pa.ChunkedArray],
+    numbers: Any,
+    name: str,
+    separator: str,
+    is_titled: bool,
 ) -> pd.DataFrame:
     columns = [pc.utf8_trim_whitespace(column) for column in columns]
     blank, repeat = np.ones((2, len(numbers)), dtype=bool)
+    repeat &= is_titled
     kept = []
     for title, column in zip(header, columns, strict=True):
         empty = pc.equal(column, "").to_numpy()
@@ -164,21 +217,49 @@ def _from_parquet(path: Path, choose: Callable[[list[str]], list[int]]) -> pd.Da
         return _from_frame(file.read([names[index] for index in choose(names)]).to_pandas(), path.name)
 
 
+def _matching(frame: pd.DataFrame, name: str) -> list[str]:
+    names = list(frame.columns)
+    found = [c for c in names if c == name] or [c for c in names if key(c) == key(name)]
+    if not found and re.fullmatch(r" *[1-9][0-9]{0,5} *", name):
+        return [c for c in names if [c] == titles_of(frame)[int(name) - 1 : int(name)]]
+    return found
+
+
 def has_column(frame: pd.DataFrame, name: str) -> bool:
-    return key(name) in map(key, frame.columns)
+    return bool(_matching(frame, name))
 
 
 def find_column(frame: pd.DataFrame, name: str, option: str | None = None) -> str:
-    """The column of that name, whatever its letter case and spaces. `option` is the one that named it."""
-    names = list(frame.columns)
-    matches = [c for c in names if c == name] or [c for c in names if key(c) == key(name)]
+    """The column of that name, whatever its letter case and spaces, or else at that position.
+
+    `option` is the one that named it.
+    """
+    matches = _matching(frame, name)
     file = frame.attrs.get("files", ("The table",))[0]
     if len(matches) > 1:
-        raise InputError(f'{file} has {len(matches)} columns named "{name}". Rename all but one.')
+        raise InputError(f'{file} has {len(matches)} columns named "{matches[0]}". Rename all but one.')
     if not matches:
         fix = f"Pass one of them to `{option}=`." if option else "Add or rename one."
-        raise InputError(f'{file} has no column "{name}". Its columns are {listing(names, 30)}. {fix}')
+        names = [title for title in titles_of(frame) if title] or list(frame.columns)
+        raise InputError(f'{file} has no column "{name}". Its columns are {offered(name, names)}. {fix}')
     return matches[0]
+
+
+def find_columns(frame: pd.DataFrame, names: str, option: str) -> list[str]:
+    """One column, or several with commas between them. A name that matches whole is not split."""
+    return [
+        find_column(frame, part, option)
+        for part in ([names] if has_column(frame, names) else names.split(","))
+    ]
+
+
+def offered(name: str, names: list[str]) -> str:
+    """All the names, or of very many those nearest to one that is not among them."""
+    if len(names) <= _MOST_LISTED:
+        return listing(names, _MOST_LISTED)
+    by_key = {key(one): one for one in names}
+    close = [by_key[one] for one in get_close_matches(key(name), by_key, 10, cutoff=0)]
+    return f"{len(names):,}, of which the nearest are {listing(close)}"
 
 
 def stack(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:

@@ -10,17 +10,19 @@ import pandas as pd
 import pyarrow as pa
 
 from obsval._errors import InputError
-from obsval._model import Records
+from obsval._model import Floats, Records
 from obsval._options.reading import Layout
 from obsval._reading.cells import as_text, exact_floats, listing, to_names, to_signal, where
 from obsval._reading.clocks import with_colons
+from obsval._reading.conditions import chosen_rows, parse_conditions
 from obsval._reading.frames import row_names
 from obsval._reading.limits import MAX_ROWS, MAX_UNITS, check_limit
-from obsval._reading.samples import facts_of, require_complete, settle_repeats
-from obsval._reading.series import fact_names, paths_among
+from obsval._reading.repeats import settle_repeats
+from obsval._reading.samples import facts_of, require_complete
+from obsval._reading.series import fact_names, paths_among, unit_names
 from obsval._reading.source import DAY, Rows, Source
-from obsval._reading.stamps import Stamps, in_zone, parse_stamps
-from obsval._reading.tables import find_column, has_column
+from obsval._reading.stamps import Stamps, in_zone, parse_stamps, relabelled
+from obsval._reading.tables import find_column, find_columns, has_column
 
 _NUMBERED = re.compile(r"([^\W\d][^\d]*?)[ _]?([0-9][0-9.:,]*(?: ?(?:s|min|h|hr|d))?)")
 
@@ -28,7 +30,10 @@ _NUMBERED = re.compile(r"([^\W\d][^\d]*?)[ _]?([0-9][0-9.:,]*(?: ?(?:s|min|h|hr|
 def read_wide(file: Any, table: pd.DataFrame, layout: Layout, notes: list[str]) -> Source:
     """`table` is the content of `file`."""
     named = {find_column(table, name) for name in fact_names(layout) if has_column(table, name)}
-    unit = table.columns[0] if layout.unit is None else find_column(table, layout.unit, "unit")
+    unit, *others = table.columns[:1] if layout.unit is None else find_columns(table, layout.unit, "unit")
+    keep = chosen_rows(table, layout, notes)
+    tested = {find_column(table, condition.column) for condition in parse_conditions(layout)}
+    named |= {*others, *(column for column in tested if not _is_time(column, list(table.columns), layout))}
     is_frame, facts = isinstance(file, pd.DataFrame), {}
     if is_frame:
         named |= set(table.columns[: table.shape[1] - file.shape[1]])  # the levels of its index
@@ -44,15 +49,23 @@ def read_wide(file: Any, table: pd.DataFrame, layout: Layout, notes: list[str]) 
             )
         table = table.copy(deep=False)
         table.insert(0, unit := "\0", file.index.astype(str))
+    table = table if keep.all() else table[keep]
     places = [index for index, column in enumerate(table.columns) if column != unit and column not in named]
     headers = [table.columns[index] for index in places]
     stamps = _wide_times(headers, table, layout)
     if (np.diff(stamps.time) < 0).any() and (np.diff(stamps.time) > 0).any():
-        notes.append(f"The headers ({listing(headers, 4)}) are not in order. Check that they are the times.")
+        notes.append(
+            f"The headers ({listing(headers, 4)}) are not in order, so they are sorted. Check that they are the times."
+        )
     check_limit(len(table), MAX_UNITS, "units", "For a long table, pass `unit=`, `time=` and `value=`.")
     check_limit(len(table) * len(places), MAX_ROWS, "cells", "Keep fewer units or times.")
     labels = table.iloc[:, list(table.columns).index(unit)]
     codes, names = to_names(labels)
+    if others:
+        codes, names, _, known = unit_names(table, layout.unit or "")
+        facts = dict(zip(names, known["subject"], strict=True))
+    row_codes = np.full(len(keep), -1)
+    row_codes[keep] = codes
     count = len(table)
     body = table.iloc[:, places]
     if all(map(pd.api.types.is_numeric_dtype, body.dtypes)):
@@ -81,10 +94,10 @@ def read_wide(file: Any, table: pd.DataFrame, layout: Layout, notes: list[str]) 
         states=states,
         table=facts_of(table, layout),
         inputs=paths_among(file),
-        rows=Rows(file.index, np.array([*names, ""], dtype=object)[codes].tolist()) if is_frame else None,
+        rows=Rows(file.index, np.array([*names, ""], dtype=object)[row_codes].tolist()) if is_frame else None,
         facts={"subject": [facts[name] for name in names]} if facts else {},
     )
-    return settle_repeats(source, layout, table)
+    return settle_repeats(source, layout, table, notes)
 
 
 def _subjects(index: pd.Index) -> dict[str, str]:
@@ -93,6 +106,10 @@ def _subjects(index: pd.Index) -> dict[str, str]:
     if len(dated) != 1:
         return {}
     return dict(zip(row_names(index), row_names(index.droplevel(dated)), strict=True))
+
+
+def _is_time(header: str, headers: list[str], layout: Layout) -> bool:
+    return _starts_with_time([header, *headers[1:]], layout)
 
 
 def _starts_with_time(headers: list[str], layout: Layout) -> bool:
@@ -120,7 +137,12 @@ def _wide_times(headers: list[str], table: pd.DataFrame, layout: Layout) -> Stam
         return f'{file}: the header "{headers[at][:60]}"'
 
     try:
-        return header_times(_time_texts(headers), layout, table.attrs["separator"], locate)
+        return header_times(
+            _time_texts(relabelled(pd.Series(headers), layout).tolist()),
+            layout,
+            table.attrs["separator"],
+            locate,
+        )
     except InputError as error:
         raise InputError(f"{error}\n{advice} The columns are {listing(table.columns)}.") from error
 
@@ -149,7 +171,18 @@ def header_times(cells: pd.Series, layout: Layout, separator: str, locate: Calla
     for position in np.flatnonzero(np.isnan(stamps.time))[:1]:
         raise InputError(f"{locate(position)} is not a time.")
     stamps = in_zone(stamps, layout, np.zeros(len(cells), dtype=int), locate)
-    if stamps.wraps:
+    if stamps.wraps and _cross_midnight(stamps.time, cells.astype(str).tolist()):
         days = np.concatenate([[0], np.cumsum(np.diff(stamps.time) < 0)])
         return replace(stamps, time=stamps.time + days * DAY)
     return stamps
+
+
+def _cross_midnight(times: Floats, texts: list[str]) -> bool:
+    """Whether clock times run on into the next day, and are not merely out of order."""
+    steps = np.diff(times)
+    if len(np.unique(times)) < len(times):
+        return True  # a time that comes again is on another day
+    if np.count_nonzero(steps < 0) != 1 or times[-1] > times[0]:
+        return False
+    # 10:00, 11:00, 8:00, 9:00 goes back once too, but it is sorted as text and would skip most of a day.
+    return texts != sorted(texts) or steps.min() + DAY <= max(steps.max(), times[0] - times[-1])

@@ -9,7 +9,7 @@ import pandas as pd
 
 from obsval._errors import InputError
 from obsval._reading.cells import listing
-from obsval._reading.delimited import HEAD_ROWS, filled, find_header, key
+from obsval._reading.delimited import LONG_HEAD_ROWS, filled, find_header, key
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
 
@@ -31,7 +31,9 @@ def sheet_rows(path: Path, sheet: str | None, expected: Sequence[str]) -> list[l
         raise InputError(f'{path.name} has no sheet "{sheet}". Pass `sheet=` with one of {listing(names)}.')
     sheets = {name: [list(map(_cell_text, row)) for row in rows] for name, rows in cells.items()}
     hits = {
-        n: find_header(rows[:HEAD_ROWS], expected)[0] for n, rows in sheets.items() if any(map(filled, rows))
+        n: find_header(rows[:LONG_HEAD_ROWS], expected)[0]
+        for n, rows in sheets.items()
+        if any(map(filled, rows))
     }
     best = [name for name in hits if hits[name] == max(hits.values())]
     if not best:
