@@ -57,13 +57,14 @@ def test_medfly(data):
 def test_mavoglurant_as_published(data):
     path = data / "pk" / "mavoglurant.csv"
     pilot = read(path, unit="ID,OCC", time="TIME", value="DV")
-    assert (len(pilot.units), len(set(pilot.subjects))) == (197, 120)
-    assert [reason for _, reason in pilot.left_out] == ["no value at the end, 24.2"]
+    assert (len(pilot.units), len(set(pilot.subjects))) == (188, 117)
+    assert [reason for _, reason in pilot.left_out] == ["no value at the end, 24.2"] * 10
     assert pilot.times.tolist() == [0.2, 0.417, 0.583, 0.75, 1.25, 2.25, 3.25, 4.25, 6.25, 8.25, 12.25, 24.2]
     plain, records = (
-        pd.read_csv(path).query("EVID == 0").groupby(["ID", "OCC", "TIME"]).DV.mean(),
+        pd.read_csv(path).query("EVID == 0 and MDV == 0").groupby(["ID", "OCC", "TIME"]).DV.mean(),
         pilot.cohort.records,
     )
+    assert (plain.reset_index().groupby(["ID", "OCC"]).TIME.max() < 24).sum() == 10
     for index, name in enumerate(pilot.units):
         own, profile = records.take(records.unit == index), plain[tuple(map(int, name.split()))]
         assert own.time.tolist() == profile.index.tolist()

@@ -78,7 +78,7 @@ def _has_twins(samples: Records, times: Floats) -> bool:
 def _by_order(samples: Records, sizes: Indices) -> Iterator[Floats]:
     """The median time of the first, second, … sample, among units with the commonest or the most samples."""
     units = np.bincount(sizes[sizes <= _LONGEST_PLAN], minlength=3)
-    units[:2] = 0
+    units[: max(2, int(0.75 * sizes.sum() / np.count_nonzero(sizes)))] = 0  # too few to match the others
     for size in sorted({int(units.argmax()), *np.flatnonzero(units)[-3:].tolist()} - {0}):
         plan = np.median(samples.time[(sizes == size)[samples.unit]].reshape(-1, size), axis=0)
         if (np.diff(plan) > 0).all():
@@ -116,8 +116,10 @@ def _rounded(plan: Floats, actual: Floats) -> Floats:
     # Rounding each time alone could make an even plan uneven.
     mean = float(apart.mean())
     step = _round_step(mean, mean / 8 / len(apart))
-    even = _roundest((actual - place * step).round(9), step / 4) + step * np.arange(len(plan))
-    if (np.abs(even - plan) <= room).all() and (_is_even(plan) or ((low <= even) & (even <= high)).all()):
+    even = _roundest((actual - place * step).round(9), step / 8) + step * np.arange(len(plan))
+    if (np.abs(even - plan) <= room).all() and (
+        _is_even(plan) or (np.abs(even - even.clip(low, high)) <= step / 100).all()
+    ):
         return even.round(12)
     rounded = np.array([_roundest(group, most) for group, most in zip(groups, room, strict=True)])
     return rounded if (np.diff(rounded) > 0).all() else plan
@@ -167,8 +169,8 @@ def find_ticks(
         return None
     ticks = np.zeros(0)
     if is_near.any():
-        weights = counts[is_near]
-        # A thousand of the offsets, in proportion to their counts, show their middle.
+        weights = spent[is_near]
+        # A thousand of the offsets, in proportion to their time, show their middle.
         picked = np.searchsorted(
             np.cumsum(weights), np.linspace(0, weights.sum(), 1000, endpoint=False), "right"
         )

@@ -131,6 +131,8 @@ def zone(name: str) -> ZoneInfo:
 def seconds_of(moments: pd.DatetimeIndex) -> Floats:
     """Seconds from the start of 1970; NaN where missing."""
     ticks = np.timedelta64(1, "s") / np.timedelta64(1, moments.unit)
+    if moments.unit != "ns":  # only counts of nanoseconds are too long for a float
+        return np.where(moments.isna(), np.nan, moments.asi8 / ticks)
     whole, part = np.divmod(moments.asi8, int(ticks))
     return np.where(moments.isna(), np.nan, whole + part / ticks)
 

@@ -97,9 +97,10 @@ def _unpack(path: Path) -> bytes:
     is_packed = path.suffix.lower() in PACKED
     if is_packed or path.stat().st_size > MAX_ROWS:
         size = lines = 0
-        with unpacked(path) as stream:
+        with unpacked(path) if is_packed else path.open("rb") as stream:
             while block := stream.read(_BLOCK):
-                size, lines = size + len(block), lines + block.count(b"\n")
+                size += len(block)
+                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
                 check_limit(size, MAX_BYTES, f"bytes in {path.name}", "Keep only the columns in use.")
                 check_limit(
                     lines - 1, MAX_ROWS, f"rows in {path.name}", "Keep fewer units, or thin the samples."
@@ -235,7 +236,7 @@ def read_delimited(
         columns, numbers, odd = _read_regular(data, separator, top, width, wanted)
     numbers, odd = numbers + skip, {number + skip: row for number, row in odd.items()}
     last = max([int(numbers[-1]) if len(numbers) else 0, *odd])
-    if b'"' in data and data.count(b'"') % 2 and data.count(b"\n") + skip > last:
+    if np.count_nonzero(np.frombuffer(data, np.uint8) == ord('"')) % 2 and data.count(b"\n") + skip > last:
         raise InputError(
             f"{path.name}, row {last} or one above it opens a quote that is not closed. Remove it."
         )
