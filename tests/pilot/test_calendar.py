@@ -75,6 +75,12 @@ def test_weekdays():
     pilot = read(table, period="week", period_start="Sun 04:00", min_coverage=1, **FLAGS)
     assert reads(pilot, "at:Thu 08:00,Sun 02:00") == [[308] * 3, [602] * 3]
     assert pilot.timeline.axis.label(pilot.times[0]) == "Sun 04:00"
+    hourly = read(table, period="week", **FLAGS)
+    assert reads(hourly, "at:Thu,Sat..Sun") == [[311.5] * 4, [561.5] * 4]
+    assert (
+        hourly.timeline.spell(hourly.timeline.parse_protocol("at:Thu,Sat..Sun", 0)[0].actions)
+        == "at:Thu,Sat..Sun"
+    )
 
 
 @pytest.mark.parametrize("period", ["MS", "1MS", "YS", "M"])

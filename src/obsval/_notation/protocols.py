@@ -58,6 +58,7 @@ class Timeline:
             return item
         when, times, count = typed(item).lower().partition("x")
         repeats = parse_count(count, f'the reading "{item}"') if times else 1
+        when = self.axis.as_span(when)
         start, end = self.axis.parse_span(when) if ".." in when else (self.axis.parse_time(when), None)
         if start == end:
             raise InputError(f'The window "{item}" is empty. Give an end after its start.')
@@ -104,7 +105,7 @@ class Timeline:
     def _span_label(self, start: float, end: float) -> str:
         if self.grid.cyclic and self.grid.length == 24 and self.axis.kind == "clock":
             start, end = start % 24, end % 24
-        return f"{self.axis.label(start)}..{self.axis.label(end)}"
+        return self.axis.span_label(start, end)
 
     def spell(self, actions: Iterable[Action]) -> str:
         """The actions as a protocol that `parse_protocol` reads back."""

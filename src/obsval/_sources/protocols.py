@@ -28,7 +28,7 @@ def open_protocol(protocol: Any, timeline: Timeline, noise: float) -> tuple[Prot
 
     saved = load(protocol)
     there, here = saved.timeline.axis, timeline.axis
-    if (there.kind, there.origin) != (here.kind, here.origin):
+    if not there.counts_like(here):
         raise InputError(
             f"The times in {protocol} are counted in another way than this source's. Read the source with the "
             f"same `period=`, `period_start=` and `relative=True`, "

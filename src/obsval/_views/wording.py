@@ -133,11 +133,10 @@ def _about_times(result: Comparison) -> str:
     )
     if layout is None or timeline.axis.kind != "clock":
         return ""
-    week = "Times count from Monday, so 1d+ is Tuesday. " if (layout.period or "").lower() == "week" else ""
     if layout.grid is None or timeline.grid.binned:
-        return week.strip()
+        return ""
     half = timeline.axis.duration_label(timeline.grid.length / timeline.grid.size / 2)
-    return f"{week}These are the middles of bins: a reading within {half} counts."
+    return f"These are the middles of bins: a reading within {half} counts."
 
 
 def _expectation(result: Comparison) -> str:

@@ -29,7 +29,10 @@ def mark_times(axis: Axis, timeline: Timeline, most: int = 8) -> None:
     least = grid.length / (most if is_one_day else most - 1)
     step = next((step for step in _CLOCK_STEPS if step >= least), 168 * np.ceil(least / 168))
     ticks = step * np.arange(np.ceil(grid.start / step - 1e-9), np.floor(grid.end / step + 1e-9) + 1)
-    if step >= 24:
+    if step >= 24 and timeline.axis.calendar:
+        ticks = ticks[ticks < grid.end]
+        axis.set_ticks(ticks, [timeline.axis.span_label(tick, tick + 24) for tick in ticks])
+    elif step >= 24:
         axis.set_ticks(ticks, [f"{tick / 24:zg}d" for tick in ticks])
     else:
         axis.set_ticks(ticks, [timeline.axis.label(tick % 24 if is_one_day else tick) for tick in ticks])
