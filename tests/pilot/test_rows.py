@@ -60,6 +60,13 @@ def test_a_condition_that_cannot_hold_is_named(where, message):
         read(KINDS, where=where, **FLAGS)
 
 
+def test_a_value_that_nearly_matches_is_named():
+    table = KINDS.assign(kind=["cp", "pca", "ｃｐ", "pca", "cp.", "pca"])
+    pilot = read(table, where="kind=cp", **FLAGS)
+    assert pilot.readings().tolist() == [[0, 2]]
+    assert '"cp."' in pilot.warnings[0]
+
+
 def test_where_on_dates_wide_tables_and_new_units():
     days = pd.DataFrame({"t": pd.date_range("2024-01-01", periods=72, freq="h"), "x": 1})
     assert len(read(days, time="t", value="x", period="day", where="t>=2024-01-02").units) == 2

@@ -2,6 +2,7 @@
 
 import operator
 import re
+import unicodedata
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from obsval._errors import InputError
 from obsval._model import Mask
 from obsval._options.reading import Layout
 from obsval._reading.calendar import offsets_at
-from obsval._reading.cells import as_text, composed, encode, listing, locator, parse_cells, parse_numbers
+from obsval._reading.cells import as_text, encode, listing, locator, parse_cells, parse_numbers
 from obsval._reading.delimited import key
 from obsval._reading.stamps import parse_stamps
 from obsval._reading.tables import find_column, has_column
@@ -65,12 +66,12 @@ def _is_among(
 ) -> Mask:
     """Text is compared without regard to case. 1.0 is 1, unless the column also holds the text as given."""
     codes, text = encode(as_text(table[column]))
-    labels = np.array([label.casefold() for label in composed(text)], dtype=object)
+    labels = np.array([_plain(label) for label in text.to_pylist()], dtype=object)
     numbers = parse_numbers(text, layout.decimal or "point")
     if layout.decimal is None and table.attrs.get("separator") == ";":
         numbers = np.where(np.isnan(numbers), parse_numbers(text, "comma"), numbers)
     is_name = np.array([re.match(r"0\d", label) is not None for label in labels])  # 007 is not 7
-    whole = composed(pa.array([condition.value]))[0].casefold()
+    whole = _plain(condition.value)
     found = np.zeros(len(labels), dtype=bool)
     for value in [whole] if whole in labels else [part.strip() for part in whole.split(",")]:
         hit = labels == value
@@ -82,7 +83,20 @@ def _is_among(
                 f'`where=`: the column "{column}" never holds "{value}". It holds {listing(text[:1000].to_pylist())}.'
             )
         found |= hit
+    wanted = {_letters(label) for label in labels[found & np.isnan(numbers)]} - {""}
+    if close := [label for label in labels[~found] if _letters(label) in wanted]:
+        notes.append(
+            f"`where={condition.text!r}` does not match {listing(close, 4)}. If it should, list those too."
+        )
     return found[codes]
+
+
+def _plain(label: str) -> str:
+    return unicodedata.normalize("NFKC", label).casefold()
+
+
+def _letters(label: str) -> str:
+    return re.sub(r"[\W_]", "", label)
 
 
 def _in_order(table: pd.DataFrame, column: str, condition: Condition, layout: Layout) -> Mask:
