@@ -91,6 +91,25 @@ def test_samples_beyond_the_plan_are_kept_and_bridge_its_end():
     assert np.isnan(pilot.readings()[0, -1])
 
 
+@pytest.mark.parametrize(("at", "low", "high"), [(0, -1, -0.05), (-1, 23, 25), (9, 7.7, 8.3)])
+def test_one_planned_time_that_each_unit_keeps_only_roughly(at, low, high):
+    random = np.random.default_rng(0)
+    times, values = np.tile(PLAN, (20, 1)), random.lognormal(size=(20, 12))
+    times[:, at] = random.uniform(low, high, 20).round(2)
+    pilot = read(long(times, values), **FLAGS)
+    np.testing.assert_allclose(areas(pilot), np.trapezoid(values, times))
+    np.testing.assert_array_equal(pilot.times, PLAN)
+    np.testing.assert_array_equal(pilot.readings(), values)
+
+
+@pytest.mark.parametrize("step", [2, 3, 4, 6])
+@pytest.mark.parametrize("change", [-1, 1])
+def test_a_slow_logger_keeps_its_grid_when_the_clocks_change(step, change):
+    hours = np.arange(0, 120, step)
+    pilot = read(stream(60 * (hours + change * (hours >= 48)), 1.0), **DAYS)
+    assert (len(pilot.units), len(pilot.times), pilot.cohort.is_trapezoid) == (5, 24 / step, False)
+
+
 def test_dated_plans_and_time_since_a_dose():
     values = np.random.default_rng(0).lognormal(size=(4, 12))
     table = long(PLAN, values).assign(dose=lambda rows: MIDNIGHT + pd.to_timedelta(8 + 48 * rows.id, "h"))

@@ -40,7 +40,7 @@ def on_own_grid(cohort: Cohort, weighing: Any = None) -> Pilot:
             "target leaves them out."
         )
         grid = grid.with_weights(grid.weights * read) if grid.weights @ read else grid
-    if gridded.far > len(gridded.cell) / 100 and not extent.is_scattered:
+    if gridded.far > len(gridded.cell) / 100 and not extent.is_scattered and (bins or plan is None):
         notes.append(f"{gridded.far:,} readings fall in a gap, and take the nearest value in their bin.")
     if gridded.reach > 1.5 * grid.length / grid.size:
         notes.append("The grid is finer than some of the sampling, so neighbouring readings repeat a sample.")

@@ -42,9 +42,11 @@ def find_plan(samples: Records, times: Floats, counts: Indices) -> Floats | None
     ):
         common &= counts > 1
     is_held = counts[common].sum() >= max(0.9 * counts.sum(), 0.6 * units * common.sum())
-    if is_held and not _has_twins(samples, times[common]):
-        return times[common]
-    best, most = None, 0.75 * len(samples.time)
+    exact = times[common] if is_held and not _has_twins(samples, times[common]) else None
+    # Enough other samples may be one more planned time, which each unit kept only roughly.
+    if exact is not None and (counts[~common].sum() < least or len(exact) < 2 or len(exact) > _LONGEST_PLAN):
+        return exact
+    best, most = None, 0.75 * len(samples.time) if exact is None else _matched(samples, exact)[1].sum()
     for plan in _by_order(samples, sizes):
         place, is_near = _matched(samples, plan)
         held = np.bincount(place, minlength=len(plan))
@@ -53,7 +55,7 @@ def find_plan(samples: Records, times: Floats, counts: Indices) -> Floats | None
         is_kept = held.min() >= least and held.mean() >= 0.6 * units and (np.diff(usual) == 1).all()
         if is_kept and is_near.sum() > most:
             best, most = plan, is_near.sum()
-    return None if best is None else _rounded(best, samples.time)
+    return exact if best is None else _rounded(best, samples.time)
 
 
 def _is_even(times: Floats) -> bool:
@@ -122,6 +124,8 @@ def _rounded(plan: Floats, actual: Floats) -> Floats:
     ):
         return even.round(12)
     rounded = np.array([_roundest(group, most) for group, most in zip(groups, room, strict=True)])
+    if plan[0] < 0 < plan[1] and high[0] - low[0] > -plan[0] / 2 and groups[0].min() >= -np.ptp(plan) / 10:
+        rounded[0] = 0.0  # some time before the dose
     return rounded if (np.diff(rounded) > 0).all() else plan
 
 
@@ -163,21 +167,18 @@ def find_ticks(
     phase = float(np.angle(turns[step])) / (2 * np.pi) * step
     tick = np.round((times - phase) / step)
     offset = times - tick * step
-    is_near = np.abs(offset - phase) <= step / 4
+    # A thousand of the offsets, in proportion to their time, show their middle.
+    picked = np.searchsorted(np.cumsum(spent), (np.arange(1000) + 0.5) * spent.sum() / 1000)
+    phase = _roundest(offset[picked].round(9), step / 8)
+    is_near = np.abs(offset - phase) < 0.249 * step
     is_shared = ~is_near & (counts > max(units / 2, 1)) & (spent >= counts * step / 10)
     if spent[is_near | is_shared].sum() < 0.8 * spent.sum():
         return None
-    ticks = np.zeros(0)
-    if is_near.any():
-        weights = spent[is_near]
-        # A thousand of the offsets, in proportion to their time, show their middle.
-        picked = np.searchsorted(
-            np.cumsum(weights), np.linspace(0, weights.sum(), 1000, endpoint=False), "right"
-        )
-        ticks = np.unique(tick[is_near]) * step + _roundest(offset[is_near][picked].round(9), step / 4)
-        exact = times[nearest(times, ticks)]
-        ticks = np.where(np.abs(exact - ticks) <= 1e-6 * step, exact, ticks)
-        ticks = ticks if cycle is None else np.maximum(ticks[ticks < cycle - 1e-6 * step], 0)
+    ticks = np.unique(tick[is_near]) * step + phase
+    exact = times[nearest(times, ticks)]
+    ticks = np.where(np.abs(exact - ticks) <= 1e-6 * step, exact, ticks)
+    if cycle is not None:
+        ticks = ticks[(ticks >= 0) & (ticks < cycle - 1e-6 * step)]
     shared = times[is_shared]
     if ticks.size and shared.size:
         ticks = ticks[np.abs(ticks - shared[nearest(shared, ticks)]) > step / 4]

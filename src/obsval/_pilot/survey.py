@@ -109,7 +109,8 @@ def _device_times(
         takes_turns = units.cycle is None and units.axis.kind != "clock" and apart[0] >= step / 5
         if takes_turns or apart[0] > 0.75 * step:
             return times
-    if plan is not None and len(plan) > 1:
+    # The last time of a period may be the next one's first, come early.
+    if plan is not None and len(plan) > 1 and plan[0] + (units.cycle or np.inf) - plan[-1] > step / 2:
         holds_all = np.abs(times - plan[nearest(plan, times)]).max() <= step / 2
         if not steps.is_steady or (holds_all and np.diff(plan).min() > step / 10):
             return plan

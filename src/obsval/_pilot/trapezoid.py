@@ -46,7 +46,7 @@ def trapezoids(samples: Records, plan: Floats, units: int) -> Trapezoids:
             & ((away <= _slack(plan, 1 / 4)[side]) | (time > plan[at] if side else time < plan[at]))
             & ((place == at) | is_complete[unit])
         )
-        fits = fits[np.lexsort((away[fits], unit[fits]))]
+        fits = fits[np.lexsort((away[fits], place[fits] != at, unit[fits]))]
         best = fits[run_starts(unit[fits])]
         ends[unit[best], side] = time[best]
     low, high = ends[unit[1:]].T

@@ -129,9 +129,15 @@ def has_header(path: Path, expected: Sequence[str], skip: int = 0) -> bool:
     """Whether a text file is a table with these columns."""
     try:
         with opening(existing_file(path)):
-            return find_header(sniff(load_text(path, skip), expected)[1], expected)[0] >= len(named(expected))
+            rows = sniff(load_text(path, skip), expected)[1]
     except InputError:
         return False
+    header, *below = [row for row in rows[find_header(rows, expected)[1] :] if filled(row)] or [[]]
+    # A description of the data may list the columns too, but has no rows of numbers below them.
+    if below and not any(re.match(r"[-+]?\d", cell.strip()) for row in below[:5] for cell in row):
+        return False
+    present = set(map(key, header))
+    return all(key(name) in present or set(map(key, name.split(","))) <= present for name in named(expected))
 
 
 def _titled(frame: pd.DataFrame, titles: list[str]) -> pd.DataFrame:
