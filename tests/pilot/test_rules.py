@@ -172,6 +172,12 @@ def test_a_devices_faults_change_nothing(step, fault):
         np.testing.assert_allclose(pilot.times, clean.times)
 
 
+def test_a_burst_of_losses_is_no_slower_rate():
+    hours = np.cumsum([0, *[1] * 3000, 2, 2, 2, 2, 4, 9, 30, 2, 5, 4, 6, 10, 5, 3, 7, *[1] * 3000])
+    pilot = read(stream(60 * hours, 1.0), min_coverage=0, **DAYS)
+    np.testing.assert_allclose(pilot.cohort.records.length, 1)
+
+
 def ambulatory(random, day, night, lost):
     """24 hours from any time of the morning, slower from 22:00 to 06:00, where the value is 1."""
     rows = []

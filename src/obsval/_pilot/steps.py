@@ -86,10 +86,10 @@ def _slow_rates(
     is_rate = is_even | (size >= WHOLE)
     # Samples that are lost at random also leave long intervals in a row: k of them with probability lost^k.
     lost = min(len(size) / max(count[~is_long].sum(), 1), 1.0)
-    if (size[is_rate] - _RUN + 1).sum() < 10 * (count.sum() * lost**_RUN + 1):
-        # Losses also come in bursts, so a short stretch must be a fair part of its series.
+    if (size[is_rate] - _RUN + 1).sum() < count.sum() * (10 * lost**_RUN + 0.01) + 10:
+        # Losses also come in bursts, so a short or uneven stretch must be a fair part of its series.
         share = size / np.bincount(unit, count)[unit[at[begins]]]
-        is_rate &= (count.sum() * lost**size < 1e-3) & ((size >= WHOLE) | (share >= 0.01))
+        is_rate &= (count.sum() * lost**size < 1e-3) & ((rates.repeats >= WHOLE) | (share >= 0.01))
     is_rate |= (size == np.bincount(unit, count)[unit[at[begins]]]) & (rates.repeats == size) & (size >= _RUN)
     step, is_regular = rates.step, rates.is_regular
     if (known := is_rate & is_even).any():

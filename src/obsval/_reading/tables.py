@@ -134,7 +134,8 @@ def has_header(path: Path, expected: Sequence[str], skip: int = 0) -> bool:
         return False
     header, *below = [row for row in rows[find_header(rows, expected)[1] :] if filled(row)] or [[]]
     # A description of the data may list the columns too, but has no rows of numbers below them.
-    if below and not any(re.match(r"[-+]?\d", cell.strip()) for row in below[:5] for cell in row):
+    cells = (cell.strip() for row in below[:5] if len(row) > len(header) / 2 for cell in row)
+    if below and not any(re.match(r"[-+]?\d", cell) for cell in cells):
         return False
     present = set(map(key, header))
     return all(key(name) in present or set(map(key, name.split(","))) <= present for name in named(expected))
