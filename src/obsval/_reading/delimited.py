@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -93,30 +93,42 @@ def find_header(rows: Rows, expected: Sequence[str]) -> tuple[int, int]:
 
 
 def _unpack(path: Path) -> bytes:
-    """The bytes, counted first without holding them where they may be too many."""
+    """The bytes, counted first without holding them."""
     is_packed = path.suffix.lower() in PACKED
-    if is_packed or path.stat().st_size > MAX_ROWS:
-        size = lines = 0
-        with unpacked(path) if is_packed else path.open("rb") as stream:
-            while block := stream.read(_BLOCK):
-                size += len(block)
-                lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
-                check_limit(size, MAX_BYTES, f"bytes in {path.name}", "Keep only the columns in use.")
-                check_limit(
-                    lines - 1, MAX_ROWS, f"rows in {path.name}", "Keep fewer units, or thin the samples."
-                )
-    if not is_packed:
-        return path.read_bytes()
-    with unpacked(path) as stream:
+    with unpacked(path) if is_packed else path.open("rb") as stream:
+        _check_size(stream, path)
+    with unpacked(path) if is_packed else path.open("rb") as stream:
         return stream.read()
 
 
-def load_text(path: Path, skip: int = 0) -> bytes:
-    """The file as UTF-8, without its first lines."""
+def _check_size(stream: IO[bytes], path: Path) -> None:
+    size = lines = 0
+    while block := stream.read(1 << 20):
+        size += len(block)
+        lines += int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        check_limit(size, MAX_BYTES, f"bytes in {path.name}", "Keep only the columns in use.")
+        check_limit(lines - 1, MAX_ROWS, f"rows in {path.name}", "Keep fewer units, or thin the samples.")
+
+
+def without_lines(data: bytes, count: int) -> bytes:
+    """Without the first lines."""
+    if not count:
+        return data
+    end = next(islice(re.finditer(rb"\r*\n|\r", data), count - 1, None), None)
+    return data[end.end() :] if end else b""
+
+
+def _has_indent(data: bytes, separator: str) -> bool:
+    """Whether any line starts as an empty row would. This is far quicker than a search for one."""
+    starts, text = np.zeros(256, dtype=bool), np.frombuffer(data, np.uint8)
+    starts[list(f" \r\n{separator}".encode())] = True
+    blocks = (text[at : at + (1 << 20) + 1] for at in range(0, len(text), 1 << 20))
+    return any(starts[block[np.flatnonzero(block[:-1] == ord("\n")) + 1]].any() for block in blocks)
+
+
+def load_text(path: Path) -> bytes:
+    """The file as UTF-8."""
     text = UnicodeDammit(_unpack(path), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
-    if skip:
-        ends = [end.end() for end in islice(re.finditer(r"\r*\n|\r", text), skip - 1, skip)]
-        text = text[ends[0] :] if ends else ""
     if "\0" in text:
         raise InputError(f"{path.name} is not a text table. Save it as CSV (UTF-8), Excel or Parquet.")
     return text.rstrip("\x1a").encode()
@@ -170,6 +182,8 @@ def _first_table(
     data: bytes, separator: str, header: list[str], head: Rows, top: int
 ) -> tuple[bytes, int | None]:
     """The text down to where another table begins, and the number of that row."""
+    if not _has_indent(data, separator):
+        return data, None
     mark = re.escape(separator).encode()
     numbers = re.compile(rb'(?:^|%b)[ "]*[-+]?[.,]?\d' % mark)
     lines = re.compile(rb"(?:[^\n]*\n?){%d}" % LOOKAHEAD)
@@ -201,7 +215,7 @@ def read_delimited(
     place: Placement,
 ) -> tuple[list[str], list[pa.ChunkedArray], Indices, str]:
     """The names and cells of the columns that `choose` picks, each row's number, and the separator."""
-    data, skip = load_text(path, place.skip), place.skip
+    data, skip = without_lines(load_text(path), place.skip), place.skip
     is_bare = not place.has_header
     separator, head = sniff(
         data, expected, _SEPARATORS.replace(",", "") if is_bare and place.decimal == "comma" else _SEPARATORS
@@ -236,7 +250,7 @@ def read_delimited(
         columns, numbers, odd = _read_regular(data, separator, top, width, wanted)
     numbers, odd = numbers + skip, {number + skip: row for number, row in odd.items()}
     last = max([int(numbers[-1]) if len(numbers) else 0, *odd])
-    if np.count_nonzero(np.frombuffer(data, np.uint8) == ord('"')) % 2 and data.count(b"\n") + skip > last:
+    if b'"' in data and data.count(b'"') % 2 and data.count(b"\n") + skip > last:
         raise InputError(
             f"{path.name}, row {last} or one above it opens a quote that is not closed. Remove it."
         )

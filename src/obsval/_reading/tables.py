@@ -29,6 +29,7 @@ from obsval._reading.delimited import (
     positions,
     read_delimited,
     sniff,
+    without_lines,
 )
 from obsval._reading.frames import as_pandas
 from obsval._reading.limits import MAX_BYTES, MAX_ROWS, check_limit
@@ -129,7 +130,7 @@ def has_header(path: Path, expected: Sequence[str], skip: int = 0) -> bool:
     """Whether a text file is a table with these columns."""
     try:
         with opening(existing_file(path)):
-            rows = sniff(load_text(path, skip), expected)[1]
+            rows = sniff(without_lines(load_text(path), skip), expected)[1]
     except InputError:
         return False
     header, *below = [row for row in rows[find_header(rows, expected)[1] :] if filled(row)] or [[]]
