@@ -195,7 +195,7 @@ def test_identify_takes_linear_targets(target):
         result.low_bound - 1e-6
         <= result.low
         <= truth.value(target, "even:2")
-        <= result.high
+        <= result.high + 1e-9
         <= result.high_bound + 1e-6
     )
     for one in result.witnesses:

@@ -21,7 +21,7 @@ class Layout(Options):
     title = "Reading"
 
     unit: str | None = field(default=None, converter=columns)
-    """The column that names each unit or series."""
+    """The column that names each unit or series, or several, of which the first is the subject."""
     time: str | None = field(default=None, converter=columns)
     """The column of times, or several: date,time or year,month,day,hour. Without it, a table is wide."""
     value: str | None = field(default=None, converter=columns)
@@ -32,10 +32,20 @@ class Layout(Options):
     """The column with each episode's end."""
     sheet: str | None = field(default=None, converter=columns)
     """The sheet of an Excel file, by name or number."""
+    where: tuple[str, ...] = field(default=None, converter=marks)
+    """Keep the rows where this holds, such as DVID=cp, stage=N2,N3, kind!=InBed or Validity>0."""
+    skip: Annotated[int | None, Must("0 or more", lambda x: x >= 0)] = None
+    """The number of lines above the table. Default: found from the header."""
+    no_header: bool | None = None
+    """The table has no header. Name its columns by position, from 1."""
+    begin: str | None = field(default=None, converter=text)
+    """With `step=` and no `time=`: the time of the first row. Default: 0."""
     period: str | None = field(default=None, converter=text)
-    """Cut each series into units: day, week or a duration."""
+    """Cut each series into units: day, week, month, year or a duration."""
     period_start: str | None = field(default=None, converter=text)
-    """Where a period begins, such as 04:00. Default: midnight."""
+    """Where a period begins, such as 04:00, Sun or 10-01. Default: midnight, Monday, 1 January."""
+    wrap: Literal["day"] | None = None
+    """day: each series is one unit, folded onto the clock, such as 24 hours from 09:20."""
     relative: bool | None = None
     """Map each unit's own span to 0 ... 1."""
     close_gaps: bool | None = None
@@ -78,15 +88,37 @@ class Layout(Options):
     """start (default) or end: which end of its step a time marks."""
     step: str | None = field(default=None, converter=text)
     """The longest time that one sample stands for. Default: found from the data."""
+    rule: Literal["step", "trapezoid"] | None = None
+    """step or trapezoid: how the time between samples counts. Default: trapezoid for uneven planned times."""
 
     def check(self) -> None:
         """Refuse options that do not go together."""
-        for first, second in (("period", "relative"), ("since", "relative"), ("time", "start")):
+        if self.rule == "trapezoid" and self.step:
+            raise InputError("`rule='trapezoid'` and `step=` exclude each other. Pass only one.")
+        others = [
+            ("wrap", "period"),
+            ("wrap", "relative"),
+            ("wrap", "since"),
+            ("begin", "time"),
+            ("begin", "start"),
+        ]
+        for first, second in (("period", "relative"), ("since", "relative"), ("time", "start"), *others):
             if getattr(self, first) and getattr(self, second):
                 raise InputError(f"`{first}=` and `{second}=` exclude each other. Pass only one.")
-        for first, second in (("start", "end"), ("end", "start"), ("close_gaps", "relative")):
+        for first, second in (
+            ("start", "end"),
+            ("end", "start"),
+            ("close_gaps", "relative"),
+            ("begin", "step"),
+            ("begin", "value"),
+        ):
             if getattr(self, first) and not getattr(self, second):
                 raise InputError(f"`{first}=` needs `{second}=`. Pass both.")
+
+    @property
+    def counts_rows(self) -> bool:
+        """Whether rows are consecutive samples, with no column of times."""
+        return self.time is None and self.start is None and None not in (self.value, self.step)
 
 
 @frozen(kw_only=True, slots=False)

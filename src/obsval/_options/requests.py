@@ -114,6 +114,7 @@ class TrialSizeRequest(_Study, SourceOptions, NoiseOptions, RunOptions):
     subject_cost: Annotated[float, Must("0 or more", lambda x: 0 <= x < math.inf)] = 0.0
     """The cost of a subject, apart from the readings, which cost 1 each. Default: 0."""
     protocol: Any = None
+    """Another name for `protocols=`."""
 
 
 @frozen(slots=False)

@@ -63,12 +63,11 @@ class Pilot:
         cohort, timeline = self.cohort, self.setup.timeline
         if self.is_new:
             return timeline
-        schedule = cohort.extent and cohort.extent.schedule
         grid = replace(
             timeline.grid,
             is_view=cohort.episodes or cohort.layout.grid is not None,
             record_step=0.0 if cohort.episodes else float(np.median(cohort.records.length)),
-            trapezoid=bool(schedule and schedule.trapezoid),
+            trapezoid=cohort.is_trapezoid,
         )
         return replace(timeline, grid=grid)
 
@@ -114,7 +113,8 @@ class Pilot:
     def handfuls(self) -> Mask:
         """The units that hold too few samples, over too little of the period, to have a target."""
         few = np.bincount(self.cohort.records.unit, minlength=len(self.units)) < _HANDFUL
-        return few & (self.cohort.coverage < _SCANT_COVERAGE) & (not self.cohort.episodes)
+        is_scattered = self.cohort.extent is not None and self.cohort.extent.is_scattered
+        return few & (is_scattered | (self.cohort.coverage < _SCANT_COVERAGE)) & (not self.cohort.episodes)
 
     @property
     def is_of_handfuls(self) -> bool:

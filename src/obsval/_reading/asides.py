@@ -1,4 +1,4 @@
-"""Rows that stand in a table but are no samples: units, totals, a device's settings and its events."""
+"""Rows that stand in a table but are no samples: units, formats, totals and a device's settings."""
 
 import re
 
@@ -7,13 +7,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from obsval._model import Indices, Mask, Records
-from obsval._reading.cells import filled_cells, listing, where
+from obsval._model import Indices, Mask
+from obsval._reading.cells import listing, where
 
 _UNIT = re.compile(
     r"(?!#?n/a$)(?:[\[(].+[\])]|.*[a-zµμ] ?/ ?[a-zµμ].*|%.*|°.*|deg.*|.*m-3|pp[bmt]v?|bpm|mm ?hg|[hk]?pa"
     r"|[kmµμun]?g|[cm]m|m?s|sec(ond)?s?|min(ute)?s?|h|hrs?|hours?|days?|years?|hh:mm.*|yyyy.*)"
 )
+# The widths and types of USGS tables, a logger's kinds of sample, and ruled lines.
+_FORMAT = re.compile(r"(?:\d{1,3}[sdn]|smp|avg|tot|std|:?[-=]{3,}:?)?")
 _NUMERIC = re.compile(r"[-+−<>]? ?[.,]?\d")
 _SUMMARY = re.compile(
     r"(grand )?totals?|sum|((geo|arith)[a-z]*\.? ?)?mean|average|avg|median|sd|st(d|d?\.? ?dev)\.?"
@@ -25,6 +27,25 @@ _MOST_SUMMARIES = 20
 
 
 def without_units(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Without the rows of formats and of units between the header and the data."""
+    return _without_format(_without_unit_row(_without_format(frame, notes), notes), notes)
+
+
+def _without_format(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    top = [cell.lower() for cell in frame.iloc[0].tolist()]
+    # 5s and 20d alone could be durations, so a number's format must be among them.
+    is_format = all(map(_FORMAT.fullmatch, top)) and any(
+        cell[-1:] not in "sd" or cell == "std" for cell in top
+    )
+    if not is_format or len(frame) < 2:
+        return frame
+    notes.append(
+        f"{where(frame, 0)} gives the columns' formats ({listing(filter(None, top), 4)}) and is skipped."
+    )
+    return frame.iloc[1:]
+
+
+def _without_unit_row(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
     """Without a first row that holds no number or time, and has a unit such as mg/dL above numbers."""
     top = frame.iloc[0].tolist()
     if any(map(_NUMERIC.match, top)):
@@ -68,34 +89,3 @@ def find_settings(series: Indices, untimed: Mask) -> Mask:
     rows = np.flatnonzero(untimed)
     settings[rows] = rows < begins[series[rows]]
     return settings
-
-
-def without_events(records: Records, facts: pd.DataFrame) -> Records:
-    """Without the empty rows that lie off the sampling's rhythm: scans, meals, doses and notes.
-
-    Such a row would cut the step of the sample before it short. An empty row one step from its nearest
-    neighbour is a missed sample, and stays.
-    """
-    empty = np.isnan(records.value)
-    if not empty.any():
-        return records
-    apart = np.where(records.continues, np.diff(records.time), np.inf)
-    between = apart[records.continues & ~empty[1:] & ~empty[:-1]]
-    if not between.size and len(np.unique(apart[records.continues].round(6))) > 2:
-        seen = records.take(~empty)
-        between = np.diff(seen.time)[seen.continues]
-    if not between.size:
-        return records
-    step = np.median(between, overwrite_input=True)
-    at = np.flatnonzero(empty)
-    nearest = np.minimum(apart[np.maximum(at - 1, 0)], apart[np.minimum(at, len(apart) - 1)])
-    has_values = np.bincount(records.unit[~empty], minlength=records.unit[-1] + 1) > 0
-    event = (np.abs(nearest - step) > 0.1 * step) & has_values[records.unit[at]]
-    for _, column in facts.items():
-        filled = filled_cells(column)[records.row]
-        # A dose's row may be the only one that gives the dose's time or the body weight.
-        if filled[~empty].mean() < 0.5:
-            event &= ~filled[at]
-    keep = np.ones(len(empty), dtype=bool)
-    keep[at[event]] = False
-    return records.take(keep)

@@ -37,6 +37,7 @@ class Source:
     signal: str = "value"
     states: tuple[str, ...] | None = None
     table: "pd.DataFrame | None" = None  # the columns that flags name, by `records.row`
+    untimed: "pd.DataFrame | None" = None  # the `name` of the series and the `row`, of rows with no time
     side_tables: "tuple[pd.DataFrame, ...]" = ()  # with a row per unit or series
     annotated: bool = False  # each series is a file that states its own span and subject
     facts: dict[str, Any] = field(default_factory=dict)  # one value per series, by name
@@ -50,3 +51,8 @@ class Source:
     rows: Rows | None = None
     zone: Any = None  # of the frame's times
     replicate_noise: float | None = None
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether the times are those of columns, which every series has."""
+        return self.layout in ("wide table", "array")
