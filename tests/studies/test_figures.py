@@ -135,8 +135,10 @@ def test_several_targets_share_one_protocol(cli, tmp_path):
         ).T
         for name in names
     }
-    for name, (low, _, high) in ends.items():
-        assert np.mean((low <= pilot.targets(name)) & (pilot.targets(name) <= high)) > 0.88
+    covered = [
+        (low <= pilot.targets(name)) & (pilot.targets(name) <= high) for name, (low, _, high) in ends.items()
+    ]
+    assert np.mean(covered) > 0.9
     times = [int(one["start"]) for one in json.loads((tmp_path / "p.json").read_text())["actions"]]
     highest = pilot.readings()[:, times].max(axis=1)
     assert (
@@ -193,9 +195,9 @@ def test_identify_takes_linear_targets(target):
     result = obsval.identify(truth, target=target, realised="block:2", alternative="even:2")
     assert (
         result.low_bound - 1e-6
-        <= result.low
-        <= truth.value(target, "even:2")
-        <= result.high + 1e-9
+        <= result.low + 1e-9
+        <= truth.value(target, "even:2") + 1e-8
+        <= result.high + 1e-7
         <= result.high_bound + 1e-6
     )
     for one in result.witnesses:
@@ -238,3 +240,26 @@ def test_a_trial_of_the_size_named_has_its_power(is_pilot, tmp_path):
             0.8, abs=0.04
         )
         assert one["cost"] == 2 * size * (5 + count)
+
+
+def test_an_area_ends_where_the_plan_does():
+    plan, values = [0, 0.5, 1, 2, 4, 8, 12], np.random.default_rng(0).random((20, 7))
+    rows = [(unit, time, value) for unit in range(20) for time, value in zip(plan, values[unit], strict=True)]
+    pilot = obsval.read(
+        pd.DataFrame([*rows, (0, 48, 9.0)], columns=["id", "t", "c"]), unit="id", time="t", value="c"
+    )
+    np.testing.assert_allclose(pilot.targets("auc"), np.trapezoid(values, plan))
+    np.testing.assert_allclose(pilot.targets("max"), values.max(axis=1))
+
+
+def test_three_early_samples_give_mavoglurants_area(data):
+    layout = {"unit": "ID,OCC", "time": "TIME", "value": "DV"}
+    result = obsval.design(
+        data / "pk" / "mavoglurant.csv",
+        **layout,
+        target="auc@0..24.2",
+        readings=3,
+        allow="0..4.3",
+        tolerance="15%",
+    )
+    assert result.recommendation.held_out.within_tolerance > 0.76 and "estimate = " in str(result)

@@ -190,3 +190,19 @@ def test_the_refitting_allowances_keep_equal_protocols_from_being_told_apart():
         gaps.append(scorer.difference(*estimates).p_value)
     actual, (low, high) = 1 - np.mean(errors) / truth.simulate(20_000).mean(axis=1).var(), np.array(ends).T
     assert np.mean((low <= actual) & (actual <= high)) >= 0.93 and np.mean(np.array(gaps) < 0.05) <= 0.05
+
+
+def test_whole_series_of_the_same_dates_are_one_period_too():
+    result = obsval.compare(
+        stations(2, 0.9), unit="id", time="time", value="level", target="mean", protocols="even:2", splits=1
+    )
+    assert any("for that period only" in note for note in result.notes)
+
+
+def test_scattered_readings_on_a_lattice_follow_a_mean_that_jumps():
+    truth = model("matern:tau=3", mean=5 * np.sin(np.arange(24)))
+    values = np.where(
+        np.random.default_rng(0).random((600, 24)).argsort(axis=1) < 5, truth.simulate(600), np.nan
+    )
+    found = obsval.compare(values, min_coverage=0, target="mean", protocols="at:4,12,20").protocols[0]
+    assert found.model_value == pytest.approx(truth.value("mean", truth.times[[4, 12, 20]]), abs=0.02)

@@ -7,7 +7,8 @@ from scipy.special import expit, logit, stdtrit
 
 from obsval._calibration.fit import Settings
 from obsval._calibration.sample import Sample
-from obsval._model import Event, Floats, RecordFunction, State, Target
+from obsval._model import Area, Event, Floats, RecordFunction, State, Target
+from obsval._resampling.agreement import is_skewed
 from obsval._resampling.scores import mean_error
 
 # The plain estimate of an average joins in once its squared error is below this share of the model's.
@@ -60,7 +61,19 @@ def fit_finish(
     model, plain, sample = model[has_plain], plain[has_plain], sample.take(np.flatnonzero(has_plain))
     if sample.has_few_dates and is_average and not settings.has_outcome:
         return _plain_with_sure_bias(plain, sample)
+    if isinstance(target, Area) and is_skewed(sample.targets):
+        return _relative(model, plain, sample)
     return _no_worse_than_plain(model, plain, sample) if is_average else _regression(model, plain, sample)
+
+
+def _relative(model: Floats, plain: Floats, sample: Sample) -> Finish:
+    """An area is judged by its relative error, which a fit to the large ones alone leaves high for the small."""
+    blend = _no_worse_than_plain(model, plain, sample)
+    estimates = blend(model, plain)
+    if estimates.min() <= 0 or not np.ptp(estimates):
+        return blend
+    slope, offset = np.polyfit(estimates, sample.targets, 1, w=np.sqrt(sample.weights) / estimates)
+    return Finish(float(offset), float(slope * blend.on_model), float(slope * blend.on_plain))
 
 
 def _no_worse_than_plain(model: Floats, plain: Floats, sample: Sample) -> Finish:

@@ -62,14 +62,16 @@ class Scattered:
     def _smooth(self, values: Floats, weights: Floats) -> tuple[Floats, Floats]:
         """A local mean over time at the readings and on the grid, as wide as serves units that it has not seen."""
         grid = self.grid
-        centres = grid.start + (np.arange(_BINS) + 0.5) * grid.length / _BINS
-        bins = ((self.times - grid.start) / grid.length * _BINS).astype(int).clip(0, _BINS - 1)
+        centres = np.unique(self.times[self.seen])
+        if len(centres) > _BINS:
+            centres = grid.start + (np.arange(_BINS) + 0.5) * grid.length / _BINS
+        bins, size = np.searchsorted((centres[1:] + centres[:-1]) / 2, self.times), len(centres)
         fold, counted = (
             np.broadcast_to(np.arange(len(bins))[:, None] % 5, bins.shape),
             self.seen * weights[:, None],
         )
         totals, counts = (
-            np.bincount((fold * _BINS + bins).ravel(), part.ravel(), 5 * _BINS).reshape(5, -1)
+            np.bincount((fold * size + bins).ravel(), part.ravel(), 5 * size).reshape(5, -1)
             for part in (counted * values, counted)
         )
         level = totals.sum() / counts.sum()

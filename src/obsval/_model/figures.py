@@ -72,6 +72,7 @@ class WindowExtreme(Figure):
     def formula(self, records: Records, units: int) -> Floats:
         """On the signal as steps, or under the trapezoid rule as lines. The best window starts or ends at a change."""
         result, slack = np.full(units, np.nan), self.scope.grid.tolerance
+        records = records.take(records.length > 0)
         firsts = run_starts(records.unit)
         for own in np.split(np.arange(len(records.unit)), firsts[1:]) if len(firsts) else ():
             time, value = records.time[own], records.value[own]

@@ -165,7 +165,8 @@ class Area(Target):
     def measure(self, records: Records, units: int) -> Floats:
         if records.episodes:
             return super().measure(records, units)
-        part = self.scope.bridged(records)
+        # Samples beyond a plan's span have no length, and only serve a span that asks for them.
+        part = self.scope.bridged(records if self.scope.stretches else records.take(records.length > 0))
         return np.where(self.scope.is_spanned(part, units), self.formula(part, units), np.nan)
 
     def of_part(self, records: Records, units: int) -> Floats:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from obsval._pilot.gridding import Gridded
 
 
-_HANDFUL, _SCANT_COVERAGE = 12, 1 / 3
+_HANDFUL, _FEW, _SCANT_COVERAGE = 8, 12, 1 / 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -112,9 +112,13 @@ class Pilot:
     @property
     def handfuls(self) -> Mask:
         """The units that hold too few samples, over too little of the period, to have a target."""
-        few = np.bincount(self.cohort.records.unit, minlength=len(self.units)) < _HANDFUL
-        is_scattered = self.cohort.extent is not None and self.cohort.extent.is_scattered
-        return few & (is_scattered | (self.cohort.coverage < _SCANT_COVERAGE)) & (not self.cohort.episodes)
+        cohort = self.cohort
+        sizes, is_scattered = (
+            np.bincount(cohort.records.unit, minlength=len(self.units)),
+            bool(cohort.extent and cohort.extent.is_scattered),
+        )
+        is_scant = (sizes < _FEW) & (cohort.coverage < _SCANT_COVERAGE)
+        return (is_scant | (is_scattered & (sizes <= _HANDFUL))) & (not cohort.episodes)
 
     @property
     def is_of_handfuls(self) -> bool:

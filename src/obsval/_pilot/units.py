@@ -66,6 +66,8 @@ def make_units(source: Source, layout: Layout, step: float, onto: Timeline | Non
             if source.events is None
             else replace(whole, records=_rescaled(source.records, source.events, 1.0))
         )
+    if source.kind == "dated" and not source.annotated:
+        whole = replace(whole, dates=np.nan_to_num(source.records.spans(count)[:, 0] // (24 * HOUR)))
     zero = source.events
     if zero is None and (onto is None or onto.axis.kind == "clock"):
         on_clock = _on_clock(whole, source, layout, 0.0 if source.episodes else step, onto)
