@@ -105,7 +105,7 @@ def test_a_window_across_midnight_comes_in_two_pieces(start, end, pieces):
 
 def test_times_are_written_as_people_write_them():
     assert {"00:00", "12:00", "Time of day"} <= set(figure_text("design"))
-    assert {"0d", "7d"} <= set(figure_text("weeks"))
+    assert {"Mon", "Thu"} <= set(figure_text("weeks"))
     assert {"Share of the record's length", "Units in REM"} <= set(figure_text("states"))
     late = obsval.inspect(records(hours=72), period_start="04:00", **DAYS)
     assert late.plot().axes[1].get_xticklabels()[0].get_text() == "04:00"
