@@ -1,7 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TESTS ?= -n 2
 
-.PHONY: demo test
+.PHONY: demo test test-lowest docs
 
 demo: .venv/installed
 	$(BIN)/obsval demo
@@ -12,6 +13,17 @@ test: .venv/installed-test
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	$(BIN)/pytest -n 2
+
+# Each direct dependency at the lowest version that pyproject.toml allows. TESTS names a part of the tests.
+test-lowest: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet uv
+	$(BIN)/uv venv --quiet --clear --python $(BIN)/python .venv-lowest
+	$(BIN)/uv pip install --quiet --python .venv-lowest --resolution lowest-direct --editable ".[test]"
+	.venv-lowest/bin/pytest $(TESTS)
+
+docs: .venv/installed-docs
+	$(BIN)/mkdocs build --quiet
+	@echo "Open site/index.html in a browser."
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -53,7 +53,7 @@ def test_design_save_and_predict(cli, pilot):
         "p.json",
     )
     assert designed.status == 0 and "30 units of 15 subjects" in designed.out
-    assert designed.out.split("\n\n")[-1].count(":00") >= 2
+    assert designed.out.split("\n\n")[0].count(":00") >= 2
     predictions = cli("predict", "p.json", "pilot.csv", "--json", "--csv", "out.csv").json["predictions"]
     assert len(predictions) == 30 and all(one["low"] <= one["estimate"] <= one["high"] for one in predictions)
 

@@ -5,11 +5,13 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from obsval._cli.numbers import whole
+
 
 def demo(
     *,
     folder: Annotated[Path, Parameter(help="Where to leave the files.")] = Path("obsval-demo"),
-    seed: Annotated[int, Parameter(help="Another seed simulates another pilot.")] = 0,
+    seed: Annotated[int, Parameter(help="Another seed simulates another pilot.", converter=whole)] = 0,
 ) -> None:
     """Run the whole job on a simulated pilot, offline."""
     from obsval._cli.demo_data import write_new_days, write_pilot

@@ -11,10 +11,25 @@ from attrs import NOTHING
 from cyclopts import Group, Parameter
 
 import obsval
-from obsval._cli.output import Output
+from obsval._cli.examples import example
+from obsval._cli.numbers import whole
+from obsval._cli.output import COMMON, Output
 from obsval._errors import with_flags
 from obsval._options.declare import documented, kind_of
-from obsval._options.values import Amount
+from obsval._options.values import Amount, several
+
+# Beside a command's own arguments, these are shown first.
+_COMMON_OPTIONS = ("unit", "time", "value", "period", "subject", "grid", "allow")
+_FILE_OPTIONS = (
+    "records",
+    "units_table",
+    "weights",
+    "covariance",
+    "catalogue",
+    "protocols",
+    "alternatives",
+    "realised",
+)
 
 
 class Writes(NamedTuple):
@@ -25,31 +40,39 @@ class Writes(NamedTuple):
     help: str
 
 
-def command(name: str, request: Any, writes: Writes | None = None) -> Callable[..., None]:
+def command(
+    name: str, request: Any, writes: Writes | None = None, has_details: bool = False
+) -> Callable[..., None]:
     """The command that calls `obsval.<name>`, whose arguments `request` declares."""
 
     def run(*files: Any, output: Output = Output(), **flags: Any) -> None:
-        path = writes and flags.pop(writes.flag, None)
-        output.check_beside(path)
+        path, details = writes and flags.pop(writes.flag, None), flags.pop("details", False)
+        named = [one for option in _FILE_OPTIONS for one in several(flags.get(option))]
+        output.check(path, [*filter(None, files), *named])
         result = getattr(obsval, name)(*files, **flags)
-        output.show(result, (path, getattr(result, writes.method)) if writes and path else None)
+        output.show(result, (path, getattr(result, writes.method)) if writes and path else None, details)
 
     arguments = list(_arguments(request))
     if writes:
-        hint = Annotated[Path | None, Parameter(help=writes.help, group="Output")]
+        hint = Annotated[Path | None, Parameter(help=writes.help, group=COMMON)]
         arguments.append(Argument(writes.flag, Argument.KEYWORD_ONLY, default=None, annotation=hint))
+    if has_details:
+        switch = Annotated[
+            bool, Parameter(show_default=False, help="Print every table, not just the answer.", group=COMMON)
+        ]
+        arguments.append(Argument("details", Argument.KEYWORD_ONLY, default=False, annotation=switch))
     arguments.append(Argument("output", Argument.KEYWORD_ONLY, default=Output(), annotation=Output))
     vars(run)["__signature__"] = Signature(sorted(arguments, key=lambda argument: argument.kind))
     run.__annotations__ = {argument.name: argument.annotation for argument in arguments}
-    run.__name__, run.__doc__ = name, request.__doc__
+    run.__name__, run.__doc__ = name, f"{request.__doc__}\n\nExample, after obsval demo:\n\n{example(name)}"
     return run
 
 
 @cache
 def _group(title: str) -> Group:
     """The help shows the groups that most people need first."""
-    common = ("Main options", "Reading", "Candidates and constraints")
-    return Group(title, sort_key=common.index(title) if title in common else None)
+    common = ("Reading", "Candidates and constraints")
+    return Group(title, sort_key=1 + common.index(title) if title in common else None)
 
 
 def _arguments(request: Any) -> Iterator[Argument]:
@@ -64,7 +87,8 @@ def _arguments(request: Any) -> Iterator[Argument]:
             name=flag,
             alias=field.metadata.get("alias", ()),
             help=with_flags(text.partition(" In Python")[0]) + " Repeatable." * is_list,
-            group=_group(group),
+            group=COMMON if group == "Main options" or field.name in _COMMON_OPTIONS else _group(group),
+            converter=whole if kind is int else None,
             allow_leading_hyphen=is_list
             or kind_of(field.type) is Amount,  # marks such as -200 are values, not flags
             json_list=False,

@@ -1,5 +1,6 @@
 """The `obsval` command. The analyses load only when one runs, to keep --help fast."""
 
+import io
 import os
 import sys
 from collections.abc import Sequence
@@ -11,7 +12,7 @@ from obsval import __version__
 from obsval._cli.demo import demo
 from obsval._cli.fetch import fetch
 from obsval._cli.flags import Writes, command
-from obsval._cli.output import with_scheduler
+from obsval._cli.output import tell, with_scheduler
 from obsval._cli.reproduce import reproduce
 from obsval._errors import InputError, with_flags
 from obsval._options import requests
@@ -23,7 +24,8 @@ _CSV = Writes("csv", "to_csv", "Also write the estimates to this CSV file.")
 def build_app() -> App:
     app = App(
         name="obsval",
-        help="Decide when to measure: value, compare and design observation protocols.",
+        help="Decide when to measure: value, compare and design observation protocols.\n\n"
+        "Start with obsval demo. Each command's --help has an example.",
         version=__version__,
         help_format="plaintext",
         default_parameter=Parameter(negative=()),
@@ -31,8 +33,8 @@ def build_app() -> App:
     )
     commands: list[Any] = [
         demo,
-        command("compare", requests.CompareRequest, _SAVE),
-        command("design", requests.DesignRequest, _SAVE),
+        command("compare", requests.CompareRequest, _SAVE, has_details=True),
+        command("design", requests.DesignRequest, _SAVE, has_details=True),
         command("predict", requests.PredictRequest, _CSV),
         command("check", requests.CheckRequest),
         command("pilot_size", requests.PilotSizeRequest),
@@ -51,17 +53,30 @@ def run(arguments: Sequence[str]) -> int:
     """Run one command and return its exit status."""
     try:
         build_app()(list(arguments), print_error=False, exit_on_error=False)
+        sys.stdout.flush()
     except CycloptsError as error:
-        print(f"obsval: {error}\nSee obsval --help.", file=sys.stderr)
+        tell(f"obsval: {error}\nSee obsval --help.")
         return 2
     except InputError as error:
-        print(f"obsval: {with_flags(str(error))}", file=sys.stderr)
+        tell(f"obsval: {with_flags(str(error))}")
         return 2
     except BrokenPipeError:
-        # The reader, such as `head`, has had enough; keep Python from complaining as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        pass  # the reader, such as `head`, has had enough
+    except OSError as error:
+        tell(f"obsval: {error.filename or 'Cannot go on'}: {error.strerror or error}.")
+        return 2
     return 0
 
 
 def main() -> None:
-    sys.exit(run(sys.argv[1:]))
+    # Redirected output on Windows is in a code page that lacks signs such as − and ε.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    status = run(sys.argv[1:])
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # `run` has dealt with it; keep Python from complaining again as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    sys.exit(status)

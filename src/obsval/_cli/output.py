@@ -2,41 +2,43 @@
 
 import shlex
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from cyclopts import Parameter
+from cyclopts import Group, Parameter
 
 from obsval._errors import InputError, with_flags
-from obsval._files import check_output
+from obsval._files import PathLike, check_output
+from obsval._printable import printable
 
 if TYPE_CHECKING:
     from obsval._results.result import Result
 
+COMMON = Group("Common options", sort_key=0)
 
-@Parameter(name="*", group="Output")
+
+@Parameter(name="*")
 @dataclass(frozen=True, kw_only=True)
 class Output:
-    json: Annotated[bool, Parameter(negative=())] = False
+    json: Annotated[bool, Parameter(negative=(), show_default=False, group=COMMON)] = False
     """Print one JSON object instead of text."""
-    report: Path | None = None
+    report: Annotated[Path | None, Parameter(group=COMMON)] = None
     """Also write a self-contained HTML report to this file."""
-    scheduler: str | None = None
+    scheduler: Annotated[str | None, Parameter(group="Running")] = None
     """Resample on the Dask cluster at this address, such as tcp://127.0.0.1:8786, instead."""
 
-    def __post_init__(self) -> None:
-        if self.report is not None:
-            check_output(self.report)
-
-    def check_beside(self, path: Path | None) -> None:
-        """Refuse a second output that cannot be written, before any long work."""
-        if path is not None and check_output(path).resolve() == (self.report and self.report.resolve()):
+    def check(self, path: Path | None = None, inputs: Sequence[PathLike] = ()) -> None:
+        """Before any long work, refuse a report, or a second output at `path`, that cannot be written."""
+        files = [check_output(one, inputs).resolve() for one in (path, self.report) if one is not None]
+        if len(set(files)) < len(files) and not files[0].is_char_device():
             raise InputError(f"{path} is named for two outputs. Give each its own file.")
 
-    def show(self, result: "Result", also: tuple[Path, Callable[[Path], None]] | None = None) -> None:
+    def show(
+        self, result: "Result", also: tuple[Path, Callable[[Path], None]] | None = None, details: bool = False
+    ) -> None:
         """Print the result; `also` is another file, and how to write it."""
         if self.report is not None:
             check_output(self.report, result.inputs)
@@ -46,10 +48,18 @@ class Output:
         if self.report is not None:
             result.report(self.report, command=shlex.join(["obsval", *sys.argv[1:]]))
         for path in filter(None, [also and also[0], self.report]):
-            print(f"Wrote {path}.", file=sys.stderr)
+            tell(f"Wrote {path}.")
         for warning in result.warnings:
-            print(f"Warning: {warning}", file=sys.stderr)
-        print(result.to_json() if self.json else with_flags(str(replace(result, notes=()))), flush=True)
+            tell(f"Warning: {warning}")
+        if self.json:
+            print(result.to_json(), flush=True)
+        else:
+            told: Any = replace(result, notes=())
+            print(with_flags(told.details() if details else str(told)), flush=True)
+
+
+def tell(message: str) -> None:
+    print(printable(message), file=sys.stderr)
 
 
 def with_scheduler(command: Callable[..., None]) -> Callable[..., None]:

@@ -19,9 +19,6 @@ from obsval._resampling.parallel import run_all
 PHYSIONET = "https://physionet.org/files"
 _TIMEOUT_SECONDS = 60
 _LICENCE = "Open Data Commons Attribution License (ODC-By) 1.0"
-_CITE_PHYSIONET = (
-    "Goldberger AL et al. PhysioBank, PhysioToolkit, and PhysioNet. Circulation 101(23):e215-e220, 2000."
-)
 
 
 @dataclass(frozen=True)
@@ -79,7 +76,7 @@ def notice(dataset: str) -> str:
     source = _DATASETS[dataset]
     return (
         f"Publisher: PhysioNet, https://physionet.org/content/{source.path}/\nLicence: {_LICENCE}\n"
-        f"Cite: {source.citation}\nCite: {_CITE_PHYSIONET}\n"
+        f"Cite: {source.citation}\nFor PhysioNet itself, cite what the data set's page above asks for.\n"
     )
 
 

@@ -1,5 +1,6 @@
 """The saved form of a fitted protocol: JSON with a format version. A release opens every earlier format."""
 
+import hashlib
 import json
 from collections.abc import Iterator
 from dataclasses import asdict, replace
@@ -28,6 +29,7 @@ from obsval._model import (
     Scope,
     Target,
 )
+from obsval._notation.averages import parse_average
 from obsval._notation.protocols import Timeline
 from obsval._notation.targets import parse_target
 from obsval._notation.times import TimeAxis
@@ -151,8 +153,31 @@ class _Margins(_Strict):
 class _Format1(_Strict):
     """The fields that its migration reads."""
 
+    target: str
     layout: dict[str, Any]
     grid: _Grid
+    function: Vector | None
+    predictor: _Predictor
+
+    @model_validator(mode="after")
+    def _target_fits(self) -> Self:
+        """It has no digest of its target, so only a change of kind shows. One threshold passes for another."""
+        if self.function is not None:
+            fits = self.target.startswith("function:")
+        else:
+            is_share = parse_average(self.target).is_share  # the only targets that there were
+            members = [
+                one for one in self.predictor.members if isinstance(one, _Member) and one.weights is None
+            ]
+            levels = [level for one in members for row in one.slopes[:1] for level in row]
+            # Ridge regression is not kept within 0 to 1, but its level is the pilot's mean.
+            seems_share = self.predictor.is_share or all(-1 <= level <= 2 for level in levels)
+            fits = (
+                (seems_share or bool(self.layout.get("outcome"))) if is_share else not self.predictor.is_share
+            )
+        if not fits:
+            raise ValueError("its predictor was fitted for another target")
+        return self
 
 
 class _Weights(_Strict):
@@ -170,6 +195,7 @@ class _Estimate(_Strict):
     """What is saved for each target."""
 
     target: str
+    fitted_for: str  # a digest of the target, as the predictor is wrong for any other
     signal_range: tuple[float, float]
     function: Vector | None  # a Python function of one value, at even steps over the signal's range
     predictor: _Predictor
@@ -241,6 +267,8 @@ class _File(_Strict):
             expected.append((self.weights.heights, (len(self.weights.changes) + 1,)))
         if any(np.shape(values) != shape for values, shape in expected):
             raise ValueError("its predictor does not match its readings")
+        if any(one.fitted_for != _digest(one.target) for one in self.targets):
+            raise ValueError("its predictor was fitted for another target")
         grid, slack = self.grid, (self.grid.end - self.grid.start) / p
         if not (slack > 0 and (np.diff(grid.times) > 0).all() and min(grid.weights) >= 0 < max(grid.weights)):
             raise ValueError("its grid is no grid")
@@ -285,6 +313,7 @@ def _estimate_fields(fitted: FittedProtocol) -> dict[str, Any]:
     assert fitted.margins is not None
     return {
         "target": target.name,
+        "fitted_for": _digest(target.name),
         "signal_range": fitted.signal_range,
         "function": target.g(np.linspace(*fitted.signal_range, _FUNCTION_POINTS))
         if isinstance(target.g, Function)
@@ -296,6 +325,10 @@ def _estimate_fields(fitted: FittedProtocol) -> dict[str, Any]:
         "promise": fitted.promise and asdict(fitted.promise),
         "likeness": fitted.likeness and asdict(fitted.likeness),
     }
+
+
+def _digest(target: str) -> str:
+    return hashlib.sha256(ascii(target).encode()).hexdigest()[:16]
 
 
 def _predictor_fields(predictor: Predictor) -> dict[str, Any]:
@@ -378,5 +411,5 @@ def _from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         "layout": old.layout,
         "sampling": sampling,
         "weights": weights,
-        "targets": [content],
+        "targets": [content | {"fitted_for": _digest(old.target)}],
     }

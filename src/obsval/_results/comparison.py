@@ -196,6 +196,12 @@ class Comparison(Result):
         )
         return fit_on_model(basis.model, basis.targets, protocol, values, self.options, basis.setup)
 
+    def details(self) -> str:
+        """The text with every table. `print(result)` gives only the answer and what was asked for."""
+        from obsval._views.comparison import details
+
+        return self._with_warnings(details(self))
+
     def per_unit(self) -> "pd.DataFrame":
         """Each unit's target, and each protocol's held-out estimate in the first split; on the caller's index."""
         if self.on_pilot is None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar, cast
 
 from obsval._errors import with_flags
 from obsval._files import PathLike, write_text
+from obsval._printable import printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -46,8 +47,10 @@ class Result:
         return tuple(map(with_flags, self.notes))
 
     def __str__(self) -> str:
-        text: str = import_module(f"obsval._views.{self.view}").text(self)
-        return text + "".join(f"\nWarning: {note}" for note in self.notes)
+        return self._with_warnings(import_module(f"obsval._views.{self.view}").text(self))
+
+    def _with_warnings(self, text: str) -> str:
+        return printable(text + "".join(f"\nWarning: {note}" for note in self.notes))
 
     __repr__ = __str__
 

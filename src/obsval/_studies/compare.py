@@ -12,6 +12,7 @@ from obsval._notation.protocols import Timeline
 from obsval._notation.templates import TEMPLATES
 from obsval._options.analysis import ScoreOptions
 from obsval._options.declare import takes
+from obsval._options.idle import idle_in_fit
 from obsval._options.requests import CompareRequest
 from obsval._procedure.contest import Actions, Contest
 from obsval._results.comparison import Comparison
@@ -48,7 +49,8 @@ def compare(asked: CompareRequest) -> Comparison:
         result = on_pilot(
             Comparison, basis, trial, notes, resolve_fixed(basis, trial.contest) if asked.resamples else None
         )
-    return replace(result, inputs=result.inputs + files)
+    idle = idle_in_fit(asked, isinstance(basis, Modelled))
+    return replace(result, inputs=result.inputs + files, notes=result.notes + idle)
 
 
 def _shifts(

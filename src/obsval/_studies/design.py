@@ -10,9 +10,11 @@ from obsval._errors import InputError
 from obsval._evaluation.basis import Modelled, open_basis
 from obsval._evaluation.on_model import on_model
 from obsval._evaluation.reach import MOST_READINGS, Goal, reach_on_model, reach_on_pilot
+from obsval._model import Objective
 from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions, SearchOptions
 from obsval._options.declare import takes
+from obsval._options.idle import idle_in_fit, idle_in_search
 from obsval._options.requests import DesignRequest
 from obsval._options.values import Amount
 from obsval._procedure.contest import Contest
@@ -53,7 +55,11 @@ def design(asked: DesignRequest) -> Design:
         else _on_pilot(basis, contest, goal, notes)
     )
     catalogue = (Path(asked.catalogue),) if isinstance(asked.catalogue, str | os.PathLike) else ()
-    return replace(result, inputs=result.inputs + catalogue)
+    is_exhaustive = result.proven_optimal or (
+        isinstance(result.objective, Objective) and not asked.time_limit
+    )
+    idle = idle_in_fit(asked, isinstance(basis, Modelled)) + idle_in_search(asked, is_exhaustive)
+    return replace(result, inputs=result.inputs + catalogue, notes=result.notes + idle)
 
 
 def _contest(

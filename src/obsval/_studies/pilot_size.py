@@ -12,6 +12,7 @@ from obsval._evaluation.study import Study
 from obsval._evaluation.usable import is_scattered
 from obsval._options.analysis import FitOptions, ScoreOptions, SearchOptions
 from obsval._options.declare import takes
+from obsval._options.idle import idle_in_fit
 from obsval._options.requests import PilotSizeRequest
 from obsval._options.values import one_target
 from obsval._pilot.read import read
@@ -63,7 +64,7 @@ def pilot_size(asked: PilotSizeRequest) -> PilotSize:
         subjects_now=None if is_model else now,
         resolution_now=None if is_model else resolved_gap(spread, now),
         subjects_needed=needed,
-        notes=(*pilot.notes_for(parsed), *warnings),
+        notes=(*pilot.notes_for(parsed), *warnings, *idle_in_fit(asked, is_model=False)),
         seed=asked.seed,
         inputs=opened.inputs,
         target_words=parsed.words,

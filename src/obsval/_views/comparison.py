@@ -7,31 +7,75 @@ from obsval._model import Area
 from obsval._results.comparison import Comparison, Design, HeldOut, ProtocolScore, Rate
 from obsval._views import equation, timing, wording
 from obsval._views.layout import paragraph, sections, table
-from obsval._views.tables import tables
+from obsval._views.tables import Table, asked_tables, has_plain, shrinkage, tables
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
 def text(result: Comparison) -> str:
-    blocks = [
-        "\n".join(
-            filter(None, [one.title, table(one.header, one.rows) if one.rows else "", paragraph(one.note)])
-        )
-        for one in tables(result)
-    ]
-    notes = (
-        [wording.search_sentence(result), wording.reach_sentence(result)]
-        if isinstance(result, Design)
-        else []
-    )
+    """The answer, and what was asked for: on one screen, unless much was."""
+    first, *others = map(_block, asked_tables(result))
     return sections(
-        paragraph(wording.source_sentence(result)),
-        blocks[0] + "\n" + paragraph(wording.method_sentence(result)),
-        *blocks[1:],
-        *(timing.text(one.timing) for one in result.protocols if one.timing is not None),
-        paragraph(" ".join(filter(None, [*notes, wording.advice(result)]))),
+        _answer(result),
         _equation(result),
+        paragraph(wording.source_sentence(result)),
+        first + "\n" + paragraph(_legend(result)),
+        *others,
+        *_timings(result),
+        paragraph(_slope(result)),
+        "`details()` gives every table, and what the figures mean.",
+    )
+
+
+def details(result: Comparison) -> str:
+    first, *others = map(_block, tables(result))
+    return sections(
+        _answer(result),
+        _equation(result),
+        paragraph(wording.source_sentence(result)),
+        first + "\n" + paragraph(wording.method_sentence(result)),
+        *others,
+        *_timings(result),
+    )
+
+
+def _answer(result: Comparison) -> str:
+    sentences = [wording.advice(result)]
+    if isinstance(result, Design):
+        sentences = [wording.reach_sentence(result), *sentences, wording.search_sentence(result)]
+    return paragraph(" ".join(filter(None, sentences)))
+
+
+def _block(one: Table) -> str:
+    return "\n".join(
+        filter(None, [one.title, table(one.header, one.rows) if one.rows else "", paragraph(one.note)])
+    )
+
+
+def _timings(result: Comparison) -> list[str]:
+    return [timing.text(one.timing) for one in result.protocols if one.timing is not None]
+
+
+def _legend(result: Comparison) -> str:
+    if result.on_pilot is None or result.first.is_certain:
+        return wording.method_sentence(result)
+    return (
+        "Plan on the held-out R², from units left out of all fitting and searching. The error is its RMSE."
+        + " Plain R² is for the target's own formula on the readings, with nothing fitted."
+        * has_plain(result)
+        + " A template is scored over all its starting positions."
+        * any(one.starts > 1 for one in result.protocols)
+    )
+
+
+def _slope(result: Comparison) -> str:
+    scores = result[result.recommended].held_out
+    if scores is None:
+        return ""
+    return shrinkage(result) or (
+        f"When groups or periods are compared with {result.recommended}, a true difference of 10 comes back as "
+        f"about {10 * scores.slope:z.1f} (slope {scores.slope:z.2f})."
     )
 
 

@@ -3,11 +3,14 @@
 import textwrap
 from collections.abc import Sequence
 
+from obsval._printable import printable
+
 _WIDTH = 100
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Left-aligned columns under a rule."""
+    header, *rows = ([printable(cell).replace("\n", r"\n") for cell in row] for row in (header, *rows))
     widths = [max(map(len, column)) for column in zip(header, *rows, strict=True)]
     lines = [header, ["-" * width for width in widths], *rows]
     return "\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines)
@@ -19,7 +22,7 @@ def paragraph(text: str) -> str:
 
 def sections(*parts: str | None) -> str:
     """The parts that are not empty, with a blank line between them."""
-    return "\n\n".join(filter(None, parts))
+    return printable("\n\n".join(filter(None, parts)))
 
 
 def plural(count: int, noun: str) -> str:

@@ -8,6 +8,7 @@ from obsval._results.comparison import Comparison, Design, HeldOut, TargetScores
 from obsval._views.wording import amount, error, model_value, r2, r2_interval, rate, short_listing
 
 _MOST_ROWS = 15
+_WITHIN_SUBJECT = "Within-subject R²"
 _SHRUNK = 0.95  # a slope below this is worth a word
 
 
@@ -27,7 +28,7 @@ def tables(result: Comparison) -> Iterator[Table]:
         yield _differences(result)
     if any(one.held_out for one in result.protocols):
         yield _agreement(result)
-    if any(one.plain for one in result.protocols) and result.options.predictor != "plain":
+    if has_plain(result):
         yield _plain(result)
     if isinstance(result, Design) and result.reach is not None:
         yield _curve(result)
@@ -37,18 +38,37 @@ def tables(result: Comparison) -> Iterator[Table]:
         yield _resolution(result)
 
 
-def _protocols(result: Comparison) -> Table:
+def asked_tables(result: Comparison) -> Iterator[Table]:
+    """The protocols, and the tables that an option or a target calls for."""
+    yield _protocols(result, with_plain=has_plain(result))
+    if len(result.targets) > 1:
+        yield _by_target(result)
+    yield from (_detection(one) for one in result.targets if any(row.detection for row in one.protocols))
+    if (result.options.tolerance or result.options.cutoff) and any(one.held_out for one in result.protocols):
+        yield _decisions(result)
+    if isinstance(result, Design) and result.reach is not None:
+        yield _curve(result)
+    if result.resolution is not None:
+        if isinstance(result, Design) and result.stability:
+            yield _stability(result)
+        yield _resolution(result)
+
+
+def has_plain(result: Comparison) -> bool:
+    return any(one.plain for one in result.protocols) and result.options.predictor != "plain"
+
+
+def _protocols(result: Comparison, with_plain: bool = False) -> Table:
     has_costs = any(one.cost != len(one.actions) for one in result.protocols)
     header = ["Protocol", *["Cost"] * has_costs, "Model value"]
     header += [] if result.on_pilot is None else ["Held-out R² (95% interval)", "Error"]
     rows = []
     for one in result.protocols:
         row = [one.name, *[f"{one.cost:g}"] * has_costs, model_value(one)]
-        rows.append(
-            [*row, *_scored(one.held_out, result.first) * bool(result.on_pilot), short_listing(one.labels)]
-        )
+        row += _scored(one.held_out, result.first) * bool(result.on_pilot)
+        rows.append([*row, *[r2(one.plain.r2) if one.plain else "-"] * with_plain, short_listing(one.labels)])
     title = "Protocols" + f", for {result.target}" * (len(result.targets) > 1)
-    return Table(title, [*header, "Readings"], rows)
+    return Table(title, [*header, *["Plain R²"] * with_plain, "Readings"], rows)
 
 
 def _scored(scores: HeldOut | None, target: TargetScores) -> list[str]:
@@ -127,7 +147,7 @@ def _differences(result: Comparison) -> Table:
 
 def further_figures(scores: HeldOut, options: AgreementOptions) -> dict[str, str]:
     """The figures that only some results have, by their titles."""
-    figures = {} if scores.within_subject_r2 is None else {"Within-subject R²": r2(scores.within_subject_r2)}
+    figures = {} if scores.within_subject_r2 is None else {_WITHIN_SUBJECT: r2(scores.within_subject_r2)}
     if scores.within_tolerance is not None:
         figures[f"Within ±{options.tolerance}"] = f"{scores.within_tolerance:.0%}"
     rates = {f"Sensitivity above {options.cutoff}": scores.positives, "Specificity": scores.negatives}
@@ -159,16 +179,34 @@ def _agreement(result: Comparison) -> Table:
         "Slope",
         *further_figures(scored[0][1], result.options),
     ]
-    chosen, note = result[result.recommended].held_out, ""
-    if chosen is not None and chosen.slope < _SHRUNK and result.options.predictor != "plain":
-        note = (
-            f"Fitted estimates are shrunk toward the mean: with {result.recommended}, a true difference of 10 comes "
-            f"back as about {10 * chosen.slope:z.1f}. To compare groups or periods, use the plain estimate "
-            "(`predictor='plain'`)."
-        )
-    return Table(
-        "Agreement on held-out units", header, [[name, *row(scores)] for name, scores in scored], note
+    rows = [[name, *row(scores)] for name, scores in scored]
+    return Table("Agreement on held-out units", header, rows, shrinkage(result))
+
+
+def shrinkage(result: Comparison) -> str:
+    chosen = result[result.recommended].held_out
+    if chosen is None or not chosen.slope < _SHRUNK or result.options.predictor == "plain":
+        return ""
+    return (
+        f"Fitted estimates are shrunk toward the mean (slope {chosen.slope:z.2f}): with {result.recommended}, a true "
+        f"difference of 10 comes back as about {10 * chosen.slope:z.1f}. To compare groups or periods, use the plain "
+        "estimate (`predictor='plain'`)."
     )
+
+
+def _decisions(result: Comparison) -> Table:
+    """What a tolerance and a cutoff ask for, of the fitted and the plain estimate."""
+    figures = {
+        one.name + kind: further_figures(scores, result.options)
+        for one in result.protocols
+        for kind, scores in (("", one.held_out), (", plain", one.plain if has_plain(result) else None))
+        if scores is not None
+    }
+    titles = list(
+        dict.fromkeys(title for row in figures.values() for title in row if title != _WITHIN_SUBJECT)
+    )
+    rows = [[name, *(row.get(title, "-") for title in titles)] for name, row in figures.items()]
+    return Table("Agreement on held-out units", ["Protocol", *titles], rows)
 
 
 def _plain(result: Comparison) -> Table:
