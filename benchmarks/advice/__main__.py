@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from benchmarks.advice import (
+    channels,
     coverage,
     figures,
     limited_sampling,
@@ -27,6 +28,7 @@ PARTS = {
     "scattered": scattered.run,
     "figures": figures.run,
     "limited-sampling": limited_sampling.run,
+    "channels": channels.run,
     "size": size.run,
 }
 SIMULATED = ("regret", "coverage", "size")

@@ -49,6 +49,8 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
         As in `obsval.design`.
     times
         The time of each column. Default: a frame's headers if they are times, or else 0, 1, 2 and so on.
+    places
+        Whether the columns are places, of which to keep some, rather than times. They are named by a frame's headers.
 
     Attributes
     ----------
@@ -66,6 +68,7 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
         readings: int = 4,
         *,
         times: Any = None,
+        places: bool = False,
         weights: Any = None,
         allow: Any = None,
         forbid: Any = None,
@@ -88,7 +91,7 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
             count,
         )
         self.search, self.estimator, self.predictor = search, estimator, predictor
-        self.noise, self.pilot_noise, self.seed = noise, pilot_noise, seed
+        self.noise, self.pilot_noise, self.seed, self.places = noise, pilot_noise, seed, places
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -106,11 +109,18 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
             "outcome": y,
             "times": _own_times(X) if self.times is None else self.times,
         }
-        asked = DesignRequest(**given)
-        pilot = read_pilot(_exact(X, values), asked)
+        self._places = (
+            list(map(str, getattr(self, "feature_names_in_", range(values.shape[1]))))
+            if given.pop("places")
+            else []
+        )
+        asked = DesignRequest(
+            **given | ({"times": None, "place_columns": self._places} if self._places else {})
+        )
+        pilot = read_pilot(self._source(_exact(X, values)), asked)
         target = pilot.parse(one_target(asked.target))
         study = Study.prepare(pilot, [target], asked.only(ScoreOptions), fewest=FOLDS)
-        count = min(asked.readings or 0, len(pilot.times))
+        count = min(asked.readings or 0, values.shape[1])
         if not count:
             raise InputError("`readings=` must be a whole number of at least 1.")
         space, notes = build_space(pilot.timeline, asked, study.noise, count)
@@ -127,8 +137,8 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
 
     def predict(self, X: Any) -> Floats:
         """Each row's estimate. Only the chosen columns count, and a NaN in one is a missed reading."""
-        rows, values = self._rows(), self._values(X)
-        units = read_new(np.where(rows.any(axis=0), values, np.nan), self._fitted.setup, ReadOptions())
+        chosen, values = self._get_support_mask(), self._values(X)
+        units = read_new(self._source(np.where(chosen, values, np.nan)), self._fitted.setup, ReadOptions())
         taken = take(units, self._fitted)[0]
         # A row that has none of the readings is left out of `units`, and gets the estimate of a usual one.
         readings, plain = (
@@ -144,7 +154,7 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
             return float(r2_score(y, estimates, sample_weight=sample_weight))
         if self._fitted.setup.layout.outcome is not None:
             raise InputError("This estimator was fitted to outcomes, so its score needs y.")
-        units = read_new(self._values(X), self._fitted.setup, ReadOptions(), dense=True)
+        units = read_new(self._source(self._values(X)), self._fitted.setup, ReadOptions(), dense=True)
         truth = np.append(units.targets(self._fitted.target), np.nan)[units.cohort.index.unit]
         kept = ~np.isnan(truth)
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
@@ -153,12 +163,17 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
     def _values(self, X: Any) -> Any:
         return _exact(X, validate_data(self, X, reset=False, **_ACCEPTED))
 
-    def _rows(self) -> Floats:
-        check_is_fitted(self)
-        return self._fitted.timeline.grid.rows(self._fitted.protocol.actions)
+    def _source(self, values: Any) -> Any:
+        return pd.DataFrame(values, columns=self._places) if self._places else values
 
     def _get_support_mask(self) -> Mask:
-        return np.asarray(self._rows().any(axis=0))
+        check_is_fitted(self)
+        actions = self._fitted.protocol.actions
+        if self._places:
+            return np.isin(
+                [name.strip() for name in self._places], [action.place or "" for action in actions]
+            )
+        return np.asarray(self._fitted.timeline.grid.rows(actions).any(axis=0))
 
 
 def _own_times(X: Any) -> Any:

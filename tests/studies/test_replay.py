@@ -206,3 +206,27 @@ def test_a_proven_search_on_a_useless_pilot_is_explained():
         result.proven_optimal and "Do not rely" in text and "shows only that the search was complete" in text
     )
     assert "proven to be the best" not in text
+
+
+def test_a_bin_that_was_hardly_observed_widens_the_interval():
+    table = long_table(model("ou:tau=0.1", grid=96).simulate(80), "15min")
+    saved = obsval.compare(
+        table, **MINUTES, grid=4, reading="bin", target="mean", protocols="even:2", splits=1
+    )
+    whole, thin = (
+        obsval.predict(saved, table),
+        obsval.predict(saved, table[table.time.dt.strftime("%H%M").isin(["0600", "0615", "1800", "1815"])]),
+    )
+    assert not whole.notes and any("under half its length" in note for note in thin.notes)
+    wide, narrow = (one.to_frame().eval("high - low") for one in (thin, whole))
+    assert (wide > 1.2 * narrow).all()
+
+
+def test_a_sample_far_from_its_planned_time_is_named():
+    plan = np.array([0, 0.5, 1, 2, 4, 8, 12])
+    saved = obsval.compare(model(grid=7).simulate(30), times=plan, target="auc", protocols="at:1,4", splits=1)
+    late, punctual = (
+        obsval.predict(saved, pd.DataFrame({"t": [1, time], "c": [0.1, 0.2]}), time="t", value="c")
+        for time in (5.5, 4.1)
+    )
+    assert any("up to 1.5 early or late" in note for note in late.notes) and not punctual.notes

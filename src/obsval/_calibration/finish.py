@@ -13,6 +13,7 @@ from obsval._resampling.scores import mean_error
 
 # The plain estimate of an average joins in once its squared error is below this share of the model's.
 _PLAIN_WINS = 0.95
+_MISLED = 9.0
 _LEAST_CHANCE = 0.004  # half of one simulated curve
 
 
@@ -59,7 +60,10 @@ def fit_finish(
     if has_plain.mean() < 0.5 or isinstance(target, RecordFunction):
         return Finish() if is_average else _regression(model, np.zeros(len(model)), sample)
     model, plain, sample = model[has_plain], plain[has_plain], sample.take(np.flatnonzero(has_plain))
-    if sample.has_few_dates and is_average and not settings.has_outcome:
+    # A ratio to a signal that does not follow the target can be far worse than any fit.
+    own, theirs = (sample.shares @ (one - sample.targets) ** 2 for one in (model, plain))
+    is_misled = bool(settings.grid.channels.alongside) and theirs > _MISLED * own
+    if sample.has_few_dates and is_average and not (settings.has_outcome or is_misled):
         return _plain_with_sure_bias(plain, sample)
     if isinstance(target, Area) and is_skewed(sample.targets):
         return _relative(model, plain, sample)

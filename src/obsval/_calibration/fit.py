@@ -2,11 +2,12 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
+from obsval._calibration.channels import Likening
 from obsval._calibration.link import Link, Regression, fit_link, fit_regression
 from obsval._calibration.objectives import (
     bayes_objective,
@@ -26,12 +27,14 @@ from obsval._model import (
     Event,
     Floats,
     Function,
+    Grid,
     Mean,
     Objective,
     State,
     Target,
     TimeAverage,
     Worth,
+    as_read,
     reciprocal,
 )
 
@@ -60,7 +63,11 @@ class Settings:
 
     @property
     def weights(self) -> Floats:
-        return (self.target.form or self.target.scope).weights
+        return self.target.form.weights if self.target.form else self.target.scope.support
+
+    @property
+    def grid(self) -> Grid:
+        return self.target.scope.grid
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,6 +81,17 @@ class Calibration:
     link: Link
     regression: Regression | None
     subgroups: tuple["Subgroup", ...] = ()
+    likening: Likening | None = None  # what the readings go through before the signals describe them
+
+    @cached_property
+    def worth(self) -> Worth:
+        """The objective as a search sees it: with a row for each reading, and what is alongside known."""
+        grid = self.settings.grid
+        return (
+            as_read(self.objective, grid, np.isnan(self.sample.values).mean(axis=0) < 0.5)
+            if grid.channels
+            else self.objective
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,6 +109,18 @@ def on_scale(scale: Scale, target: TimeAverage, values: Floats) -> Floats:
 
 
 def calibrate(sample: Sample, settings: Settings) -> Calibration:
+    grid, form = settings.grid, settings.target.form
+    channels, is_linear = grid.channels, settings.learner.is_linear or (form and isinstance(form.g, Mean))
+    if is_linear or len(channels.signals) + len(channels.alongside) + bool(channels.places) < 2:
+        return _with_subgroups(sample, settings)
+    likening = Likening.fit(
+        sample.values, channels.mix(None) if channels.places else settings.target.scope.mix
+    )
+    likened = replace(sample, values=likening(sample.values, np.arange(grid.width) // grid.size))
+    return replace(_with_subgroups(likened, settings), sample=sample, likening=likening)
+
+
+def _with_subgroups(sample: Sample, settings: Settings) -> Calibration:
     if isinstance(settings.target, Average):
         settings = replace(
             settings, target=replace(settings.target, function=_within_range(settings.g, sample.values))

@@ -75,14 +75,14 @@ def simulated_objective(
 
 def detection_in_pilot(sample: Sample, target: Target, raw: Signal) -> Detection:
     """The units that have the event serve as examples, also moved in time as far as other units' events bear out."""
-    filled = np.nan_to_num(target.g(sample.values)) * (target.scope.weights > 0)
+    filled = np.nan_to_num(target.g(sample.values)) * (target.scope.support > 0)
     happens, size = sample.targets > 0, filled.shape[1]
     examples, weights = filled[happens], sample.weights[happens]
     shifts = _plausible_shifts(examples, sample.groups[happens])
     # A pilot of many units needs few copies of each.
     shifts = shifts[:: 1 + len(shifts) * len(examples) // _MOST_EXAMPLES]
     moved = np.vstack([np.roll(examples, shift, axis=1) for shift in shifts]).reshape(-1, size) * (
-        target.scope.weights > 0
+        target.scope.support > 0
     )
     shares = np.tile(weights, len(shifts))
     return Detection(

@@ -57,9 +57,9 @@ class Variant:
         cost = float(self.repeats) if self.cost is None else self.cost
         return replace(action, repeats=self.repeats, noise=self.noise, cost=cost)
 
-    def around(self, time: float, timeline: Timeline) -> Offer:
+    def around(self, time: float, timeline: Timeline, place: str | None = None) -> Offer:
         """This variant with its window centred on the time, and cut off at the ends of the period."""
-        grid, point = timeline.grid, timeline.place(Action(time))
+        grid, point = timeline.grid, timeline.place(Action(time, place=place))
         if not self.width:
             return self.applied(point), point.start
         start, end = time - self.width / 2, time + self.width / 2
@@ -67,7 +67,7 @@ class Variant:
             start, end = max(start, grid.start), min(end, grid.end)
         elif start < grid.start:
             start, end = start + grid.length, end + grid.length
-        return self.applied(timeline.place(Action(start, end))), time
+        return self.applied(timeline.place(Action(start, end, place=place))), time
 
 
 def offer(action: Action, timeline: Timeline) -> Offer:
@@ -97,8 +97,10 @@ def offers_from_flags(
                 "`width=`, `repeats=` and `variant=` apply to candidates that are single points. "
                 "Give `candidates=` as plain times, or list every action in a `catalogue=`."
             )
-        return [one.around(time, timeline) for _, time in offers for one in variants] or offers, warnings
-    check_count(grid.size * len(variants))
+        return [
+            one.around(time, timeline, action.place) for action, time in offers for one in variants
+        ] or offers, warnings
+    check_count(grid.size * len(variants) * max(len(grid.channels.places), 1))
     offers = []
     for variant in variants or [Variant()]:
         for time in grid.times.tolist():
@@ -110,7 +112,17 @@ def offers_from_flags(
                 if not grid.cyclic and (is_early or not fits(grid, action)):
                     continue
             offers.append((variant.applied(action) if variants else action, time))
-    return offers, []
+    return _at_each_place(offers, timeline), []
+
+
+def _at_each_place(offers: list[Offer], timeline: Timeline) -> list[Offer]:
+    """An action that names no place is on offer at all of them."""
+    places = timeline.grid.channels.places
+    return [
+        (replace(one, place=place), time)
+        for one, time in offers
+        for place in ([one.place] if one.place or not places else places)
+    ]
 
 
 def offers_from_catalogue(catalogue: Any, timeline: Timeline) -> tuple[list[Offer], list[str]]:
@@ -123,19 +135,30 @@ def offers_from_catalogue(catalogue: Any, timeline: Timeline) -> tuple[list[Offe
         return [offer(action, timeline) for action in actions], timeline.parse_protocol(actions, 0.0)[1]
     from obsval._reading.tables import find_column, has_column, read_table
 
-    table = read_table(catalogue, expected=("time",))
+    places = timeline.grid.channels.places
+    table = read_table(catalogue, expected=() if places else ("time",))
     check_count(len(table))
-    columns = {name: find_column(table, name) for name in ("time", *_FIELDS) if has_column(table, name)}
+    columns = {
+        name: find_column(table, name)
+        for name in ("time", *_FIELDS, *["place"] * bool(places))
+        if has_column(table, name)
+    }
     name, offers = table.attrs["files"][0], []
     asked: list[Action] = []
-    find_column(table, "time")
+    if "place" not in columns:
+        find_column(table, "time")
     for number, cells in zip(table.index, table[list(columns.values())].to_numpy(object), strict=True):
-        fields = {field: _text(cell) for field, cell in zip(columns, cells, strict=True)}
+        fields = {
+            field: _text(cell, is_name=field == "place") for field, cell in zip(columns, cells, strict=True)
+        }
         try:
-            offers.append(_offer_from_row(fields, timeline, asked))
+            offers += _at_each_place(_offers_from_row(fields, timeline, asked), timeline)
         except InputError as error:
             raise InputError(f"{name}, row {number}: {error}") from error
-    warnings = timeline.parse_protocol(asked, 0.0)[1]
+    check_count(len(offers))
+    warnings = timeline.parse_protocol([replace(one, place=next(iter(places), None)) for one in asked], 0.0)[
+        1
+    ]
     if unused := [f'"{column}"' for column in table.columns if column not in columns.values()]:
         warnings.append(
             f"{name}: {', '.join(unused)} is not used. A catalogue's columns are time, {', '.join(_FIELDS)}."
@@ -143,24 +166,29 @@ def offers_from_catalogue(catalogue: Any, timeline: Timeline) -> tuple[list[Offe
     return offers, warnings
 
 
-def _offer_from_row(fields: dict[str, str], timeline: Timeline, points: list[Action]) -> Offer:
-    time = fields.pop("time")
+def _offers_from_row(fields: dict[str, str], timeline: Timeline, points: list[Action]) -> list[Offer]:
+    """A row with a place and no time offers every time there."""
+    time, place = fields.pop("time", ""), fields.pop("place", "") or None
     variant = Variant.from_fields(fields, timeline)
+    if place and not time:
+        return [variant.around(one, timeline, place) for one in timeline.grid.times.tolist()]
     if ".." in time and not variant.width:
-        return offer(variant.applied(timeline.parse_action(time)), timeline)
+        return [offer(variant.applied(replace(timeline.parse_when(time), place=place)), timeline)]
     centre = timeline.axis.parse_time(time)
     if not variant.width:
         points.append(Action(centre))
-    return variant.around(centre, timeline)
+    return [variant.around(centre, timeline, place)]
 
 
-def _text(cell: Any) -> str:
+def _text(cell: Any, is_name: bool) -> str:
     """A cell as it would be typed in a flag. No field holds a list, so a comma is a decimal one."""
     import pandas as pd
 
     if pd.isna(cell):
         return ""
     text = typed(cell)
+    if is_name:
+        return text
     if _THOUSANDS.fullmatch(text):
         raise InputError(f'"{text}" in the catalogue could mean two numbers. Write it without the comma.')
     return text.replace(",", ".")

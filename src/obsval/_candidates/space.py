@@ -47,9 +47,9 @@ def build_space(
         offers, warnings = offers_from_flags(timeline, candidates, variants, noise)
     hours = _Hours.parse(timeline, options.allow or [], options.forbid or [])
     offers = hours.among([(action.with_default_noise(noise), time) for action, time in offers])
-    required = [_required(item, offers, hours, noise, warnings) for item in options.include]
+    required = [_required(item, offers, hours, noise, warnings) for item in _items(options.include, timeline)]
     offers += [one for _, ways in required for one in ways]
-    by_action = dict(sorted(offers, key=lambda one: one[1]))
+    by_action = dict(sorted(offers, key=lambda one: (one[1], one[0].place or "")))
     actions, times = tuple(by_action), np.array(list(by_action.values()))
     quotas = [Quota(name, np.array([one in dict(ways) for one in actions]), 1) for name, ways in required]
     for text in options.count:
@@ -81,31 +81,56 @@ def _extents(actions: Sequence[Action], timeline: Timeline) -> tuple[Floats, Flo
     return np.array([one.start for one in actions]), np.array([extent_end(one, timeline) for one in actions])
 
 
+def _items(texts: Sequence[Any], timeline: Timeline) -> list[Any]:
+    """Places may come several at a time, with commas between them."""
+    channels = timeline.grid.channels
+    return [
+        part
+        for text in texts
+        for part in (
+            text.split(",")
+            if channels.places and isinstance(text, str) and not channels.find(text)
+            else [text]
+        )
+    ]
+
+
+def _by_place(texts: list[Any], timeline: Timeline) -> dict[str | None, Span]:
+    spans: dict[str | None, list[Span]] = {}
+    for text in _items(texts, timeline):
+        place, rest = timeline.split_place(text)
+        always = [Span(((-np.inf, np.inf),), timeline.grid.tolerance)]
+        spans.setdefault(place, []).extend(
+            parse_spans(text if place is None else rest, timeline) if rest or not place else always
+        )
+    return {place: Span.union(some) for place, some in spans.items()}
+
+
 @dataclass(frozen=True)
 class _Hours:
     """When readings may be taken."""
 
     timeline: Timeline
-    allowed: Span | None
-    forbidden: Span | None
+    allowed: dict[str | None, Span]  # by place, or under None for all places
+    forbidden: dict[str | None, Span]
     names: tuple[str, ...]
 
     @classmethod
     def parse(cls, timeline: Timeline, allow: list[Any], forbid: list[Any]) -> "_Hours":
-        allowed, forbidden = (
-            Span.union([span for text in texts for span in parse_spans(text, timeline)]) if texts else None
-            for texts in (allow, forbid)
-        )
         names = [f"`allow={text!r}`" for text in allow] + [f"`forbid={text!r}`" for text in forbid]
-        return cls(timeline, allowed, forbidden, tuple(names))
+        return cls(timeline, _by_place(allow, timeline), _by_place(forbid, timeline), tuple(names))
 
     def admit(self, actions: Sequence[Action]) -> Mask:
+        """Allowed hours hold at every place, and allowed places at every hour."""
         starts, ends = _extents(actions, self.timeline)
-        admitted = np.ones(len(actions), dtype=bool)
-        if self.allowed is not None:
-            admitted &= self.allowed.holds(starts, ends)
-        if self.forbidden is not None:
-            admitted &= ~self.forbidden.meets(starts, ends)
+        places = np.array([one.place or "" for one in actions])
+        admitted = np.full(len(actions), not self.allowed.keys() - {None})
+        for place, span in self.allowed.items():
+            admitted |= place is not None and (places == place) & span.holds(starts, ends)
+        if None in self.allowed:
+            admitted &= self.allowed[None].holds(starts, ends)
+        for place, span in self.forbidden.items():
+            admitted &= ~(span.meets(starts, ends) & (place is None or places == place))
         return admitted
 
     def among(self, offers: list[Offer]) -> list[Offer]:
@@ -126,7 +151,18 @@ def _required(
 ) -> tuple[str, list[Offer]]:
     """The name of a required reading, and the candidates that would each serve as it."""
     timeline, grid = hours.timeline, hours.timeline.grid
-    asked = timeline.parse_action(item)
+    place, when = (None, "") if isinstance(item, Action) else timeline.split_place(item)
+    if place is not None and not when:
+        if not (there := [one for one in offers if one[0].place == place]):
+            raise InputError(f"`include={place!r}` is ruled out: no reading there is on offer. Allow one.")
+        return f"`include={place!r}`", there
+    is_anywhere = bool(grid.channels.places) and place is None and not isinstance(item, Action)
+    asked = (
+        replace(timeline.parse_when(item), place=offers[0][0].place)
+        if is_anywhere
+        else timeline.parse_action(item)
+    )
+    offers = [one for one in offers if is_anywhere or one[0].place == asked.place]
     name = f"`include={timeline.label(asked) if isinstance(item, Action) else typed(item)!r}`"
     protocol, moves = timeline.parse_protocol([asked], noise)
     action, time = offer(protocol.actions[0], timeline)

@@ -128,13 +128,23 @@ def _about_units(study: Study, aim: Aim) -> Iterator[str]:
             "Very few subjects carry most of the target's variation, so the scores and their intervals hang on "
             f"them. The most extreme unit is {pilot.units[np.abs(sample.targets - np.median(sample.targets)).argmax()]}."
         )
+    if aim.target.scope.is_network and pilot.cohort.outcome is None:
+        absent = np.any(
+            [pilot.parts[name].cohort.coverage == 0 for name in pilot.timeline.grid.channels.places], axis=0
+        )
+        if absent.any():
+            yield (
+                f"In {absent.sum():,} of the units a place has no reading, and the target is of the other places. "
+                "`min_coverage=1` leaves such units out."
+            )
     incomplete = np.isnan(sample.covariates).any(axis=1).sum()
     if incomplete:
         yield f"A covariate is missing in {incomplete} of the units; the training units' average stands in for it."
 
 
 def _about_values(study: Study, aim: Aim) -> Iterator[str]:
-    readings, timeline = aim.sample.values, study.pilot.timeline
+    timeline = study.pilot.timeline
+    readings = study.pilot.readings(aim.target) if study.pilot.parts else aim.sample.values
     low, high = np.nanquantile(readings, [0.01, 0.99])
     beyond = np.abs(np.nan_to_num(readings - (low + high) / 2))
     unit, time = divmod(int(beyond.argmax()), beyond.shape[1])
@@ -159,16 +169,14 @@ def _about_gaps(study: Study, protocols: Sequence[ProtocolScore]) -> Iterator[st
     seen = (~np.isnan(sample.values)).astype(np.float32)
     if seen.all():
         return
-    counted = grid.weights > 0
+    counted = study.first.target.scope.on_coordinates(grid.weights) > 0
     never = (seen.T @ seen == 0)[np.ix_(counted, counted)]
     if never.any():
         yield (
             f"{never.mean():.1%} of the pairs of times were never observed in the same unit. Their correlation, "
             "and so each model value, comes from an assumption: that they behave like other pairs as far apart."
         )
-    missed = max(
-        (np.isnan(study.first.task.device.read(sample, one.actions)).mean() for one in protocols), default=0
-    )
+    missed = max((study.first.task.device.missed(sample, one.actions) for one in protocols), default=0)
     if missed > _MANY_MISSED:
         yield (
             f"The pilot lacks up to {missed:.0%} of a protocol's readings. Held-out scores use the readings "

@@ -1,7 +1,7 @@
 """The protocol's readings of new units, and what is doubtful about them."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,13 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._files import PathLike
-from obsval._model import Floats, Indices, Mask
+from obsval._model import Action, Floats, Indices, Mask
 from obsval._options.reading import ReadOptions
 from obsval._pilot.new_units import read_new
 from obsval._pilot.pilot import Pilot
 from obsval._procedure.covariates import encode
 from obsval._procedure.device import Device
+from obsval._procedure.devices import device_on
 from obsval._procedure.fitted import FittedProtocol, Taken
 from obsval._procedure.promise import Promise
 from obsval._procedure.saved import load
@@ -24,6 +25,7 @@ from obsval._results.comparison import Comparison
 
 # How far beyond the pilot's range a value may lie without remark, as a share of that range.
 _SLACK = 0.05
+_OFF_TIME = 0.25  # of the gap to the next planned time
 
 
 def open_saved(given: "PathLike | Comparison") -> tuple[FittedProtocol, tuple[Path, ...]]:
@@ -47,13 +49,18 @@ def independent(units: Pilot, fitted: FittedProtocol) -> tuple[Floats, Indices, 
 
 
 def unlike_pilot(taken: Floats, units: Pilot, fitted: FittedProtocol) -> list[str]:
-    how = fitted.likeness and fitted.likeness.unlike(taken, *independent(units, fitted)[:2], fitted.labels)
+    labels = list(
+        map(fitted.timeline.label, fitted.timeline.grid.numbers(fitted.protocol.actions, paid=True))
+    )
+    how = fitted.likeness and fitted.likeness.unlike(
+        fitted.paid(taken), *independent(units, fitted)[:2], labels
+    )
     return [f"These readings are unlike the pilot's: {how}."] if how else []
 
 
 def read_units(source: Any, fitted: FittedProtocol, typed: ReadOptions) -> Pilot:
     actions, grid = fitted.protocol.actions, fitted.timeline.grid
-    if _is_one_per_reading(source, fitted) and typed.times is None:
+    if _is_one_per_reading(source, fitted) and typed.times is None and not grid.channels:
         if fitted.setup.layout.reading == "record":
             raise InputError(
                 "With `reading='record'`, a reading is a stretch of record and not one number. Give the records."
@@ -75,19 +82,32 @@ def take(
 ) -> tuple[Taken, list[str]]:
     """What the protocol reads of new units, and warnings. With a seed, noise beyond the pilot's is added."""
     actions, ids = fitted.protocol.actions, np.arange(len(units.units))
-    device = Device.on(
+    device = device_on(
         units, fitted.target, fitted.promise.pilot_noise if fitted.promise else np.inf, noise_seed or 0
     )
     if units.is_on_grid and not device.keeps_records:
         device = replace(device, tape=None)
-    readings, notes = _readings(device, device.signal(units), fitted, within)
+    values = device.signal(units)
+    readings, notes = _readings(device, values, fitted, within)
     if noise_seed is not None and fitted.promise is not None and device.adds_noise(actions):
-        readings = device.with_noise(readings, actions, ids)
+        readings = device.with_noise(readings, fitted.numbers, ids)
         notes.append(
             "The protocol's readings are noisier than the pilot's, so that noise was added to these too."
         )
     covariates = encode(fitted.covariates, units.cohort.covariates, len(ids))
-    return Taken(readings, device.plain(readings, ids, actions), covariates), [
+    is_partial = _partial(device, values, fitted.numbers) & ~np.isnan(readings)
+    if fitted.paid(is_partial).any():
+        widened = (
+            "The intervals do not allow for that."
+            if fitted.likeness is None
+            else "The interval is as wide as if it had been missed."
+        )
+        notes.append(
+            f"In {_some(fitted.paid(is_partial))}, a window was observed for under half its length, and what is "
+            f"there counts as its average. {widened} If one value stands for longer, pass `step=`."
+        )
+    notes += _off_time(units, fitted)
+    return Taken(readings, device.plain(readings, ids, actions), covariates, is_partial), [
         *notes,
         *_cautions(readings, covariates, fitted),
     ]
@@ -96,45 +116,75 @@ def take(
 def _readings(
     device: Device, values: Floats, fitted: FittedProtocol, within: str | None
 ) -> tuple[Floats, list[str]]:
-    timeline, actions, ids, warnings = fitted.timeline, fitted.protocol.actions, np.arange(len(values)), []
+    timeline, actions, ids, warnings = fitted.timeline, fitted.numbers, np.arange(len(values)), []
     taken = device.observe(values, ids, actions, least=0.0)
-    if (partial := np.isnan(device.observe(values, ids, actions)) & ~np.isnan(taken)).any():
-        warnings.append(
-            f"In {_some(partial)}, a window was observed for under half its length. What is there counts as the "
-            "window's average, and the intervals do not allow for that."
-        )
     if within is not None and (moved := _take_nearest(taken, values, fitted, within)).any():
         warnings.append(
             f"In {_some(moved)}, a reading comes from another time within {within}. The intervals do not allow for that."
         )
-    if np.isnan(taken).all():
+    if np.isnan(fitted.paid(taken)).all():
         raise InputError(
-            f"No unit has a reading at the protocol's times, {timeline.spell(actions)}. "
+            f"No unit has a reading at the protocol's times, {timeline.spell(fitted.protocol.actions)}. "
             "Check the times, or pass `within=` to accept readings that are a little early or late."
         )
     return taken, warnings
 
 
+def _partial(device: Device, values: Floats, actions: Sequence[Action]) -> Mask:
+    """Which windows and bins were observed for under half their length."""
+    partial = np.isnan(device.observe(values, np.arange(len(values)), actions))
+    for column, action in enumerate(actions if device.grid.binned and device.tape is not None else ()):
+        partial[:, column] |= device.window(action)[1] < 0.5 - 1e-9
+    return partial
+
+
+def _off_time(units: Pilot, fitted: FittedProtocol) -> Iterator[str]:
+    """On an uneven plan, a sample counts for the nearest planned time, which may be far off."""
+    timeline, records = fitted.timeline, units.cohort.records
+    grid = timeline.grid
+    if not grid.trapezoid or grid.is_view or grid.size < 2:
+        return
+    nearest = np.searchsorted(grid.edges[1:-1], records.time + grid.tolerance, side="right")
+    for action in (one for one in fitted.protocol.actions if not one.is_window):
+        index, off = grid.nearest(action.start), np.full(len(units.units), np.nan)
+        np.fmin.at(off, records.unit[nearest == index], np.abs(records.time - action.start)[nearest == index])
+        if (is_far := off > _OFF_TIME * np.abs(np.delete(grid.times, index) - action.start).min()).any():
+            yield (
+                f"In {_some(is_far[:, None])}, the sample for {timeline.label(action)} is up to "
+                f"{timeline.axis.duration_label(np.nanmax(off))} early or late. It counts as on time, which may "
+                "bias the estimate."
+            )
+
+
 def _take_nearest(taken: Floats, values: Floats, fitted: FittedProtocol, within: str) -> Mask:
     """Fill missed point readings in place, using no reading twice; return which."""
-    grid, actions = fitted.timeline.grid, fitted.protocol.actions
+    grid, actions = fitted.timeline.grid, fitted.numbers
     limit = fitted.timeline.axis.parse_duration(within) + grid.tolerance
     distances = np.abs(np.array([action.start for action in actions])[:, None] - grid.times)
     missed = np.isnan(taken)
     for column, action in enumerate(actions):
         order = np.argsort(distances[column], kind="stable")
+        rivals = np.where([[one.place == action.place] for one in actions], distances, np.inf)
         for index in order[distances[column, order] <= limit]:
-            if not action.is_window and distances[:, index].argmin() == column:
-                taken[:, column] = np.where(np.isnan(taken[:, column]), values[:, index], taken[:, column])
+            if not action.is_window and rivals[:, index].argmin() == column:
+                near = values[:, grid.first_of(action) + index]
+                taken[:, column] = np.where(np.isnan(taken[:, column]), near, taken[:, column])
     return missed & ~np.isnan(taken)
 
 
 def _cautions(taken: Floats, covariates: Floats, fitted: FittedProtocol) -> Iterator[str]:
-    missed = np.isnan(taken)
+    missed = np.isnan(fitted.paid(taken))
+    if (free := np.isnan(taken[:, missed.shape[1] :])).size and (
+        lacks := free.mean(axis=1, keepdims=True) > 0.9
+    ).any():
+        yield (
+            f"In {_some(lacks)}, {' and '.join(fitted.timeline.grid.channels.alongside)} is missing, so the interval is "
+            "wider."
+        )
     if missed.any():
         yield (
             f"In {_some(missed)}, a reading was missed, so the interval is wider. If it was only early or late, "
-            "pass `within=`, such as `within='30min'`."
+            f"pass `within=`, such as `within={fitted.timeline.axis.duration_label(fitted.timeline.grid.length / 48)!r}`."
         )
     if (unread := missed.sum(axis=1, keepdims=True) == missed.shape[1]).any():
         yield f"In {_some(unread)}, every reading was missed: the estimate is only what is usual in the pilot."
@@ -143,7 +193,7 @@ def _cautions(taken: Floats, covariates: Floats, fitted: FittedProtocol) -> Iter
             f"In {_some(np.isnan(covariates))}, a covariate is missing. The pilot's average stands in, and the "
             "intervals do not allow for that."
         )
-    spans = [("a reading", taken, fitted.signal_range)]
+    spans = [("a reading", fitted.own(taken), fitted.signal_range)]
     columns = [covariate for covariate in fitted.covariates for _ in covariate.columns]
     spans += [
         (one.name, covariates[:, [at]], one.span) for at, one in enumerate(columns) if one.span is not None

@@ -8,6 +8,7 @@ from functools import cache
 import numpy as np
 
 from obsval._errors import InputError
+from obsval._evaluation.alongside import worth_of_alongside
 from obsval._evaluation.cautions import cautions, influential
 from obsval._evaluation.promising import ready
 from obsval._evaluation.protocol_scores import model_scores, ranked_pairs, search_notes
@@ -42,7 +43,7 @@ def on_pilot(
     targets = tuple(
         _target_scores(study, trial, number, scorer, scored) for number, scorer in enumerate(scorers)
     )
-    validation, objective = trial.validations[0], joint([aim.calibration.objective for aim in study.aims])
+    validation, objective = trial.validations[0], joint([aim.calibration.worth for aim in study.aims])
     compared = np.nan_to_num(validation.plain) if first.is_certain else validation.estimates
     differences = _differences(
         scorers[0], {entries[at].protocol.name: compared[at] for at in np.flatnonzero(scored)}
@@ -80,6 +81,7 @@ def on_pilot(
                 "since it is shrunk toward the mean. Sensitivity and specificity are therefore those of the plain "
                 "estimate: what the readings really show."
             )
+    alongside = worth_of_alongside(study, trial, targets[0], notes)
     fitted, *others = (ready(study, trial, number, one.expected) for number, one in enumerate(targets))
     return kind(
         units=len(pilot.units),
@@ -89,6 +91,7 @@ def on_pilot(
         recommended=name,
         recommendation=Recommendation(_reason(study, trial, leads), rivals <= beaten, choosing),
         resolution=resolution,
+        alongside=alongside,
         search=search,
         notes=tuple(dict.fromkeys(notes)),
         seed=study.options.seed,
@@ -111,9 +114,7 @@ def on_pilot(
 
 def _is_replayable(study: Study, trial: Trial, entry: Entry) -> bool:
     aim, starts = study.first, set(trial.contest.starts(entry.protocol))
-    return bool(
-        np.mean([np.mean(~np.isnan(aim.task.device.read(aim.sample, start))) for start in starts]) >= _SELDOM
-    )
+    return bool(1 - np.mean([aim.task.device.missed(aim.sample, start) for start in starts]) >= _SELDOM)
 
 
 def _scores(scorer: Scorer, estimates: Floats, plain: Floats) -> HeldOut:
@@ -132,7 +133,7 @@ def _target_scores(
     entries, truth, target, rows = trial.selection.entries, aim.sample.targets, aim.target, []
     scattered = cache(lambda: ScatteredModel.fit(pilot, [target], study.options.seed, study.options.jobs))
     for at, row in enumerate(
-        model_scores(contest, entries, number, aim.calibration.objective, pilot.timeline, study.options)
+        model_scores(contest, entries, number, aim.calibration.worth, pilot.timeline, study.options)
     ):
         plain, protocol = validation.plain[at], entries[at].protocol
         if not scored[at]:

@@ -32,9 +32,10 @@ def endpoint_on_pilot(study: "Study", protocol: Protocol) -> Endpoint | None:
     aim = study.first
     taken, sample = aim.task.take(aim.sample, protocol.actions), aim.sample
     # The size is for a protocol that is followed, so units that lack a reading count only if they are the most.
-    whole = np.isnan(taken.readings).sum(axis=1) == 0
+    missed = np.isnan(taken.readings[:, : len(aim.task.device.grid.numbers(protocol.actions, paid=True))])
+    whole = missed.sum(axis=1) == 0
     used = np.flatnonzero(~np.isnan(taken.plain) & (whole | (whole.mean() < 0.5)))
-    if len(used) < len(whole) / 2 or np.isnan(taken.readings).mean() > 0.5:
+    if len(used) < len(whole) / 2 or missed.mean() > 0.5:
         return None
     is_own = study.pilot.cohort.outcome is None
     return _endpoint(

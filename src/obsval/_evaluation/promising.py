@@ -26,7 +26,7 @@ def ready(study: Study, trial: Trial, number: int, expected: HeldOut | None) -> 
     fitted = replace(
         fitted,
         margins=margins,
-        likeness=Likeness.of(aim.task.device.read(sample, fitted.protocol.actions), *design),
+        likeness=Likeness.of(fitted.paid(aim.task.device.read(sample, fitted.protocol.actions)), *design),
     )
     if expected is None:
         return fitted

@@ -31,7 +31,7 @@ _SAMPLED = 100
 
 
 def resolve_fixed(study: Study, contest: Contest) -> Resolution:
-    fitted = _fixed_values(contest, study.first.calibration.objective)
+    fitted = _fixed_values(contest, study.first.calibration.worth)
     draws, distance = _bootstrap(study, partial(_fixed_values, contest))
     error = _upper(np.abs(np.array(draws) - fitted).max(axis=1))
     return _resolution(study, contest, list(contest.fixed), error, distance)
@@ -43,7 +43,7 @@ def _fixed_values(contest: Contest, objective: Worth) -> Any:
 
 def resolve_space(study: Study, contest: Contest) -> tuple[Resolution, list[Protocol]]:
     """The resolution over the nested families, and the protocol that each resample's search found."""
-    space, objective = contest.space, study.first.calibration.objective
+    space, objective = contest.space, study.first.calibration.worth
     assert space is not None
     spaces = space.families() | {"fine times": space}
     random = generator(study.options.seed, _FAMILY_STREAM)
@@ -93,7 +93,7 @@ def _bootstrap(study: Study, measure: Callable[[Worth], Any]) -> tuple[list[Any]
         _resample,
         study.first.sample,
         study.first.task.settings,
-        study.first.calibration.objective.correlation,
+        study.first.calibration.worth.correlation,
         measure,
         options.seed,
     )
@@ -118,9 +118,9 @@ def _resample(
     if calibration is None:
         return None
     # An outcome's own coordinate is in some fits only.
-    size = min(len(fitted), len(calibration.objective.correlation))
-    change = calibration.objective.correlation[:size, :size] - fitted[:size, :size]
-    return measure(calibration.objective), float(np.abs(np.linalg.eigvalsh(change)).max())
+    size = min(len(fitted), len(calibration.worth.correlation))
+    change = calibration.worth.correlation[:size, :size] - fitted[:size, :size]
+    return measure(calibration.worth), float(np.abs(np.linalg.eigvalsh(change)).max())
 
 
 def _upper(errors: Any) -> float:
@@ -135,7 +135,7 @@ def _resolution(
     distance: float,
     *nested: Any,
 ) -> Resolution:
-    objective = study.first.calibration.objective
+    objective = study.first.calibration.worth
     ranked = sorted(((contest.value(objective, one), one.name) for one in protocols), reverse=True)
     resolved = tuple((a, b) for (high, a), (low, b) in combinations(ranked, 2) if high - low > 2 * error)
     readings = [contest.reads(one.actions) for one in protocols]
@@ -152,8 +152,13 @@ def stability(searched: Protocol, others: Sequence[Protocol], timeline: Timeline
     near = grid.length / len(searched.actions) / 4
 
     def distances(action: Action) -> Any:
-        gaps = [np.abs([other.start - action.start for other in protocol.actions]) for protocol in others]
-        return np.array([(np.minimum(gap, grid.length - gap) if grid.cyclic else gap).min() for gap in gaps])
+        gaps = [
+            np.abs([other.start - action.start for other in protocol.actions if other.place == action.place])
+            for protocol in others
+        ]
+        return np.array(
+            [(np.minimum(gap, grid.length - gap) if grid.cyclic else gap).min(initial=np.inf) for gap in gaps]
+        )
 
     return tuple(
         Stability(

@@ -92,6 +92,8 @@ def _check(pilot: Pilot, targets: Sequence[Target]) -> None:
             f"Too few units: a model of scattered readings needs {2 * MIN_UNITS} with two readings or more, and the "
             f"pilot has {pairs}."
         )
+    if pilot.parts:
+        raise InputError("A model of scattered readings takes one signal at one place.")
     if len(pilot.times) > _MOST_TIMES:
         raise InputError("A model of scattered readings needs no grid so fine. Pass `grid=96`.")
     states = {target.g.name if isinstance(target.g, State) else "" for target in targets}

@@ -6,10 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from obsval._calibration.channels import Rotated
 from obsval._calibration.fit import Calibration, Settings, calibrate
 from obsval._calibration.learners import LEARNERS, stays_a_share
 from obsval._calibration.sample import Sample, observed_mean
-from obsval._calibration.signal import PlugIn, Smoothed
+from obsval._calibration.signal import Estimator, PlugIn, Smoothed
 from obsval._errors import InputError
 from obsval._evaluation.amounts import cutoff_of, tolerance_of
 from obsval._evaluation.independence import Independence, codes
@@ -21,7 +22,7 @@ from obsval._pilot.pilot import Pilot
 from obsval._procedure.contest import Contest
 from obsval._procedure.covariates import Covariate, encode
 from obsval._procedure.cross_validation import Fold, FoldOutcome, Validation, cross_validate, pool
-from obsval._procedure.device import Device
+from obsval._procedure.devices import device_on
 from obsval._procedure.procedure import Procedure, Selection, Task
 from obsval._resampling.folds import MIN_UNITS
 from obsval._resampling.parallel import generator, one_thread
@@ -84,19 +85,31 @@ class Study:
         seeks_detection: bool = False,
     ) -> "Study":
         pilot, truths = with_targets(pilot, targets, options.leave_out, fewest)
-        devices = [Device.on(pilot, target, seed=options.seed) for target in targets]
+        devices = [device_on(pilot, target, seed=options.seed) for target in targets]
         signals = [device.signal(pilot) for device in devices]
-        for target, truth, signal in zip(targets, truths, signals, strict=True):
+        own = [pilot.readings(target) for target in targets] if pilot.parts else signals
+        for target, truth, signal in zip(targets, truths, own, strict=True):
             check_varies(pilot, target, truth, signal)
-        independence = Independence.of(pilot.cohort, signals[0], options.folds_by)
+        independence = Independence.of(pilot.cohort, own[0], options.folds_by)
         subjects, (covariates, encoded) = independence.subjects, _covariates(pilot)
         weights = (
             1 / np.bincount(subjects)[subjects] if options.weighting == "subject" else np.ones(len(subjects))
         )
+        estimator: Estimator
         estimator, learner = (
             PlugIn(options.floor) if options.estimator == "plug-in" else Smoothed(),
             LEARNERS[options.predictor],
         )
+        if (grid := pilot.timeline.grid).channels:
+            options.refuse(
+                [
+                    "jitter",
+                    "miss_rate",
+                    *["pilot_noise"] * bool(grid.channels.signals or grid.channels.alongside),
+                ],
+                "several signals or places",
+            )
+            estimator = Rotated(estimator, grid.size) if estimator.refines else estimator
         aims = []
         for device, truth, signal in zip(devices, truths, signals, strict=True):
             ids, target = np.arange(len(truth)), device.target

@@ -19,7 +19,7 @@ _ROUNDING = 0.05
 
 def is_scattered(pilot: Pilot) -> bool:
     """Whether most units hold just a few readings at times of their own, so that no protocol can be replayed on them."""
-    if pilot.cohort.episodes:
+    if pilot.cohort.episodes or pilot.parts:
         return False
     read = np.unique(pilot.gridded.cell)
     fill = len(read) / len(pilot.units) / len(np.unique(read % len(pilot.times)))

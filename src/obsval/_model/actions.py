@@ -15,7 +15,8 @@ class Action:
     """One reading: the signal at `start`, or its average from `start` up to `end`.
 
     `noise` is the error variance of a single measurement, in squared data units; None takes the
-    study's. The mean of `repeats` measurements has error variance noise / repeats.
+    study's. The mean of `repeats` measurements has error variance noise / repeats. `place` says where, if there are
+    places.
     """
 
     start: float
@@ -23,6 +24,7 @@ class Action:
     repeats: int = 1
     noise: float | None = None
     cost: float = 1.0
+    place: str | None = None
 
     def __post_init__(self) -> None:
         if not math.isfinite(self.start) or not math.isfinite(self.end or 0.0):

@@ -23,7 +23,7 @@ class Detection(Approximate):
     def of(cls, simulated: Simulated) -> "Detection":
         draws, target = simulated.searching, simulated.target
         _ = simulated.variance  # refuses an event that always or never happens
-        examples = target.g(draws.paths[draws.truth > 0]) * (target.scope.weights > 0)
+        examples = target.g(draws.paths[draws.truth > 0]) * (target.scope.support > 0)
         return cls(
             simulated.correlation, examples, np.ones(len(examples)) / len(examples), float(draws.truth.mean())
         )

@@ -48,7 +48,7 @@ class Extreme(Figure):
         records = records.take(records.length > 0)
         return self.sign * _highest(records.unit, self.sign * records.value, units)
 
-    def of_paths(self, paths: Floats) -> Floats:
+    def of_curves(self, paths: Floats) -> Floats:
         return (np.max if self.sign > 0 else np.min)(paths[..., self._inside], axis=-1)
 
     def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
@@ -124,7 +124,7 @@ class WindowExtreme(Figure):
         whole = totals >= totals.max() * (1 - 1e-6)
         return overlaps[whole] / totals[whole, None]
 
-    def of_paths(self, paths: Floats) -> Floats:
+    def of_curves(self, paths: Floats) -> Floats:
         return (np.max if self.sign > 0 else np.min)(paths @ self._windows.T.astype(paths.dtype), axis=-1)
 
 
@@ -147,7 +147,7 @@ class Quantile(Figure):
         enough = spent >= self.share - 1e-9
         return -_highest(records.unit[enough], -records.value[enough], units)
 
-    def of_paths(self, paths: Floats) -> Floats:
+    def of_curves(self, paths: Floats) -> Floats:
         paths, shares = paths[..., self._inside], self._shares
         if np.ptp(shares) <= 1e-9 * shares.max():
             return np.sort(paths, axis=-1)[..., max(int(np.ceil(self.share * len(shares) - 1e-9)) - 1, 0)]
@@ -182,7 +182,7 @@ class Spread(Figure):
             )
         return super().measure(records, units)
 
-    def of_paths(self, paths: Floats) -> Floats:
+    def of_curves(self, paths: Floats) -> Floats:
         paths, shares = paths[..., self._inside], self._shares.astype(paths.dtype)
         # A Gaussian model strays below 0, where the signal of a cv cannot go.
         paths = np.maximum(paths, 0) if self.is_relative else paths
@@ -216,7 +216,7 @@ class Event(Figure):
         records = records.take(records.length > 0)
         return _highest(records.unit, (self.condition(records.value) > 0).astype(float), units)
 
-    def of_paths(self, paths: Floats) -> Floats:
+    def of_curves(self, paths: Floats) -> Floats:
         return (self.condition(paths[..., self._inside]) > 0).any(axis=-1).astype(float)
 
     def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats, float]:
@@ -261,7 +261,7 @@ class RecordFunction(Figure):
         except InputError:  # it may need more values than a protocol has
             return np.full(units, np.nan)
 
-    def of_paths(self, paths: Floats) -> Floats:
+    def of_curves(self, paths: Floats) -> Floats:
         times = self.scope.grid.times[self._inside]
         return np.apply_along_axis(lambda path: self._of_one(times, path), -1, paths[..., self._inside])
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from obsval._errors import InputError
 from obsval._model.actions import Action
 from obsval._model.arrays import Floats, Indices
+from obsval._model.channels import Channels
 
 MAX_GRID = 4096
 
@@ -27,6 +28,7 @@ class Grid:
     is_view: bool = False  # the records are finer than the grid, and a window is read from them
     record_step: float = 0.0  # the usual time between those records' samples; 0 for episodes
     trapezoid: bool = False  # time between samples counts by the trapezoid rule
+    channels: Channels = Channels()  # noqa: RUF009  (it is frozen)
 
     @classmethod
     def midpoints(cls, size: int, start: float, end: float, *, cyclic: bool = False) -> "Grid":
@@ -45,6 +47,26 @@ class Grid:
     @property
     def size(self) -> int:
         return len(self.times)
+
+    @property
+    def width(self) -> int:
+        """The number of coordinates: channels × times."""
+        return self.size * max(len(self.channels), 1)
+
+    def first_of(self, action: Action) -> int:
+        """Where the coordinates of the action's channel begin."""
+        return 0 if action.place is None else self.size * self.channels.names.index(action.place)
+
+    def numbers(self, actions: Sequence[Action], *, paid: bool = False) -> tuple[Action, ...]:
+        """An action for each number that these give, with its channel as the place. Those alongside are not `paid`."""
+        channels = self.channels
+        own = [replace(one, place=name) for name in channels.signals for one in actions] or actions
+        free = (
+            Action(time, noise=0.0, place=name)
+            for name in channels.alongside * (not paid)
+            for time in self.times.tolist()
+        )
+        return (*own, *free)
 
     @property
     def length(self) -> float:
@@ -107,8 +129,8 @@ class Grid:
         return middle - self.length if self.cyclic and middle >= self.end else middle
 
     def rows(self, actions: Sequence[Action]) -> Floats:
-        """The matrix A, shape (d, p): each row sums to 1."""
-        rows = np.zeros((len(actions), self.size))
+        """The matrix A, shape (d, width): each row sums to 1."""
+        rows = np.zeros((len(actions), self.width))
         for row, action in zip(rows, actions, strict=True):
             support = self.support(action)
             if not support.size:
@@ -116,7 +138,7 @@ class Grid:
                     f"The window from {action.start:g} to {action.end:g} holds no time of the grid. "
                     "Widen it, or use a finer `grid=`."
                 )
-            row[support] = 1 / support.size
+            row[self.first_of(action) + support] = 1 / support.size
         return rows
 
     def point(self, index: int) -> Action:

@@ -19,6 +19,10 @@ class Joint(Approximate):
     parts: tuple[Worth, ...]
 
     @property
+    def is_exact(self) -> bool:
+        return all(isinstance(part, Objective) or part.is_exact for part in self.parts)
+
+    @property
     def variance(self) -> float:
         return 1.0
 

@@ -19,6 +19,31 @@ class Scope:
     stretches: tuple[tuple[float, float], ...] = ()  # in order and apart; none for the whole period
     words: str = ""  # such as " from 22:00 to 06:00"
     least: float = 0.7  # of the usual observed time in the stretches, below which a unit has no target
+    channel: str | None = None  # None for a lone signal, and for the mean over places
+
+    @property
+    def mix(self) -> Floats:
+        """The target's signal as a mixture of the channels."""
+        return self.grid.channels.mix(self.channel) if self.grid.channels else np.ones(1)
+
+    @property
+    def is_network(self) -> bool:
+        return self.mix.max() < 1
+
+    def on_coordinates(self, weights: Floats) -> Floats:
+        return np.kron(self.mix, weights)
+
+    @property
+    def support(self) -> Floats:
+        """Each coordinate's share of the target's times and channels."""
+        return self.on_coordinates(self.weights)
+
+    def gathered(self, paths: Floats) -> Floats:
+        """The target's signal (..., p) from the values of all coordinates."""
+        if not self.grid.channels:
+            return paths
+        by_channel = paths.reshape(*paths.shape[:-1], -1, self.grid.size)
+        return by_channel[..., self.mix > 0, :].mean(axis=-2)
 
     def holds(self, times: Floats, closed: bool = False) -> Mask:
         """A stretch holds its start. It holds its end only if `closed`, or under the trapezoid rule."""

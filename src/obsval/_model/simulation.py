@@ -34,6 +34,11 @@ class Approximate(ABC):
     @abstractmethod
     def value(self, rows: Floats, noise: Floats) -> float: ...
 
+    @property
+    def is_exact(self) -> bool:
+        """Whether `value` has no error, so that trying every protocol is a proof."""
+        return False
+
     def error(self, rows: Floats, noise: Floats) -> float | None:
         """The standard error that simulation leaves in `value`."""
         return None
@@ -143,7 +148,7 @@ class Simulated(Approximate):
         """The mean over the target's times, and the target's own projection on the signal."""
         draws, sd, zero = self.searching, self.marginals.sd, np.zeros(len(self.correlation))
         guides = [
-            Objective(self.correlation, LinearTarget(self.target.scope.weights, zero, sd), sd, self.known)
+            Objective(self.correlation, LinearTarget(self.target.scope.support, zero, sd), sd, self.known)
         ]
         cross = (draws.truth - draws.truth.mean()) @ draws.latent / len(draws.truth)
         loading = np.linalg.solve(self._residual + 0.05 * np.eye(len(cross)), cross)
@@ -215,8 +220,11 @@ class PlainlySimulated(Simulated):
 
     def _losses(self, draws: _Draws, rows: Floats, noise: Floats) -> Floats:
         grid = self.target.scope.grid
-        times = np.array([np.median(grid.times[row > 0]) for row in rows])
-        plain = self.target.plain(times, self.readings(draws, rows, noise))
+        times = np.array([np.median(grid.times[np.flatnonzero(row) % grid.size]) for row in rows])
+        own = rows @ self.target.scope.on_coordinates(np.ones(grid.size)) > 0
+        plain = (
+            self.target.plain(times[own], self.readings(draws, rows, noise)[:, own]) if own.any() else np.nan
+        )
         return (np.where(np.isnan(plain), draws.truth.mean(), plain) - draws.truth) ** 2
 
     _regression_losses = _losses

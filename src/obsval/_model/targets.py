@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -32,7 +33,13 @@ class Target(ABC):
 
     @property
     def words(self) -> str:
-        return self.noun + self.scope.words
+        scope = self.scope
+        of = (
+            " of the mean over the places"
+            if scope.is_network
+            else f" {'at' if scope.grid.channels.places else 'of'} {scope.channel}" * bool(scope.channel)
+        )
+        return self.noun + of.replace("of the mean ", "", int(self.noun == "the mean")) + scope.words
 
     @property
     def is_share(self) -> bool:
@@ -45,9 +52,17 @@ class Target(ABC):
         return Mean()
 
     @property
-    def form(self) -> Form | None:
-        """None where protocols have no exact value, and are simulated."""
+    def time_form(self) -> Form | None:
+        """Θ as a sum over the times of its own signal, if it is one."""
         return None
+
+    @cached_property
+    def form(self) -> Form | None:
+        """The same over all coordinates. None where protocols have no exact value, and are simulated."""
+        own = self.time_form
+        if own is None or (self.scope.is_network and not isinstance(own.g, Mean)):
+            return None
+        return Form(own.g, self.scope.on_coordinates(own.weights))
 
     @property
     def takes_weights(self) -> bool:
@@ -88,9 +103,13 @@ class Target(ABC):
         return self.of_part(Records(unit, times[at], lengths, readings[unit, at], at), len(readings))
 
     def of_paths(self, paths: Floats) -> Floats:
-        """Θ of whole curves (..., p) on the grid."""
-        assert self.form is not None
-        return self.form.g(paths) @ self.form.weights
+        """Θ from the values (..., width) of all coordinates."""
+        return self.of_curves(self.scope.gathered(paths))
+
+    def of_curves(self, paths: Floats) -> Floats:
+        """Θ of whole curves (..., p) of its own signal."""
+        assert self.time_form is not None
+        return self.time_form.g(paths) @ self.time_form.weights
 
     def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
         """What Θ cannot pass, given the plain estimate from exact readings and whether the signal is never negative."""
@@ -117,7 +136,7 @@ class Average(Target):
         return self.function
 
     @property
-    def form(self) -> Form:
+    def time_form(self) -> Form:
         return Form(self.function, self.scope.weights)
 
     def formula(self, records: Records, units: int) -> Floats:
@@ -152,7 +171,7 @@ class Area(Target):
     takes_weights = False
 
     @property
-    def form(self) -> Form:
+    def time_form(self) -> Form:
         return Form(Mean(), self.scope.areas)
 
     def formula(self, records: Records, units: int) -> Floats:
@@ -187,8 +206,8 @@ class Contrast(Target):
         return f"{self.first.words}, less that{self.second.scope.words}"
 
     @property
-    def form(self) -> Form:
-        return Form(Mean(), self.first.form.weights - self.second.form.weights)
+    def time_form(self) -> Form:
+        return Form(Mean(), self.first.time_form.weights - self.second.time_form.weights)
 
     def formula(self, records: Records, units: int) -> Floats:
         return self.first.of_part(records, units) - self.second.of_part(records, units)

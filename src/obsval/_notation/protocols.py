@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import TypeAlias
+from itertools import cycle
+from typing import NoReturn, TypeAlias
 
 import numpy as np
 
@@ -35,6 +36,8 @@ class Timeline:
         else:
             name, wanted = "", [self.parse_action(item) for item in protocol]
         actions = tuple(self.place(action).with_default_noise(noise) for action in wanted)
+        if self.grid.channels.places and not all(action.place for action in actions):
+            raise InputError("The source has places, so each reading needs one. Give each Action its place.")
         warnings = [
             f"There is no reading at {self.axis.label(asked.start)}; the nearest, "
             f"{self.axis.label(read.start)}, is used."
@@ -50,12 +53,38 @@ class Timeline:
             return [self.parse_action(item) for item in rest.split(",")]
         if kind not in TEMPLATES or not rest:
             raise InputError(f'"{text}" is not a protocol. Use {_FORMS}.')
-        return TEMPLATES[kind](rest, f'the protocol "{text}"', self.grid, self.axis)
+        actions, places = (
+            TEMPLATES[kind](rest, f'the protocol "{text}"', self.grid, self.axis),
+            self.grid.channels.places,
+        )
+        # A template goes from place to place.
+        return [replace(one, place=place) for one, place in zip(actions, cycle(places or [None]))]
 
     def parse_action(self, item: "Action | Time") -> Action:
         """A point `08:00` or a window `08:00..09:00`; a suffix such as `x3` repeats the reading."""
         if isinstance(item, Action):
             return item
+        if self.grid.channels.places:
+            place, rest = self.split_place(item)
+            if place is None or not (rest or self.grid.size == 1):
+                example = self.label(replace(self.grid.point(0), place=place or self.grid.channels.places[0]))
+                raise InputError(f'The reading "{item}" needs a place and a time, such as {example}.')
+            return replace(self.parse_when(rest) if rest else self.grid.point(0), place=place)
+        return self.parse_when(item)
+
+    def split_place(self, item: "Time") -> tuple[str | None, str]:
+        """`Dongsi@08:00` as its two parts. Either may be absent."""
+        channels, text = self.grid.channels, typed(item)
+        if not channels.places:
+            return None, text
+        if (whole := channels.find(text)) is not None:
+            return whole, ""
+        if "@" in text or self.grid.size == 1:
+            place, _, rest = text.rpartition("@") if "@" in text else (text, "", "")
+            return channels.named(place), rest.strip()
+        return None, text
+
+    def parse_when(self, item: "Time") -> Action:
         when, times, count = typed(item).lower().partition("x")
         repeats = parse_count(count, f'the reading "{item}"') if times else 1
         when = self.axis.as_span(when)
@@ -67,6 +96,10 @@ class Timeline:
     def place(self, action: Action) -> Action:
         """Move a point to the nearest time of the grid; check that a window holds one."""
         grid, label = self.grid, self.axis.label
+        if action.place is not None:
+            action = replace(
+                action, place=grid.channels.named(action.place) if grid.channels.places else _no_places()
+            )
         horizon = f"The times of this source run from {label(grid.times[0])} to {label(grid.times[-1])}."
         if action.end is None or not action.is_window:
             if not grid.start - self._step / 2 <= action.start <= grid.end + self._step / 2:
@@ -100,6 +133,8 @@ class Timeline:
             when = self._span_label(*self.grid.edges[index : index + 2])
         else:
             when = self.axis.label(action.start)
+        if action.place is not None:
+            when = action.place if self.grid.size == action.repeats == 1 else f"{action.place}@{when}"
         return when + (f"x{action.repeats}" if action.repeats > 1 else "")
 
     def _span_label(self, start: float, end: float) -> str:
@@ -110,3 +145,7 @@ class Timeline:
     def spell(self, actions: Iterable[Action]) -> str:
         """The actions as a protocol that `parse_protocol` reads back."""
         return "at:" + ",".join(map(self.label, actions))
+
+
+def _no_places() -> NoReturn:
+    raise InputError("A reading names a place, but the source has none. Pass `place=` or `place_columns=`.")

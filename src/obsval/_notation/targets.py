@@ -2,6 +2,7 @@
 
 import inspect
 from contextlib import suppress
+from dataclasses import replace
 
 from obsval._errors import InputError
 from obsval._model import (
@@ -34,7 +35,17 @@ def parse_target(
     if isinstance(given, Target):
         return given
     whole = Scope(timeline.grid) if least is None else Scope(timeline.grid, least=least)
-    if not callable(given):
+    channels = timeline.grid.channels
+    name, has_name, rest = ("", "", "") if callable(given) or not channels else str(given).partition("=")
+    if len(channels.signals) > 1 and not has_name:
+        raise InputError(
+            f"There are several signals, so each target names its own, such as `target='{channels.signals[0]}=mean'`."
+        )
+    if has_name:
+        whole = replace(whole, channel=channels.named(name))
+        target = _from_text(rest.strip(), whole, timeline, is_weighted)
+        target = replace(target, name=f"{whole.channel}={target.name}")
+    elif not callable(given):
         target = _from_text(str(given), whole, timeline, is_weighted)
     elif _arguments(given) == 2:
         target = RecordFunction(f"function:{getattr(given, '__name__', 'unnamed')}", whole, given)
@@ -117,7 +128,9 @@ def _scope(text: str, whole: Scope, timeline: Timeline) -> Scope:
     inside = tuple(
         (low, high) for low, high in stretches if high > grid.start and low < grid.end and high > low
     )
-    scope = Scope(grid, inside, " from {} to {}".format(*map(str.strip, text.split(".."))), whole.least)
+    scope = Scope(
+        grid, inside, " from {} to {}".format(*map(str.strip, text.split(".."))), whole.least, whole.channel
+    )
     horizon = (
         f"The times of this source run from {axis.label(grid.times[0])} to {axis.label(grid.times[-1])}."
     )

@@ -25,7 +25,13 @@ class Layout(Options):
     time: str | None = field(default=None, converter=columns)
     """The column of times, or several: date,time or year,month,day,hour. Without it, a table is wide."""
     value: str | None = field(default=None, converter=columns)
-    """The column of readings or states."""
+    """The column of readings or states; or several signals that one visit reads, such as SBP,DBP."""
+    place: str | None = field(default=None, converter=columns)
+    """The column that names each row's place, where a unit holds several."""
+    place_columns: str | None = field(default=None, converter=columns)
+    """The columns that each hold one place's readings, such as A,B,C."""
+    alongside: tuple[str, ...] = field(default=None, converter=marks)
+    """The column of a signal that is recorded all the time at no cost, in the study too."""
     start: str | None = field(default=None, converter=columns)
     """The column with each episode's start."""
     end: str | None = field(default=None, converter=columns)
@@ -90,6 +96,10 @@ class Layout(Options):
     """The longest time that one sample stands for. Default: found from the data."""
     rule: Literal["step", "trapezoid"] | None = None
     """step or trapezoid: how the time between samples counts. Default: trapezoid for uneven planned times."""
+
+    @property
+    def may_have_channels(self) -> bool:
+        return bool(self.place or self.place_columns or self.alongside or "," in (self.value or ""))
 
     def check(self) -> None:
         """Refuse options that do not go together."""

@@ -28,7 +28,7 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
     if np.isnan(units.records.value).all():
         raise InputError("No unit has both values and a start. Check `since=` and `records=`.")
     summary = describe(source, steps)
-    notes += suspect_codes(source)
+    notes += [] if source.channels else suspect_codes(source)
     source = replace(source, records=source.records.take(np.zeros(0, dtype=int)))  # frees their memory
     # Rows that are no samples, such as a dose's, still say what is known of their unit.
     rows = units.records if source.table is not None and source.table.shape[1] else source.records
@@ -77,4 +77,5 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
         layout=layout,
         inputs=source.inputs,
         notes=tuple(notes),
+        source=source if source.channels else None,
     )

@@ -4,21 +4,21 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from attrs import evolve
 
 from obsval._errors import InputError
-from obsval._model import Floats, Grid
+from obsval._model import MAX_GRID, Channels, Floats, Grid
 from obsval._notation.protocols import Timeline
+from obsval._pilot.assemble import assemble
 from obsval._pilot.cohort import Cohort
 from obsval._pilot.gridding import Gridded, choose_grid, read_grid, with_named_days
-from obsval._pilot.pilot import Pilot
-from obsval._pilot.remarks import left_out_warning, unknown_covariates
+from obsval._pilot.pilot import MIN_COVERAGE, Pilot
+from obsval._pilot.remarks import left_out_warning, suspect_codes, unknown_covariates
 from obsval._pilot.setup import Sampling, Setup
 from obsval._pilot.steps import WHOLE
 from obsval._pilot.trapezoid import plan_reach
 from obsval._pilot.weights import Weights, read_weights
 from obsval._reading.limits import MAX_READINGS, check_limit
-
-MIN_COVERAGE = 0.7
 
 
 def on_own_grid(cohort: Cohort, weighing: Any = None) -> Pilot:
@@ -53,7 +53,12 @@ def on_own_grid(cohort: Cohort, weighing: Any = None) -> Pilot:
         rule="trapezoid" if cohort.is_trapezoid else "step",
         plan=plan,
     )
-    return _pilot(cohort, Setup(Timeline(grid, cohort.axis), layout, sampling, weights), gridded, notes)
+    if cohort.source is not None:
+        grid = replace(grid, channels=cohort.source.channels)
+        check_limit(grid.width, MAX_GRID, "places or signals × times", "Pass a smaller `grid=`.")
+    return _with_channels(
+        _pilot(cohort, Setup(Timeline(grid, cohort.axis), layout, sampling, weights), gridded, notes), True
+    )
 
 
 def on_saved_grid(cohort: Cohort, saved: Setup, dense: bool) -> Pilot:
@@ -74,7 +79,64 @@ def on_saved_grid(cohort: Cohort, saved: Setup, dense: bool) -> Pilot:
     if dense:
         cohort = _usable(cohort, _reasons(cohort, saved.weights), grid.size, notes)
         gridded = _read(cohort, grid, limit, saved.sampling.plan)
-    return replace(_pilot(cohort, saved, gridded, notes), is_new=True)
+    return _with_channels(replace(_pilot(cohort, saved, gridded, notes), is_new=True), dense)
+
+
+def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
+    """Each channel is read as new units are, onto the pilot's own grid and units."""
+    channels, source, cohort = pilot.timeline.grid.channels, pilot.cohort.source, pilot.cohort
+    if not channels:
+        return pilot
+    if source is None:
+        raise InputError(
+            f"The protocol needs {', '.join(channels.names[:20])}. Read these data as the pilot was read."
+        )
+    timeline = replace(pilot.timeline, grid=replace(pilot.timeline.grid, channels=Channels()))
+    held, parts, notes = (
+        {name.casefold(): one for name, one in source.by_channel.items()},
+        {},
+        list(pilot.notes),
+    )
+    for name in channels.names:
+        is_free, records = name in channels.alongside, held.get(name.casefold())
+        # A signal alongside has a rate of its own.
+        setup = replace(
+            pilot.setup,
+            timeline=timeline,
+            sampling=Sampling(reach=np.inf) if is_free else pilot.setup.sampling,
+        )
+        own = None
+        if records is not None and not np.isnan(records.value).all():
+            alone = replace(source, records=records, signal=name, channels=Channels(), by_channel={})
+            notes += suspect_codes(alone)
+            layout = evolve(cohort.layout, subject=None, stratify=None, outcome=None, covariate=())
+            own = on_saved_grid(assemble(alone, layout, [], setup, dense and not is_free), setup, False)
+        elif not pilot.is_new:
+            raise InputError(f'"{name}" holds no values. Leave it out, with `where=` if it is a place.')
+        parts[name] = _on_units_of(pilot, own, setup, name)
+    return replace(pilot, parts=parts, notes=tuple(dict.fromkeys(notes)))
+
+
+def _on_units_of(pilot: Pilot, own: Pilot | None, setup: Setup, name: str) -> Pilot:
+    """One channel, with the pilot's units in the pilot's order. None is a channel that no unit has."""
+    count, size, numbers = (
+        len(pilot.units),
+        len(pilot.times),
+        {unit: at for at, unit in enumerate(pilot.units)},
+    )
+    place = np.array([numbers.get(unit, -1) for unit in own.units]) if own else np.full(count, -1)
+    own = own or pilot
+    records, (unit, time) = own.cohort.records, np.divmod(own.gridded.cell, size)
+    records, kept = (
+        replace(records, unit=place[records.unit]).take(place[records.unit] >= 0).in_order(),
+        place[unit] >= 0,
+    )
+    gridded = Gridded((place[unit] * size + time)[kept], own.gridded.weight[kept], own.gridded.value[kept])
+    coverage = np.bincount(place + 1, own.cohort.coverage * (own.cohort.faults == ""), count + 1)[1:].astype(
+        float
+    )
+    cohort = replace(pilot.cohort, records=records, coverage=coverage, signal=name, source=None)
+    return Pilot(cohort, setup, gridded, (), is_new=True)
 
 
 def _read(cohort: Cohort, grid: Grid, reach: float, plan: tuple[float, ...] | None) -> Gridded:

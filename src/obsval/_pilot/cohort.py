@@ -13,6 +13,7 @@ from obsval._pilot.index import UnitIndex
 
 if TYPE_CHECKING:
     from obsval._pilot.horizon import Extent
+    from obsval._reading.source import Source
 
 
 class LeftOut(NamedTuple):
@@ -61,6 +62,9 @@ class Cohort:
     inputs: tuple[Path, ...]
     notes: tuple[str, ...]
     left_out: tuple[LeftOut, ...] = ()
+    source: "Source | None" = (
+        None  # kept only where it has channels, which are cut into units once there is a grid
+    )
 
     def without(self, reasons: Any) -> "Cohort":
         """Without the units that have a reason, which is "" for the others."""

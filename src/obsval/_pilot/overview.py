@@ -25,14 +25,20 @@ def overview(pilot: Pilot, target: Target | None) -> Overview:
     cohort, whole = pilot.cohort, pilot.weighted
     values = states = None
     if cohort.states is None:
+        signals = pilot.timeline.grid.channels.signals
+        target = target or pilot.parse(f"{signals[0]}=mean" if signals else "mean")
+        if target.scope.channel is not None:
+            whole, cohort = (
+                pilot.parts[target.scope.channel].weighted,
+                replace(cohort, signal=target.scope.channel),
+            )
         mean = float(np.average(whole.value, weights=whole.length))
         values = {"low": float(whole.value.min()), "mean": mean, "high": float(whole.value.max())}
-        target = target or pilot.parse("mean")
     else:
         shares = np.bincount(whole.value.astype(int), whole.length, len(cohort.states)) / whole.length.sum()
         states = {
             cohort.states[at]: float(shares[at]) for at in np.argsort(-shares, kind="stable") if shares[at]
         }
         target = target or Average("state", Scope(pilot.timeline.grid), State("state", (next(iter(states)),)))
-    bare = replace(cohort, records=cohort.records.take(np.zeros(0, dtype=int)))
+    bare = replace(cohort, records=cohort.records.take(np.zeros(0, dtype=int)), source=None)
     return Overview(bare, pilot.timeline, values, states, target, pilot.readings(target))

@@ -1,7 +1,7 @@
 """A pilot: timed records, and their view on a grid."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from obsval._pilot.gridding import Gridded
 
 
+MIN_COVERAGE = 0.7
 _HANDFUL, _FEW, _SCANT_COVERAGE = 8, 12, 1 / 3
 
 
@@ -33,6 +34,7 @@ class Pilot:
     gridded: "Gridded"
     notes: tuple[str, ...]  # the warnings, naming options as Python does
     is_new: bool = False  # units on a saved grid, in which the target's state need not occur
+    parts: dict[str, "Pilot"] = field(default_factory=dict)  # each channel, on the same units and times
 
     def __repr__(self) -> str:
         counts = f"{len(self.units)} units of {len(set(self.subjects))} subjects, {len(self.times)} times"
@@ -83,6 +85,8 @@ class Pilot:
 
     def readings(self, target: "TargetLike | Target" = "mean") -> Floats:
         """The signal on the grid, shape (m, p), NaN where missing. For a state, its indicator or fraction."""
+        if self.parts and (channel := self.parse(target).scope.channel) is not None:
+            return self.parts[channel].readings()
         view, shape = self.gridded, (len(self.units), len(self.times))
         values = self.signal_for(self.parse(target))(view.value)
         return grouped_means(view.cell, view.weight, values, shape[0] * shape[1]).reshape(shape)
@@ -93,7 +97,34 @@ class Pilot:
         records = self.of_signal(self.weighted, parsed)
         if self.cohort.outcome is not None:
             return self.cohort.outcome.copy()
+        if self.parts:
+            return self._of_channels(parsed, records)
         return np.where(self.is_of_handfuls & self.handfuls, np.nan, parsed.measure(records, len(self.units)))
+
+    def _of_channels(self, target: Target, mean: Records) -> Floats:
+        """`mean` holds the mean over the channels at each time."""
+        parts = [part for part, share in zip(self.parts.values(), target.scope.mix, strict=True) if share]
+        least = MIN_COVERAGE if self.setup.layout.min_coverage is None else self.setup.layout.min_coverage
+        if target.form is not None or len(parts) == 1:
+            each = np.array([target.measure(part.weighted, len(self.units)) for part in parts])
+            counts = np.sum(~np.isnan(each), axis=0)
+            truths = np.nansum(each, axis=0) / np.where(counts, counts, np.nan)
+        elif len(mean.time) > 1.5 * max(len(part.cohort.records.time) for part in parts):
+            raise InputError(
+                f"The places are read at different moments, so their mean at each is unknown, and {target.name} "
+                f"with it. Round the times, or name a place, as in `target='{parts[0].cohort.signal}={target.name}'`."
+            )
+        else:
+            truths = target.measure(mean, len(self.units))
+        return np.where(
+            np.mean([part.cohort.coverage for part in parts], axis=0) >= least - 1e-9, truths, np.nan
+        )
+
+    def without_alongside(self) -> "Pilot":
+        grid = self.timeline.grid
+        channels = replace(grid.channels, alongside=())
+        setup = replace(self.setup, timeline=replace(self.timeline, grid=replace(grid, channels=channels)))
+        return replace(self, setup=setup, parts={name: self.parts[name] for name in channels.names})
 
     def parse(self, target: "TargetLike | Target") -> Target:
         return parse_target(
@@ -140,10 +171,15 @@ class Pilot:
         view = replace(
             self.gridded, cell=cells[own], weight=self.gridded.weight[own], value=self.gridded.value[own]
         )
-        return replace(self, cohort=self.cohort.without(reasons), gridded=view)
+        parts = {name: part.without(reasons) for name, part in self.parts.items()}
+        return replace(self, cohort=self.cohort.without(reasons), gridded=view, parts=parts)
 
     def signal_for(self, target: Target) -> Callable[[Floats], Floats]:
         """What turns stored values into the signal that the target is of."""
+        if isinstance(target.g, State) and self.parts:
+            raise InputError(
+                "With several signals or places, a target is of numbers. Use one such as above:0 in place of a state."
+            )
         if isinstance(target.g, State):
             codes = self._codes(target.g)
             return lambda values: np.isin(values, codes).astype(float)

@@ -57,7 +57,7 @@ def calibrate_part(sample: Sample, settings: Settings) -> Calibration | None:
         return None
     try:
         calibration = calibrate(sample, settings)
-        _ = calibration.objective.variance
+        _ = calibration.worth.variance
     except InputError:
         return None
     return calibration

@@ -64,9 +64,9 @@ class Device:
         """What each time of the grid reads, shape (m, p)."""
         if not self.keeps_records:
             return pilot.readings(self.target)
-        return np.column_stack([self._window(self.grid.point(index))[0] for index in range(self.grid.size)])
+        return np.column_stack([self.window(self.grid.point(index))[0] for index in range(self.grid.size)])
 
-    def _window(self, action: Action) -> tuple[Floats, Floats]:
+    def window(self, action: Action) -> tuple[Floats, Floats]:
         assert self.tape is not None
         extent = self.grid.extent(action)
         if extent not in self._windows:
@@ -95,12 +95,20 @@ class Device:
         readings = read_rows(values, self.grid.rows(actions), least)
         for column, action in enumerate(actions if self.tape is not None else ()):
             if action.is_window:
-                own, observed = self._window(action)
+                own, observed = self.window(action)
                 readings[:, column] = np.where(observed >= least - 1e-9, own, np.nan)[ids]
         return readings
 
     def read(self, sample: Sample, actions: Sequence[Action]) -> Floats:
-        return self.with_noise(self.observe(sample.values, sample.ids, actions), actions, sample.ids)
+        """Shape (m, d): a column for each of the grid's `numbers` of these actions."""
+        numbers = self.grid.numbers(actions)
+        return self.with_noise(self.observe(sample.values, sample.ids, numbers), numbers, sample.ids)
+
+    def missed(self, sample: Sample, actions: Sequence[Action]) -> float:
+        """The share of a protocol's own readings that these units lack."""
+        return float(
+            np.isnan(self.observe(sample.values, sample.ids, self.grid.numbers(actions, paid=True))).mean()
+        )
 
     def with_noise(self, readings: Floats, actions: Sequence[Action], ids: Indices) -> Floats:
         """A unit's error at an action is the same in every protocol and fold."""

@@ -14,7 +14,7 @@ from obsval._pilot.setup import Setup
 from obsval._procedure.contest import Actions, Contest, Entry
 from obsval._procedure.covariates import Covariate
 from obsval._procedure.device import Device
-from obsval._procedure.fitted import FittedProtocol, Taken
+from obsval._procedure.fitted import FittedProtocol, Taken, likened
 from obsval._procedure.recommend import lowest_error, simple_unless_better
 from obsval._resampling.parallel import one_thread
 
@@ -59,7 +59,7 @@ class Procedure:
         contest = replace(
             self.contest, blur=self.tasks[0].device.blur(calibrations[0].sample, self.contest.actions)
         )
-        entries = contest.entries([calibration.objective for calibration in calibrations])
+        entries = contest.entries([calibration.worth for calibration in calibrations])
         starts = [contest.starts(entry.protocol) for entry in entries]
         wanted = dict.fromkeys(
             [*(entry.protocol.actions for entry in entries), *(one for some in starts for one in some)]
@@ -81,11 +81,21 @@ class Procedure:
     ) -> tuple[FittedProtocol, Floats]:
         """The fitted protocol, and each training unit's squared error over the target's variance, or its miss."""
         sample, device, taken = calibration.sample, task.device, task.take(calibration.sample, actions)
-        noise = device.noise(actions) + contest.blurs(actions)
-        predictor, model = fit_predictor(calibration, device.grid.rows(actions), noise, taken.readings)
-        is_exact = not device.adds_noise(actions)
+        grid, scope, likening = device.grid, device.target.scope, calibration.likening
+        numbers = grid.numbers(actions)
+        noise, readings = (
+            device.noise(numbers) + contest.blurs(numbers),
+            likened(likening, taken.readings, grid, actions),
+        )
+        predictor, model = fit_predictor(calibration, grid.rows(numbers), noise, readings)
+        is_exact = not device.adds_noise(actions) and not scope.is_network
         finish = fit_finish(model, taken.plain, sample, calibration.settings, device.target, is_exact)
-        span = (float(np.nanmin(sample.values)), float(np.nanmax(sample.values)))
+        own = (
+            sample.values[:, np.repeat(scope.mix > 0, grid.size)]
+            if grid.channels.signals
+            else sample.values[:, : grid.size * max(len(grid.channels.places), 1)]
+        )
+        span = (float(np.nanmin(own)), float(np.nanmax(own)))
         fitted = FittedProtocol(
             Protocol("", actions),
             self.setup,
@@ -95,6 +105,7 @@ class Procedure:
             span,
             finish,
             is_exact,
+            likening=likening,
         )
         if calibration.settings.seeks_detection or device.target.is_certain(sample.targets):
             return fitted, sample.targets * ~(taken.plain > 0) / float(sample.shares @ sample.targets)

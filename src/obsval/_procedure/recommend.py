@@ -38,9 +38,9 @@ def simple_unless_better(entries: list[Entry], losses: Floats, calibration: Cali
     sample = calibration.sample
     if sample.has_few_dates:
         return 0
-    optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * _sample_share(calibration)) / effective_size(
-        sample.weights
-    )
+    # No choice of places is the natural one, as even spacing is of times.
+    share = 0.0 if calibration.settings.grid.channels.places else _sample_share(calibration)
+    optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * share) / effective_size(sample.weights)
     choice = 0
     for index, entry in enumerate(entries):
         expected_error = (1 - entry.value) * np.exp(min(optimism * len(entry.protocol.actions), 10))

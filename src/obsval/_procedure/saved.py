@@ -11,6 +11,7 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from obsval import __version__
+from obsval._calibration.channels import Likening
 from obsval._calibration.finish import Finish
 from obsval._calibration.intervals import Margins
 from obsval._calibration.predictor import Member, Predictor, Specialist
@@ -21,6 +22,7 @@ from obsval._files import PathLike
 from obsval._model import (
     Action,
     Average,
+    Channels,
     Function,
     Grid,
     Protocol,
@@ -58,6 +60,7 @@ class _Action(_Strict):
     repeats: int
     noise: float
     cost: float
+    place: str | None = None
 
 
 class _Grid(_Strict):
@@ -70,6 +73,7 @@ class _Grid(_Strict):
     is_view: bool = False
     record_step: float = 0.0
     trapezoid: bool = False
+    channels: Channels = Channels()
 
 
 class _Member(_Strict):
@@ -166,6 +170,11 @@ class _Likeness(_Strict):
     error: Vector
 
 
+class _Likening(_Strict):
+    quantiles: Matrix
+    onto: Matrix
+
+
 class _Estimate(_Strict):
     """What is saved for each target."""
 
@@ -178,10 +187,11 @@ class _Estimate(_Strict):
     margins: _Margins
     promise: Promise | None = None
     likeness: _Likeness | None = None
+    likening: _Likening | None = None
 
-    def shapes(self, d: int, q: int, p: int) -> Iterator[tuple[Any, tuple[int, ...]]]:
+    def shapes(self, paid: int, d: int, q: int, p: int) -> Iterator[tuple[Any, tuple[int, ...]]]:
         yield self.margins.widths, (len(self.margins.estimates),)
-        yield from ((values, (2 * d + 1,)) for _, values in self.likeness or ())
+        yield from ((values, (2 * paid + 1,)) for _, values in self.likeness or ())
         yield from self.predictor.shapes(d, q, p)
 
     def build(self, protocol: Protocol, setup: Setup, covariates: tuple[Covariate, ...]) -> FittedProtocol:
@@ -210,6 +220,7 @@ class _Estimate(_Strict):
             margins,
             self.promise,
             likeness,
+            None if self.likening is None else Likening(**_arrays(self.likening)),
         )
 
 
@@ -233,9 +244,20 @@ class _File(_Strict):
             sum(len(covariate.columns) for covariate in self.covariates),
             len(self.grid.times),
         )
+        channels = self.grid.channels
+        if any(one.place not in (channels.places or [None]) for one in self.actions):
+            raise ValueError("a reading is at an unknown place")
+        paid = d * max(len(channels.signals), 1)
+        sizes = paid, paid + p * len(channels.alongside), q, p * max(len(channels), 1)
         expected = [
             (self.grid.weights, (p,)),
-            *(pair for one in self.targets for pair in one.shapes(d, q, p)),
+            *(pair for one in self.targets for pair in one.shapes(*sizes)),
+            *(
+                (rows, (len(channels), len(one.likening.onto[0])))
+                for one in self.targets
+                if one.likening
+                for _, rows in one.likening
+            ),
         ]
         if self.weights is not None:
             expected.append((self.weights.heights, (len(self.weights.changes) + 1,)))
@@ -294,6 +316,7 @@ def _estimate_fields(fitted: FittedProtocol) -> dict[str, Any]:
         "is_exact": fitted.is_exact,
         "margins": asdict(fitted.margins),
         "promise": fitted.promise and asdict(fitted.promise),
+        "likening": fitted.likening and asdict(fitted.likening),
         "likeness": fitted.likeness and asdict(fitted.likeness),
     }
 

@@ -114,6 +114,11 @@ def open_table(asked: IdentifyRequest, target: TargetLike) -> SparseTable | Pilo
 
 def _checked(pilot: Pilot) -> Pilot:
     pilot.setup.layout.refuse(("covariate", "stratify"), "identify")
+    if pilot.parts:
+        raise InputError(
+            "identify takes one signal at one place: its proofs order the coordinates by time alone. Run it for "
+            "each, or use compare on a dense pilot."
+        )
     return pilot
 
 

@@ -50,7 +50,11 @@ def adopt(given: Any, options: ReadOptions, notes: list[str]) -> tuple[Any, Read
         return given, options
     is_numeric = all(map(pd.api.types.is_numeric_dtype, frame.dtypes))
     is_bare = not (
-        options.unit or options.time or options.start or re.search(r"\d", str(list(frame.columns)))
+        options.unit
+        or options.time
+        or options.start
+        or options.may_have_channels
+        or re.search(r"\d", str(list(frame.columns)))
     )
     if is_numeric and options.times is None and frame is not given and is_bare:
         notes.append(

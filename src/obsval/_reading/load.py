@@ -15,6 +15,7 @@ from obsval._errors import InputError
 from obsval._options.reading import Layout, ReadOptions
 from obsval._reading.annotations import SUFFIXES, read_annotations
 from obsval._reading.arrays import read_array
+from obsval._reading.channels import read_channels
 from obsval._reading.conditions import parse_conditions
 from obsval._reading.delimited import named
 from obsval._reading.episodes import fill_gaps, read_episodes, with_records
@@ -64,7 +65,12 @@ def load(
     With `typed`, the other options are a saved protocol's, and give way to the shape of these data.
     """
     options.check()
-    given, options = timed_by_index(given, options, typed or options)
+    # The columns of places stand in for `value=`, as the sign of a long table.
+    probe = (
+        evolve(options, value=options.place_columns) if options.place_columns and options.period else options
+    )
+    given, probed = timed_by_index(given, probe, typed or options)
+    options = probed if probe is options else evolve(probed, value=None)
     options, arrays = _without_arrays(options)
     if isinstance(given, pd.DataFrame):
         given, arrays = with_facts(given, arrays, options), {}
@@ -98,6 +104,12 @@ def load(
 def _read(
     given: Any, options: ReadOptions, notes: list[str], typed: Layout | None
 ) -> tuple[Source, ReadOptions]:
+    if options.may_have_channels:
+        if is_array(given):
+            raise InputError(
+                "Several signals or places need a table whose headers name them, and not an array."
+            )
+        return read_channels(given, options, notes, typed is not None), options
     if is_array(given):
         return read_array(given, options.times, options), options
     if options.times is not None:

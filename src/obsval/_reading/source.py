@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from obsval._model import Floats, Records
+from obsval._model import Channels, Floats, Records
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -51,6 +51,8 @@ class Source:
     rows: Rows | None = None
     zone: Any = None  # of the frame's times
     replicate_noise: float | None = None
+    channels: Channels = Channels()  # noqa: RUF009  (it is frozen)
+    by_channel: dict[str, Records] = field(default_factory=dict)  # `records` is the mean of the readable ones
 
     @property
     def has_columns(self) -> bool:

@@ -69,6 +69,15 @@ class Recommendation:
 
 
 @dataclass(frozen=True, eq=False)
+class Alongside:
+    """The recommended readings' scores with the signals that are recorded alongside, and `without` them."""
+
+    signals: tuple[str, ...]
+    held_out: HeldOut
+    without: HeldOut
+
+
+@dataclass(frozen=True, eq=False)
 class CurvePoint:
     readings: int
     model_value: float
@@ -149,6 +158,7 @@ class Comparison(Result):
     recommended: str
     recommendation: Recommendation
     resolution: Resolution | None = None
+    alongside: Alongside | None = None
     search: Search | None
     basis: OnPilot | OnModel
     timeline: Timeline

@@ -35,9 +35,15 @@ class Layouts:
             return np.roll(stops, -breaks.argmax())
         return stops
 
+    @cached_property
+    def _places(self) -> list[str]:
+        return sorted({action.place or "" for action in self.actions})
+
     def templates(self) -> dict[str, Chosen]:
-        """Even spacing, and a block where one is feasible."""
+        """Even spacing, and a block where one is feasible. With places, even spacing that goes from place to place."""
         even = self._even()
+        if self.grid.channels.places:
+            return {f"spread:{len(even)}": even}
         found = {"even": (even, even_indices), "block": (self._block(len(even)), block_indices)}
         named = {}
         for kind, (chosen, indices) in found.items():
@@ -81,10 +87,10 @@ class Layouts:
         return () if -1 in found else tuple(sorted(found))
 
     def _even(self) -> Chosen:
-        count = self.rules.readings or min(most_readings(self.rules), len(self._stops))
+        count = self.rules.readings or min(most_readings(self.rules), len(self._stops) * len(self._places))
         while True:
             exact = self._points(even_indices(count, self.grid.size))
-            if self.rules.are_met(exact):
+            if self.rules.are_met(exact) and not self.grid.channels.places:
                 return exact
             chosen = self._near(self.times[self._stops[even_indices(count, len(self._stops))]])
             if len(chosen) >= count:
@@ -97,6 +103,17 @@ class Layouts:
         if self.grid.cyclic:
             distances = np.minimum(distances, self.grid.length - distances)
         distances += self.grid.tolerance * self._plainness / len(self.times)
+        if len(places := self._places) > 1:
+            turns = (
+                even_indices(len(wanted), len(places))
+                if len(wanted) < len(places)
+                else np.arange(len(wanted)) % len(places)
+            )
+            distances += (
+                2
+                * self.grid.tolerance
+                * (np.array(places)[turns, None] != [one.place for one in self.actions])
+            )
         members = self.rules.membership
 
         def pick(chosen: Chosen, allowed: Mask) -> int | None:

@@ -20,7 +20,7 @@ def make_criterion(objective: Objective, space: Space, name: str = "target") -> 
         return Screened(moments)
     # The comparators know the grid's weights, but not the target.
     unread = (0, len(objective.correlation) - len(objective.sd))
-    weights = np.pad(space.grid.weights * (objective.sd > 0), unread)
+    weights = np.pad(np.resize(space.grid.weights, space.grid.width) * (objective.sd > 0), unread)
     match name:
         case "mutual-information":
             return MutualInformation(Moments(objective, space, MutualInformation.usable_noise(moments)))

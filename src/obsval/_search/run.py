@@ -100,8 +100,8 @@ def _search_approximately(
 ) -> Found:
     deadline = time.monotonic() + (time_limit or math.inf)
     guided = [search(guide, space, method="forward", criterion=criterion).chosen for guide in worth.guides]
-    parts = [part for part in worth.parts if isinstance(part, Objective)] if isinstance(worth, Joint) else []
-    is_exact = isinstance(worth, Joint) and len(parts) == len(worth.parts) and criterion == "target"
+    parts = worth.parts if isinstance(worth, Joint) else [worth]
+    is_exact = worth.is_exact and criterion == "target"
     is_proven = is_exact and method == "exact" and not space.size_exceeds(_MAX_JOINT_SETS)
     if criterion != "target":
         chosen, evaluated = guided[0], 0

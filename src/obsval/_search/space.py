@@ -60,7 +60,9 @@ class Space:
 
     @cached_property
     def _nearest(self) -> Indices:
-        return np.array([self.grid.nearest(action.start) for action in self.actions])
+        return np.array(
+            [self.grid.first_of(action) + self.grid.nearest(action.start) for action in self.actions]
+        )
 
     @cached_property
     def _windows(self) -> tuple[Indices, Floats]:

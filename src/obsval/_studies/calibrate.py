@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from obsval._errors import InputError
 from obsval._evaluation.scattered import ScatteredModel
 from obsval._evaluation.study import Study
 from obsval._evaluation.usable import is_scattered
@@ -23,6 +24,8 @@ def calibrate(asked: CalibrateRequest) -> Model:
     The model's values have not been checked on held-out units; `compare` and `design` do that.
     """
     pilot = open_pilot(asked.source, asked)
+    if pilot.parts:
+        raise InputError("A Model is of one signal at one place. Use compare or design for several.")
     if is_scattered(pilot):
         return ScatteredModel.fit(pilot.as_points(), [pilot.parse("mean")], 0, 1).model
     options = ScoreOptions(estimator=asked.estimator, pilot_noise=asked.pilot_noise)

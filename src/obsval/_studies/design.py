@@ -46,6 +46,10 @@ def design(asked: DesignRequest) -> Design:
     basis = open_basis(
         asked.source, asked.target, asked, asked.only(ScoreOptions), asked.criterion == "detection"
     )
+    if basis.timeline.grid.channels and asked.criterion not in ("target", "detection"):
+        raise InputError(
+            "With several signals or places, only the target can be sought. Leave out `criterion=`."
+        )
     contest, notes = _contest(basis.timeline, asked, basis.noise, goal)
     result = (
         _on_model(basis, contest, goal, notes)

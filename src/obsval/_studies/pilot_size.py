@@ -85,7 +85,7 @@ def _rivals(study: Study, asked: PilotSizeRequest) -> tuple[Contest, list[str]]:
         *Contest.over(space, SearchOptions()).fixed,
         *(space_protocol(space, one, str(one)) for one in drawn),
     )
-    entries = Contest(timeline.grid, rivals).entries([study.first.calibration.objective])
+    entries = Contest(timeline.grid, rivals).entries([study.first.calibration.worth])
     best = sorted(entries, key=lambda entry: -entry.value)[:_RIVALS]
     return Contest(timeline.grid, tuple(entry.protocol for entry in best)), warnings
 

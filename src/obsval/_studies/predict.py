@@ -29,7 +29,7 @@ def predict(asked: PredictRequest) -> Predictions:
     predictions = [
         Prediction(unit, missed, {name: Interval(*rows[at]) for name, rows in intervals.items()})
         for at, (unit, missed) in enumerate(
-            zip(units.units, np.isnan(taken.readings).sum(axis=1).tolist(), strict=True)
+            zip(units.units, np.isnan(fitted.paid(taken.readings)).sum(axis=1).tolist(), strict=True)
         )
     ]
     return Predictions(

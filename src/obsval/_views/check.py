@@ -12,6 +12,7 @@ from obsval._views.wording import amount, listing, r2, r2_interval
 if TYPE_CHECKING:
     import pandas as pd
 
+_NOTABLE_EXCESS, _NOTABLE_COVERAGE = 0.25, 0.85
 _FAILURES = {
     "bias": "its estimates are biased",
     "error": "its error is larger than was promised",
@@ -40,11 +41,20 @@ def verdict(result: Check) -> str:
             f"The protocol does not hold here: {found}, beyond chance. To refit its predictor to these data, "
             "give the file to compare and save the result; design chooses new times too."
         )
+    for one in result.targets:
+        excess = one.held_out.rmse / one.promised.rmse - 1 if one.promised and one.promised.rmse else 0.0
+        if excess > _NOTABLE_EXCESS or one.coverage < _NOTABLE_COVERAGE:
+            error = f"the error is {excess:.0%} larger than was promised and " * (excess > 0.005)
+            return (
+                f"These data cannot tell whether the protocol holds. For {one.target}, {error}the intervals cover "
+                f"{one.coverage:.0%}, but so few independent subjects or periods, here or in the pilot, may show "
+                "that by chance."
+            )
     error = "" if result.promised is None else ", no larger error than was promised"
     unknown = " This file holds no promised error to test." * (result.promised is None)
     return (
         f"The protocol holds here: the data show no bias{error} and no lack of coverage, beyond chance. "
-        f"A failure smaller than the intervals in the table would not show.{unknown}"
+        f"A small failure would not show.{unknown}"
     )
 
 

@@ -69,6 +69,12 @@ def as_dict(result: Comparison) -> dict[str, Any]:
             "resolved": recommendation.resolved,
             "held_out": held_out_fields(recommendation.held_out),
         },
+        "alongside": result.alongside
+        and {
+            "signals": list(result.alongside.signals),
+            "held_out": held_out_fields(result.alongside.held_out),
+            "without": held_out_fields(result.alongside.without),
+        },
         "resolution": None if result.resolution is None else asdict(result.resolution),
     }
     return content | (_design(result) if isinstance(result, Design) else {})
@@ -100,8 +106,7 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
         "given_up": protocol.given_up,
         "starts": protocol.starts,
         "actions": [
-            asdict(action)
-            | {"end": action.start if action.end is None else action.end, "label": label, "place": None}
+            asdict(action) | {"end": action.start if action.end is None else action.end, "label": label}
             for action, label in zip(protocol.actions, protocol.labels, strict=True)
         ],
     }

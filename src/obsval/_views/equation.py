@@ -15,7 +15,7 @@ def terms(fitted: FittedProtocol) -> list[str]:
     predictor, equation = fitted.predictor, fitted.equation()
     if equation is None:
         return []
-    readings = [f"reading({fitted.timeline.label(action)})" for action in fitted.protocol.actions]
+    readings = [f"reading({fitted.timeline.label(action)})" for action in fitted.numbers]
     covariates = [
         column if covariate.levels is None else f"[{column}]"
         for covariate in fitted.covariates

@@ -8,6 +8,7 @@ import pandas as pd
 from obsval._pilot.overview import Overview
 from obsval._results.inspection import Inspection
 from obsval._views.layout import plural, sections, table
+from obsval._views.wording import channels_words
 
 _LISTED = 10
 
@@ -25,6 +26,7 @@ def facts(pilot: Overview) -> list[tuple[str, str]]:
     lines = {
         "Layout": f"{summary.layout}, {plural(summary.entries, 'episode' if cohort.episodes else 'sample')}",
         "Signal": f"{cohort.signal}: {values}",
+        "Channels": channels_words(grid.channels) if grid.channels else None,
         "Span": summary.span,
         "Step": summary.step,
         "Units": f"{len(cohort.names):,} of {subjects}; {len(cohort.left_out):,} left out",
@@ -59,6 +61,7 @@ def as_dict(result: Inspection) -> dict[str, Any]:
         "units": len(pilot.cohort.names),
         "subjects": len(set(pilot.cohort.subjects)),
         "signal": pilot.cohort.signal,
+        **{kind: list(names) for kind, names in vars(pilot.timeline.grid.channels).items()},
         "values": pilot.values,
         "states": pilot.states,
         "span": pilot.cohort.summary.span,

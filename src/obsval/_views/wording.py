@@ -2,6 +2,7 @@
 
 import math
 
+from obsval._model import Channels
 from obsval._procedure.contest import SEARCHED
 from obsval._results.comparison import Comparison, Design, HeldOut, OnModel, ProtocolScore, Rate, TargetScores
 from obsval._views.layout import plural
@@ -52,6 +53,7 @@ def targets_words(result: Comparison) -> str:
 
 def source_sentence(result: Comparison) -> str:
     study, times = result.basis, plural(result.timeline.grid.size, "time")
+    times += f" of {channels_words(channels)}" if (channels := result.timeline.grid.channels) else ""
     if study.overview is None:
         assert isinstance(study, OnModel)
         return f"Model: {study.model.name}, on {times}. Target: {targets_words(result)}."
@@ -125,7 +127,7 @@ def advice(result: Comparison) -> str:
         sentences = [f"Use {name}: take {'its readings ' * (chosen.starts > 1)}{when}.", _about_times(result)]
     if len(result.protocols) > 1:
         sentences += [f"It is recommended because {result.recommendation.reason}.", _resolved(result)]
-    return " ".join(filter(None, [*sentences, _expectation(result)]))
+    return " ".join(filter(None, [*sentences, _expectation(result), _about_alongside(result)]))
 
 
 def _about_times(result: Comparison) -> str:
@@ -145,6 +147,27 @@ def _about_times(result: Comparison) -> str:
         return ""
     half = timeline.axis.duration_label(timeline.grid.length / timeline.grid.size / 2)
     return f"These are the middles of bins: a reading within {half} counts."
+
+
+def _about_alongside(result: Comparison) -> str:
+    if (found := result.alongside) is None:
+        return ""
+    without, own = (
+        f"an R² of {r2(one.r2)} and an error of {error(one, result.first)}"
+        for one in (found.without, found.held_out)
+    )
+    return f"Without {listing(found.signals)} alongside, the same readings have {without}; with it, {own}."
+
+
+def channels_words(channels: Channels) -> str:
+    parts = [
+        plural(len(channels.places), "place") + f" ({short_listing(channels.places)})"
+        if channels.places
+        else listing(channels.signals)
+    ]
+    return ", with ".join(
+        parts + ([f"{listing(channels.alongside)} alongside"] if channels.alongside else [])
+    )
 
 
 def _expectation(result: Comparison) -> str:

@@ -6,7 +6,7 @@ from obsval._results.comparison import Comparison, Design, ProtocolScore
 from obsval._views.charts import agreement, scores, time
 from obsval._views.drawing import Canvas, name_rows
 
-MOST_PROTOCOLS = 16
+MOST_PROTOCOLS, _MOST_PLACES = 16, 50
 _ROW, _PROFILE, _MARGINS = 0.25, 2.3, 0.75  # inches
 
 
@@ -22,6 +22,23 @@ def overview(result: Comparison) -> Figure:
 def times(result: Comparison) -> Figure:
     canvas = Canvas(_times_height(result))
     _draw_times(canvas, result)
+    return canvas
+
+
+def places(result: Comparison) -> Figure:
+    """The recommended readings, with a row for each place."""
+    grid, actions = result.timeline.grid, result[result.recommended].actions
+    names = [
+        name
+        for name in grid.channels.places
+        if len(grid.channels.places) <= _MOST_PLACES or any(one.place == name for one in actions)
+    ]
+    canvas = Canvas(_ROW * len(names) + _MARGINS)
+    axes = canvas.subplots()
+    time.schedule(axes, grid, [[one for one in actions if one.place == name] for name in names], None)
+    name_rows(axes, names)
+    time.mark_times(axes.xaxis, result.timeline)
+    axes.grid(axis="y")
     return canvas
 
 
@@ -45,7 +62,11 @@ def errors(result: Comparison) -> Figure:
 
 def correlation(result: Comparison) -> Figure:
     canvas = Canvas(3.1)
-    time.correlation_map(canvas.subplots(), result.timeline, result.objective.correlation)
+    grid, correlation = result.timeline.grid, result.objective.correlation
+    first = grid.size * int(result.basis.overview.shown.scope.mix.argmax()) if result.basis.overview else 0
+    time.correlation_map(
+        canvas.subplots(), result.timeline, correlation[first : first + grid.size, first : first + grid.size]
+    )
     return canvas
 
 

@@ -74,12 +74,12 @@ def mark_readings(axes: Axes, grid: Grid, actions: Sequence[Action]) -> None:
     legend_above(axes)
 
 
-def schedule(axes: Axes, grid: Grid, protocols: Sequence[Sequence[Action]], chosen: int) -> None:
+def schedule(axes: Axes, grid: Grid, protocols: Sequence[Sequence[Action]], chosen: int | None) -> None:
     """One row for each protocol: a dot for a point, and a bar for a window."""
     for row, actions in enumerate(protocols):
         points, windows = places(grid, actions)
         is_few = len(actions) <= _MARKED
-        colour, size = BLUE if row == chosen else GREY, 6.5 if is_few else 3
+        colour, size = BLUE if chosen in (row, None) else GREY, 6.5 if is_few else 3
         axes.plot(
             points,
             [row] * len(points),

@@ -44,7 +44,10 @@ def page(result: Comparison) -> Page:
         title=f"When to measure{signal}, to estimate {wording.targets_words(result)}",
         subtitle=wording.source_sentence(result),
         answer=answer,
-        sections=[Section("The readings", [_times(result)]), Section("What each protocol is worth", worth)],
+        sections=[
+            Section("The readings", [_places(result), _times(result)]),
+            Section("What each protocol is worth", worth),
+        ],
         details=_details(result, others),
         methods=_methods(result),
     )
@@ -60,6 +63,16 @@ def _details(result: Comparison, others: list[Table]) -> Iterator[Section]:
     yield Section("Early, late and missed readings", timings)
     yield Section("Which times move together", [_correlation(result)])
     yield from _pilot(result)
+
+
+def _places(result: Comparison) -> Plot | None:
+    if not result.timeline.grid.channels.places:
+        return None
+    return Plot(
+        "Places against time",
+        partial(charts.places, result),
+        "Where and when the recommended protocol reads.",
+    )
 
 
 def _times(result: Comparison) -> Plot:
