@@ -22,8 +22,8 @@ test-lowest: | $(BIN)/python
 	.venv-lowest/bin/pytest $(TESTS)
 
 docs: .venv/installed-docs
-	$(BIN)/mkdocs build --quiet
-	@echo "Open site/index.html in a browser."
+	$(BIN)/mkdocs build
+	@echo "The site is in site/. To browse and search it, run $(BIN)/mkdocs serve."
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,13 +1,16 @@
 """The two real-data experiments: on the public data where there are any, and on simulated nights."""
 
+from dataclasses import replace
+
 import edfio
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import Ridge
 from sklearn.metrics import r2_score
 
 import obsval
-from obsval._paper import af, held_out, learned, nights, sleep
+from obsval._paper import af, choosing, held_out, holter, learned, nights, ridge, sleep
 from obsval._paper.settings import RunSettings
 
 
@@ -17,21 +20,18 @@ def by_figure(experiment):
 
 def test_af_comes_near_the_paper(data):
     rows = by_figure(af.run(RunSettings(data, quick=True)))
-    assert all(row.agrees for row in rows.values() if row.basis == "exact" or row.figure.endswith("n burden"))
-    assert rows["all, N = 4: even"].ours == pytest.approx(0.971, abs=0.01)
-    assert rows["all, N = 4: block"].ours == pytest.approx(0.696, abs=0.05)
-    assert rows["all, N = 1: even − block"].ours == pytest.approx(-0.061, abs=0.03)
+    assert all(
+        abs(row.ours - row.published) < row.tolerance + 2e-5 for row in rows.values() if row.basis != "seeds"
+    )
     assert rows["all, N = 4: even"].defaults > rows["all, N = 4: even"].ours
 
 
 def test_af_is_the_same_from_the_annotations_that_fetch_gives(data, tmp_path):
     (tmp_path / "ltafdb").symlink_to(data / "ltafdb")
-    found = []
-    for path in (data / "ltafdb-episodes.csv", tmp_path / "ltafdb"):
-        cohort = af._cohort(af._reader(path), ("00", "01", "100"), np.array([True, False, True]))
-        assert cohort.units == ("00", "100")
-        found.append([af._hours(af._reader(path), path), *cohort.readings(af.TARGET).ravel()])
-    assert found[0] == pytest.approx(found[1], abs=1e-6)
+    table, marks = holter.load(data / "ltafdb-episodes.csv"), holter.load(tmp_path / "ltafdb")
+    assert list(table) == list(marks)
+    assert np.concatenate(list(table.values())) == pytest.approx(np.concatenate(list(marks.values())))
+    assert af._pilot(af._reader(tmp_path / "ltafdb"), np.array(["00", "100"])).units == ("00", "100")
 
 
 def test_sleep_comes_near_the_paper_and_says_which_nights_it_used(data):
@@ -40,7 +40,7 @@ def test_sleep_comes_near_the_paper_and_says_which_nights_it_used(data):
     assert all(rows[name].agrees for name in ("nights", "subjects"))
     scores = [row for name, row in rows.items() if name.endswith((": block", ": even"))]
     assert len(scores) == 10
-    assert all(abs(row.ours - row.published) < 0.05 for row in scores)
+    assert all(abs(row.ours - row.published) < 0.02 for row in scores)
     assert experiment.notes[0].startswith("Nights used: 153 SC and ")
 
 
@@ -99,34 +99,49 @@ def test_an_unreadable_table_of_subjects_is_a_clear_error(tmp_path):
 
 
 def test_a_subsample_keeps_subjects_whole_and_both_studies(pool):
-    some = pool.sample(0.5, np.random.default_rng(0))
-    assert len(set(some.subject[some.study == "ST"])) == 11
-    assert len(some.name) == np.isin(pool.subject, some.subject).sum() < 110
+    some = pool.units().sample(0.5, np.random.default_rng(0))
+    assert len(set(some.subjects[some.strata == "ST"])) == 11
+    assert len(some.targets) == np.isin(pool.subject, some.subjects).sum() < 110
+
+
+def test_the_ridge_is_that_of_scikit_learn(pool):
+    units, bins = pool.units(), [3, 40, 90]
+    plain = replace(units, design=units.design[:, :1])
+    weights, readings = units.weights / units.weights.mean(), units.readings[:, bins]
+    scaled = readings / np.sqrt(np.diag(np.cov(readings.T, aweights=weights, ddof=0)))
+    expected = Ridge(30).fit(scaled, units.targets, weights).predict(scaled)
+    assert ridge.paths(plain, plain, bins, np.array([30.0]))[0] == pytest.approx(expected)
+
+
+def test_swaps_end_where_no_exchange_improves(pool):
+    moments = choosing.Moments.of(pool.units())
+    best = moments.best(6, swaps=1000)
+    others = [[*(set(best) - {old}), new] for old in best for new in range(128) if new not in best]
+    assert max(map(moments.value, others)) <= moments.value(best) + 1e-9
+    assert moments.value(best) > moments.value(moments.best(6, swaps=0))
 
 
 def test_resampled_r2_is_that_of_the_subjects_drawn(pool):
-    pilot = pool.pilot()
-    result = obsval.compare(pilot, target=nights.TARGET, protocols="even:8", **held_out.PAPER)
-    estimated, targets = result["even:8"].held_out.estimates, pilot.targets(nights.TARGET)
-    assert held_out.pooled_r2(pilot, nights.TARGET, estimated) == pytest.approx(held_out.r2(result, "even:8"))
-    subjects = np.unique(pilot.subjects)
+    records = pool.units()
+    estimated, targets = held_out.template_estimates(records, [8], 0), records.targets
+    subjects = np.unique(records.subjects)
     drawn = np.random.default_rng(0).integers(len(subjects), size=len(subjects))
-    units = [np.flatnonzero(np.array(pilot.subjects) == subjects[index]) for index in drawn]
+    units = [np.flatnonzero(records.subjects == subjects[index]) for index in drawn]
     weights, order = (
         np.concatenate([np.full(len(some), 1 / len(some)) for some in units]),
         np.concatenate(units),
     )
     counts = np.bincount(drawn, minlength=len(subjects))[None]
-    assert held_out.pooled_r2(pilot, nights.TARGET, estimated, counts)[0, 0] == pytest.approx(
+    assert held_out.pooled_r2(records, estimated, counts)[0, 0] == pytest.approx(
         r2_score(targets[order], estimated[0, order], sample_weight=weights)
     )
 
 
 def test_choosing_on_every_training_subject_is_the_main_analysis(pool):
-    seed, pilot = 3, pool.pilot()
-    target_aware, quadrature = learned.scores(pilot, learned.BUDGET, seed)
+    units = pool.units()
+    target_aware, quadrature = learned.scores(units, learned.BUDGET, learned.FOLD_SEED)
     assert target_aware != quadrature
-    assert learned._chosen_on_few(pool, (80, seed, 0))[0] == pytest.approx(target_aware - quadrature)
+    assert learned._chosen_on_few(units, 0, (80, 0))[0] == pytest.approx(target_aware - quadrature)
 
 
 def test_the_checks_of_a_full_run_give_every_published_figure(pool, monkeypatch):
@@ -141,5 +156,5 @@ def test_the_checks_of_a_full_run_give_every_published_figure(pool, monkeypatch)
     rows = by_figure(learned.checks(pool.take(np.arange(120, 197)), RunSettings(None), [1, 2], on_all))
     assert len(rows) == 15
     assert np.isfinite([(row.ours, row.tolerance) for row in rows.values()]).all()
-    assert rows["chosen on 80 subjects: target-aware − even"].ours == pytest.approx(0.3)
-    assert learned.overlap([{1, 2, 3}, {1}], [{3, 4}, {1}]) == (1 / 4 + 1) / 2
+    assert rows["chosen on 80 subjects: target-aware − even"].ours == pytest.approx(0.2)
+    assert learned.overlaps([[1, 2, 3], [1]], [[3, 4], [1]]).tolist() == [1 / 4, 1]

@@ -27,14 +27,13 @@ def test_identification_agrees():
     assert not disagreeing(experiment)
 
 
-def test_design_agrees_but_for_ties_and_counting(designed):
+def test_design_agrees_but_for_ties(designed):
     assert len(designed.rows) == 31
     assert disagreeing(designed) <= {
         "mutual information, mean efficiency",
         "mutual information, median efficiency",
         "kernel quadrature, minimum efficiency",
         "kernel quadrature, mean efficiency",
-        "share of sets evaluated, lowest",
         "share of sets evaluated, highest",
     }
 
@@ -76,10 +75,11 @@ def test_the_published_comparators_and_ours_differ_by_a_tie_break_alone(designed
     assert np.abs(summaries - [row.ours for row in rows]).max(axis=1).min() <= 1e-9
 
 
-def test_calibration_agrees_but_for_the_families_that_the_paper_leaves_open():
+def test_calibration_agrees():
     experiment = calibration.run(QUICK)
     assert len(experiment.rows) == 19
-    assert all("coarsest" in figure for figure in disagreeing(experiment))
+    assert not disagreeing(experiment)
+    assert calibration.nested_simulation().nested == (2, 5, 75, 568)
 
 
 def test_a_replication_is_what_its_definition_says():

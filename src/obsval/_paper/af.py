@@ -10,17 +10,19 @@ import numpy as np
 import pandas as pd
 
 import obsval
-from obsval._paper import held_out
-from obsval._paper.held_out import BLOCK, EVEN
+from obsval._paper import held_out, holter
+from obsval._paper.held_out import BLOCK, DIFFERENCE, EVEN, HIGH, LOW
 from obsval._paper.settings import RunSettings
 from obsval._paper.sources import EPISODES
 from obsval._paper.tolerances import Array, exact, over_seeds, rounded
+from obsval._paper.units import Units
 from obsval._resampling.parallel import run_all
 from obsval._results.reproduction import Experiment, Panel, Row
 
 TARGET, GRID = "state:AFIB", 96
 BUDGETS = [1, 2, 4, 8, 16, 32]
-SEEDS = (20, 4)  # in a full run, and in a quick one
+FOLD_SEED = 2
+BOOTSTRAPS = (20, 4)  # in a full run, and in a quick one
 # Who belongs, the published number of records, and the published R² of block and even by budget.
 COHORTS: dict[str, tuple[Callable[[Array], Array], int, dict[int, tuple[str, str]]]] = {
     "all": (np.isfinite, 84, {4: ("0.696", "0.971"), 16: ("0.851", "0.998")}),
@@ -50,28 +52,27 @@ def run(settings: RunSettings) -> Experiment:
     table = settings.data / EPISODES
     path = table if table.is_file() else settings.data / "ltafdb"
     read = _reader(path)
-    everyone = read(grid=GRID)
-    burden = everyone.targets(TARGET)
-    pilots = [_cohort(read, everyone.units, belongs(burden)) for belongs, _, _ in COHORTS.values()]
-    seeds = held_out.fold_seeds(settings.seed, SEEDS[settings.quick])
-    draws = np.reshape(
-        run_all(_score, list(product(pilots, seeds)), jobs=settings.jobs, label="AF"),
-        (len(pilots), len(seeds), len(BUDGETS), -1),
-    )
+    minutes = holter.load(path)
+    everyone = holter.binned(minutes, GRID)
+    burden = everyone.targets
+    cohorts = [everyone.take(belongs(burden)) for belongs, _, _ in COHORTS.values()]
+    seeds = held_out.seeds(settings.seed, BOOTSTRAPS[settings.quick])
+    draws = [_score(cohort, seeds) for cohort in cohorts]
+    pilots = [_pilot(read, cohort.subjects) for cohort in cohorts]
     shown = [4, 16] if settings.quick else BUDGETS
     work, cells = partial(_defaults, settings.seed), list(product(pilots, shown))
     defaults = np.reshape(
         run_all(work, cells, jobs=settings.jobs, label="AF: defaults"), (len(pilots), len(shown), -1)
     )
     rows = [
-        rounded("hours", "1934", _hours(read, path)),
+        rounded("hours", "1934", sum(map(len, minutes.values())) / 60),
         rounded("mean burden", "0.531", burden.mean()),
         rounded("median burden", "0.417", np.median(burden)),
     ]
     panels = []
-    for name, pilot, scores, own in zip(COHORTS, pilots, draws, defaults, strict=True):
-        rows += _cohort_rows(name, pilot, scores, dict(zip(shown, own.tolist(), strict=True)))
-        series = {"block": scores[..., BLOCK].mean(axis=0), "even": scores[..., EVEN].mean(axis=0)}
+    for name, cohort, scores, own in zip(COHORTS, cohorts, draws, defaults, strict=True):
+        rows += _cohort_rows(name, cohort, scores[0], dict(zip(shown, own.tolist(), strict=True)))
+        series = {"block": scores[0, :, BLOCK], "even": scores[0, :, EVEN]}
         if shown == BUDGETS:
             series["searched, defaults"] = own[:, -1]
         lists = {method: values.tolist() for method, values in series.items()}
@@ -81,17 +82,26 @@ def run(settings: RunSettings) -> Experiment:
             )
         )
     for budget, published in _DIFFERENCES.items():
-        rows += held_out.difference_rows(f"all, N = {budget}", published, draws[0, :, BUDGETS.index(budget)])
-    values = np.array([_best_linear_values(read(grid=grid)) for grid in _CHECK_GRIDS])
-    rows.append(rounded("grid check: largest move", "0.0073", np.ptp(values, axis=0).max()))
+        names, cell = (
+            [f"all, N = {budget}: {one}" for one in held_out.DIFFERENCES],
+            draws[0][:, BUDGETS.index(budget)],
+        )
+        rows += [
+            rounded(names[0], published[0], cell[0, DIFFERENCE]),
+            over_seeds(names[1], published[1], cell[:, LOW]),
+            over_seeds(names[2], published[2], cell[:, HIGH]),
+        ]
+    values = np.array([_best_linear_values(holter.binned(minutes, grid)) for grid in _CHECK_GRIDS])
+    # The author gives a bound, which he rounds up.
+    rows.append(
+        rounded("grid check: largest move", "0.0073", np.ceil(1e4 * np.ptp(values, axis=0).max()) / 1e4)
+    )
     by_windows = dict(zip(_CHECK_WINDOWS, values.T.tolist(), strict=True))
     panels.append(
         Panel("Grid check", "bins", "best-linear value", [*map(float, _CHECK_GRIDS)], by_windows, "x")
     )
-    note = (
-        f"Read {len(burden)} records from {path.name}. Ours is the mean over {len(seeds)} draws of the folds."
-    )
-    return Experiment("af", rows, panels, [note, held_out.EVEN_NOTE])
+    note = f"Read {len(burden)} records from {path.name}. The ends of a range are means over {len(seeds)} bootstraps."
+    return Experiment("af", rows, panels, [note, held_out.NOTE])
 
 
 def _reader(path: Path) -> Callable[..., obsval.Pilot]:
@@ -99,42 +109,40 @@ def _reader(path: Path) -> Callable[..., obsval.Pilot]:
     return partial(obsval.read, path, relative=True, reading="bin", **(columns if path.is_file() else {}))
 
 
-def _cohort(read: Any, records: tuple[str, ...], belongs: Array) -> obsval.Pilot:
+def _pilot(read: Any, records: Array) -> obsval.Pilot:
     """A record with no subject is left out."""
-    table = pd.DataFrame({"record": records, "patient": records})[belongs]
-    return read(grid=GRID, units_table=table, subject="patient")
+    return read(
+        grid=GRID, units_table=pd.DataFrame({"record": records, "patient": records}), subject="patient"
+    )
 
 
-def _hours(read: Any, path: Path) -> float:
-    """Annotations know that their times are seconds, and give durations in hours; the table does not."""
-    return read(grid=GRID, outcome="duration").targets(TARGET).sum() / (3600 if path.is_file() else 1)
-
-
-def _score(task: tuple[obsval.Pilot, int]) -> Array:
-    return held_out.compare_templates(task[0], TARGET, BUDGETS, task[1])
+def _score(cohort: Units, seeds: list[int]) -> Array:
+    """Shape (bootstraps, budgets, 5)."""
+    estimated = held_out.template_estimates(cohort, BUDGETS, FOLD_SEED, np.floor)
+    return np.array([held_out.compare_templates(cohort, estimated, seed) for seed in seeds])
 
 
 def _defaults(seed: int, task: tuple[obsval.Pilot, int]) -> list[float]:
     return held_out.with_defaults(task[0], TARGET, task[1], seed)
 
 
-def _cohort_rows(name: str, pilot: obsval.Pilot, draws: Array, defaults: dict[int, list[float]]) -> list[Row]:
+def _cohort_rows(name: str, cohort: Units, scores: Array, defaults: dict[int, list[float]]) -> list[Row]:
     _, records, published = COHORTS[name]
-    return [exact(f"{name}: records", records, len(pilot.units))] + [
-        over_seeds(
+    return [exact(f"{name}: records", records, len(cohort.targets))] + [
+        rounded(
             f"{name}, N = {budget}: {method}",
             printed[column],
-            draws[:, BUDGETS.index(budget), column],
-            defaults[budget][column],
+            scores[BUDGETS.index(budget), column],
+            defaults=defaults[budget][column],
         )
         for budget, printed in published.items()
         for method, column in (("block", BLOCK), ("even", EVEN))
     ]
 
 
-def _best_linear_values(pilot: obsval.Pilot) -> list[float]:
+def _best_linear_values(units: Units) -> list[float]:
     """cᵀΣ⁺c / Var Θ on all records. A window takes the part of each bin that it overlaps."""
-    bins, burden = pilot.readings(TARGET), pilot.targets(TARGET)
+    bins, burden = units.readings, units.targets
     edges, values = np.linspace(0, 1, bins.shape[1] + 1), []
     for count, hours in _CHECK_WINDOWS.values():
         centres = (np.arange(count)[:, None] + 0.5) / count

@@ -73,7 +73,7 @@ def run(settings: RunSettings) -> Experiment:
     notes = [
         f"Replications: {counts}.",
         "Chosen here, as the paper does not say: evenly spaced points are the centres of equal parts; the "
-        "eigenvalue floor is trace/(p·m); a phase is four points from end to end of a third of the horizon.",
+        "eigenvalue floor is trace/(p·m).",
     ]
     rows = [row for some, _ in parts for row in some]
     return Experiment("calibration", rows, [panel for _, panel in parts], notes)
@@ -155,18 +155,28 @@ def _regret(settings: RunSettings) -> Parts:
     return rows, _panel("Selection regret and its bound", "mean regret", series)
 
 
-def _nested_families(settings: RunSettings) -> Parts:
-    grid, third = 64, HORIZON / 3
-    block = tuple(_centres(grid)[(grid - READINGS) // 2 :][:READINGS])
-    layers = [
-        [block, tuple(_centres(READINGS))],
-        [tuple(np.linspace(part * third, (part + 1) * third, READINGS).tolist()) for part in range(3)],
+def nested_simulation() -> Simulation:
+    grid = 64
+    times, fine = np.array(_centres(grid)), _centres(12)
+
+    def placed(protocol: Sequence[float]) -> tuple[float, ...]:
+        """The author gives a time that lies midway to the earlier grid point, and obsval to the later."""
+        return tuple(times[np.abs(np.subtract.outer(protocol, times)).round(9).argmin(axis=1)].tolist())
+
+    layers: list[Family] = [
+        [fine[4:8], _centres(READINGS)],
+        [[start + 1, start + 3, start + 5, start + 7] for start in (0, 6, 12)],
         list(combinations(_centres(8), READINGS)),
-        [some for some in combinations(_centres(12), READINGS) if some != tuple(_centres(READINGS))],
+        list(combinations(fine, READINGS)),
     ]
-    family, counts = [some for layer in layers for some in layer], tuple(accumulate(map(len, layers)))
-    kernel = f"varying:tau=0.3,slope={2.7 / HORIZON},trait=0.15"
-    simulation = Simulation(kernel, grid, ("above:0",), family, noise=0.4, nested=counts)
+    families = [list(dict.fromkeys(map(placed, some))) for some in accumulate(layers, lambda a, b: [*a, *b])]
+    # τ reaches 3 at the last grid time.
+    kernel = f"varying:tau=0.3,slope={2.7 / times[-1]},trait=0.15"
+    return Simulation(kernel, grid, ("above:0",), families[-1], noise=0.4, nested=tuple(map(len, families)))
+
+
+def _nested_families(settings: RunSettings) -> Parts:
+    simulation = nested_simulation()
     outcomes = simulation.run(settings, "nested", 3)[:, :, 0]
 
     def mean(kind: int, layer: int, size: int, some: Array) -> float:
@@ -179,7 +189,7 @@ def _nested_families(settings: RunSettings) -> Parts:
         ("nested: ε, finest, m = 25", "0.2255", partial(mean, _ERROR, -1, 0)),
         ("nested: ε, finest, m = 1000", "0.0371", partial(mean, _ERROR, -1, -1)),
     ]
-    names = [f"{count} protocols" for count in counts]
+    names = [f"{count} protocols" for count in simulation.nested]
     series = dict(zip(names, outcomes[:, _REGRET].mean(axis=0), strict=True))
     return _rows(settings, "nested", outcomes, figures), _panel("Nested families", "mean regret", series, "x")
 

@@ -8,6 +8,7 @@ import numpy as np
 
 import obsval
 from obsval._paper.settings import RunSettings
+from obsval._paper.swaps import search
 from obsval._paper.tolerances import Array, exact, rounded
 from obsval._resampling.parallel import run_all
 from obsval._results.reproduction import Experiment, Panel, Row
@@ -22,12 +23,16 @@ SETTINGS = {
     "recency": ("ou:tau=1", "0.987", "0.987"),
     "heterogeneous": ("ou:tau=0.7", "0.912", "1.000"),
 }
-_SWAPS = {"search": "swap", "max_swaps": 3}
+_MAX_SWAPS = 3
+_SWAPS = {"search": "swap", "max_swaps": _MAX_SWAPS}
 # The options of `design`, and the published minimum, mean and median efficiency.
 METHODS: dict[str, tuple[dict[str, Any], tuple[str, str, str]]] = {
     "mutual information": ({"criterion": "mutual-information"}, ("0.601", "0.864", "0.852")),
     "posterior variance": ({"criterion": "posterior-variance"}, ("0.802", "0.947", "0.987")),
-    "linear target": ({"criterion": "linear", **_SWAPS}, ("0.767", "0.982", "1.000")),
+    "linear target": (
+        {"criterion": "linear", "search": "swap", "max_swaps": 20},
+        ("0.767", "0.982", "1.000"),
+    ),
     "kernel quadrature": ({"criterion": "quadrature"}, ("0.231", "0.899", "0.988")),
     "forward": ({}, ("0.912", "0.992", "1.000")),
     "with swaps": (_SWAPS, ("0.987", "0.999", "1.000")),
@@ -38,13 +43,13 @@ METHODS: dict[str, tuple[dict[str, Any], tuple[str, str, str]]] = {
 class _Case:
     efficiencies: list[float]  # by method
     feasible: int
-    evaluated: int  # by the search with swaps
+    evaluated: int  # by the author's search with swaps
 
 
 def run(settings: RunSettings) -> Experiment:
     cases = run_all(_solve, list(product(SETTINGS, TARGETS)), jobs=settings.jobs, label="Design")
     efficiency = np.reshape([case.efficiencies for case in cases], (len(SETTINGS), len(TARGETS), -1))
-    shares = [case.evaluated / case.feasible for case in cases]
+    shares = np.reshape([case.evaluated / case.feasible for case in cases], (len(SETTINGS), -1)).mean(axis=1)
     rows = [
         *_efficiency_rows(efficiency),
         exact("heterogeneous: feasible protocols", 802, cases[-1].feasible),
@@ -60,8 +65,9 @@ def run(settings: RunSettings) -> Experiment:
         f"{alone:.3f} alone and {after:.3f} after Z₁."
     )
     chosen = (
-        "Chosen here, as the paper does not say: the linear target is searched with swaps and the other "
-        "comparators without; a tie goes to the earlier candidate."
+        "The searches are obsval's, where a tie goes to the earlier candidate. The author's rounding errors decide his "
+        "ties, so mutual information and quadrature differ. Sets are counted for his search, which takes the first "
+        "swap that improves."
     )
     meaning = "Efficiency is the value of a method's protocol, as a share of the best feasible one's."
     return Experiment("design", rows, [panel], [meaning, note, chosen])
@@ -104,7 +110,19 @@ def _solve(case: tuple[str, str]) -> _Case:
     shared: dict[str, Any] = {"target": target, "catalogue": actions, "search": "forward", **limit}
     designs = [obsval.design(model, **(shared | options)) for options, _ in METHODS.values()]
     efficiencies = [design["searched"].model_value / optimum for design in designs]
-    return _Case(efficiencies, len(feasible), designs[-1].evaluated)
+    return _Case(efficiencies, len(feasible), _trials(model, target, actions))
+
+
+def _trials(model: obsval.Model, target: str, actions: list[obsval.Action]) -> int:
+    costs = np.array([action.cost for action in actions])
+
+    def extended(chosen: list[int]) -> Array:
+        fits = [at for at in range(len(actions)) if at not in chosen and costs[[*chosen, at]].sum() <= SIZE]
+        values = np.full(len(actions), -np.inf)
+        values[fits] = model.values(target, [[actions[one] for one in (*chosen, at)] for at in fits])
+        return values
+
+    return search(extended, SIZE, _MAX_SWAPS, costs).trials
 
 
 def _points_and_windows() -> list[obsval.Action]:

@@ -13,10 +13,12 @@ from python_calamine import CalamineError
 import obsval
 from obsval._paper.sources import TRIMMED_NIGHTS
 from obsval._paper.tolerances import Array
+from obsval._paper.units import Units
 
 STAGES = {"REM": "state:REM,R", "N3": "state:N3", "wake": "state:W"}
 TARGET = "state:1"  # of the pilots made here, whose signal is one stage's indicator
-_GRIDDING: dict[str, Any] = {"relative": True, "close_gaps": True, "grid": 128, "min_coverage": 0}
+GRID = 128
+_GRIDDING: dict[str, Any] = {"relative": True, "close_gaps": True, "grid": GRID, "min_coverage": 0}
 _EPOCH_HOURS = 30 / 3600
 
 
@@ -42,21 +44,16 @@ class Nights:
     def take(self, chosen: Array) -> "Nights":
         return Nights(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
-    def sample(self, share: float, source: np.random.Generator) -> "Nights":
-        """All nights of this share of each study's subjects."""
-        studies = [np.unique(self.subject[self.study == study]) for study in np.unique(self.study)]
-        drawn = [source.permutation(subjects)[: round(share * len(subjects))] for subjects in studies]
-        return self.take(np.isin(self.subject, np.concatenate(drawn)))
-
-    def pilot(self, stage: str = "REM") -> obsval.Pilot:
-        index = list(STAGES).index(stage)
-        known = {"telemetry": self.study == "ST", "hours": self.hours, "temazepam": self.treated}
-        return obsval.read(
-            self.indicators[:, index],
-            outcome=self.shares[:, index],
-            subject=self.subject,
-            stratify=self.study,
-            covariate={name: values.astype(float) for name, values in known.items() if np.ptp(1.0 * values)},
+    def units(self, stage: str = "REM", by_subject: bool = True) -> Units:
+        index, (_, own, sizes) = (
+            list(STAGES).index(stage),
+            np.unique(self.subject, return_inverse=True, return_counts=True),
+        )
+        ones = np.ones(len(self.name))
+        design = np.column_stack([ones, self.study == "ST", self.hours, self.treated])
+        weights = 1 / sizes[own] if by_subject else ones
+        return Units(
+            self.indicators[:, index], self.shares[:, index], design, self.subject, self.study, weights
         )
 
 
@@ -83,15 +80,26 @@ def load(data: Path) -> Nights:
 
 
 def _nights(read: Any, treated: list[str], trimmed: bool) -> Nights:
-    pilot = read()
+    pilot, hours = read(), read(outcome="duration").targets(STAGES["wake"])
+    stages = _middle_epochs(pilot, np.round(hours / _EPOCH_HOURS))
     return Nights(
         np.array(pilot.units),
-        np.stack([pilot.readings(stage) for stage in STAGES.values()], axis=1),
+        np.stack([np.isin(stages, one.removeprefix("state:").split(",")) for one in STAGES.values()], axis=1)
+        * 1.0,
         np.stack([pilot.targets(stage) for stage in STAGES.values()], axis=1),
-        read(outcome="duration").targets(STAGES["wake"]),
+        hours,
         np.isin(pilot.units, treated),
         np.full(len(pilot.units), trimmed),
     )
+
+
+def _middle_epochs(pilot: obsval.Pilot, epochs: Array) -> Array:
+    """Each night's stages, shape (m, p). Edges are round(jn/p), and the epoch read is the floor of two edges' mean."""
+    edges, records = np.round(np.outer(epochs, np.arange(GRID + 1)) / GRID), pilot.cohort.records
+    times = ((edges[:, :-1] + edges[:, 1:]) // 2 + 0.5) / epochs[:, None]
+    # Relative times are below 1, so adding the night's number keeps the nights apart.
+    found = np.searchsorted(records.unit + records.time, np.arange(len(epochs))[:, None] + times) - 1
+    return np.array(pilot.cohort.states)[records.value[found].astype(int)]
 
 
 def _temazepam_nights(folder: Path) -> list[str]:

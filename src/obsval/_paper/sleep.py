@@ -9,7 +9,7 @@ from obsval._paper import held_out, learned, nights
 from obsval._paper.held_out import BLOCK, DIFFERENCE, EVEN, HIGH, LOW
 from obsval._paper.nights import STAGES, TARGET, Nights
 from obsval._paper.settings import RunSettings
-from obsval._paper.tolerances import Array, exact, over_seeds, rounded
+from obsval._paper.tolerances import Array, exact, near_folds, rounded
 from obsval._resampling.parallel import run_all
 from obsval._results.reproduction import Experiment, Panel, Row
 
@@ -37,7 +37,7 @@ Cell = tuple[str, int]
 
 def run(settings: RunSettings) -> Experiment:
     pool = nights.load(settings.data)
-    seeds = held_out.fold_seeds(settings.seed, SEEDS[settings.quick])
+    seeds = [learned.FOLD_SEED, *held_out.seeds(settings.seed, SEEDS[settings.quick] - 1)]
     cells = (
         [cell for cell in _PUBLISHED if cell[0] == "REM"] if settings.quick else [*product(STAGES, BUDGETS)]
     )
@@ -66,8 +66,8 @@ def run(settings: RunSettings) -> Experiment:
     panels = [_panel(stage, scores, defaults) for stage in STAGES]
     notes = [
         _nights_used(pool),
-        f"Ours is the mean over {len(seeds)} draws of the folds.",
-        held_out.EVEN_NOTE,
+        f"Tolerances come from {len(seeds)} draws of the folds.",
+        held_out.NOTE,
     ]
     checks = learned.checks(pool, settings, seeds, scores[learned.STAGE, learned.BUDGET][:, EVEN:])
     return Experiment("sleep", rows + checks.rows, panels + checks.panels, notes + checks.notes)
@@ -75,17 +75,17 @@ def run(settings: RunSettings) -> Experiment:
 
 def _templates(pool: Nights, task: tuple[tuple[tuple[str, ...], str], int, str]) -> Array:
     (studies, weighting), seed, stage = task
-    pilot = pool.take(np.isin(pool.study, studies)).pilot(stage)
-    return held_out.compare_templates(pilot, TARGET, BUDGETS, seed, weighting)
+    units = pool.take(np.isin(pool.study, studies)).units(stage, weighting == "subject")
+    return held_out.compare_templates(units, held_out.template_estimates(units, BUDGETS, seed), seed)
 
 
 def _searched(pool: Nights, task: tuple[Cell, int]) -> list[float]:
     (stage, budget), seed = task
-    return learned.scores(pool.pilot(stage), budget, seed)
+    return learned.scores(pool.units(stage), budget, seed)
 
 
 def _defaults(pool: Nights, seed: int, cell: Cell) -> list[float]:
-    return held_out.with_defaults(pool.pilot(cell[0]), TARGET, cell[1], seed)
+    return held_out.with_defaults(pool.units(cell[0]).pilot(), TARGET, cell[1], seed)
 
 
 def _score_rows(scores: dict[Cell, Array], defaults: dict[Cell, list[float]]) -> list[Row]:
@@ -93,7 +93,7 @@ def _score_rows(scores: dict[Cell, Array], defaults: dict[Cell, list[float]]) ->
     for (stage, budget), published in _PUBLISHED.items():
         own = dict(zip(METHODS, defaults.get((stage, budget), ()), strict=False))
         rows += [
-            over_seeds(f"{stage}, N = {budget}: {method}", printed, draws, own.get(method))
+            near_folds(f"{stage}, N = {budget}: {method}", printed, draws, own.get(method))
             for method, printed, draws in zip(METHODS, published, scores[stage, budget].T, strict=False)
         ]
     return rows
@@ -102,10 +102,10 @@ def _score_rows(scores: dict[Cell, Array], defaults: dict[Cell, list[float]]) ->
 def _range_rows(pooled: Array, by_night: Array, *studies: Array) -> list[Row]:
     """Each argument has the shape (seeds, stages, budgets, 5)."""
     rows = [
-        row
+        near_folds(f"{stage}, N = 16: {name}", printed, draws)
         for index, (stage, published) in enumerate(_DIFFERENCES.items())
-        for row in held_out.difference_rows(
-            f"{stage}, N = 16", published, pooled[:, index, BUDGETS.index(16)]
+        for name, printed, draws in zip(
+            held_out.DIFFERENCES, published, pooled[:, index, BUDGETS.index(16), DIFFERENCE:].T, strict=True
         )
     ]
     apart = np.concatenate(studies, axis=1)
@@ -120,11 +120,11 @@ def _range_rows(pooled: Array, by_night: Array, *studies: Array) -> list[Row]:
             pooled[..., DIFFERENCE] * by_night[..., DIFFERENCE] > 0,
         ),
     }
-    return rows + [over_seeds(name, printed, met.sum(axis=(1, 2))) for name, (printed, met) in counts.items()]
+    return rows + [near_folds(name, printed, met.sum(axis=(1, 2))) for name, (printed, met) in counts.items()]
 
 
 def _panel(stage: str, scores: dict[Cell, Array], defaults: dict[Cell, list[float]]) -> Panel:
-    means = [scores[stage, budget].mean(axis=0).tolist() for budget in BUDGETS]
+    means = [scores[stage, budget][0].tolist() for budget in BUDGETS]
     series = {
         method: list(values) for method, values in zip(METHODS, zip(*means, strict=False), strict=False)
     }

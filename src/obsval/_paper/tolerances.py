@@ -24,9 +24,11 @@ def _row(figure: str, printed: str, ours: Any, margin: float, basis: str, defaul
     return Row(figure, float(printed), float(ours), margin + 0.5 * 10.0**-decimals, basis, defaults, decimals)
 
 
-def rounded(figure: str, printed: str, ours: Any, inherited: float = 0.0) -> Row:
+def rounded(
+    figure: str, printed: str, ours: Any, inherited: float = 0.0, defaults: float | None = None
+) -> Row:
     """No chance enters: half a unit of the last printed digit, plus what a rounded setting passes on."""
-    return _row(figure, printed, ours, inherited, "rounding", None)
+    return _row(figure, printed, ours, inherited, "rounding", defaults)
 
 
 def exact(figure: str, published: int, ours: Any) -> Row:
@@ -48,10 +50,16 @@ def random(
 
 
 def over_seeds(figure: str, printed: str, draws: ArrayLike, defaults: float | None = None) -> Row:
-    """The paper made one draw of the folds; ours is the mean of several."""
+    """The paper made one random draw; ours is the mean of several."""
     values = np.asarray(draws, dtype=float)
     variance = values.var(ddof=1) * (1 + 1 / len(values))
     return random(figure, printed, values.mean(), variance, len(values), "seeds", defaults)
+
+
+def near_folds(figure: str, printed: str, draws: ArrayLike, defaults: float | None = None) -> Row:
+    """The first draw has the author's folds. His data may differ a little, so it may be off as other folds are."""
+    values = np.asarray(draws, dtype=float)
+    return random(figure, printed, values[0], values.var(ddof=1), len(values), "seeds", defaults)
 
 
 def over_replications(
