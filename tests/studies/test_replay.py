@@ -94,7 +94,7 @@ def test_strips_at_any_start_find_the_published_share_of_af(paroxysmal):
     assert result.recommended == strips[-1] and result.to_dict()["protocols"][0]["held_out"] is None
 
 
-@pytest.mark.parametrize("target", ["between:-1:1", "mean", "max", "sd", "quantile:0.9"])
+@pytest.mark.parametrize("target", ["between:-1:1", "mean", "max", "max:30h", "sd", "quantile:0.9"])
 def test_wearing_the_sensor_every_day_gives_the_target(target):
     values = model("ou:tau=0.2,trait=0.3", grid=120).simulate(30, seed=2)
     options = {
@@ -108,6 +108,7 @@ def test_wearing_the_sensor_every_day_gives_the_target(target):
     table = long_table(values, "h").assign(time=lambda rows: rows.time - pd.to_timedelta(4 * rows.id, "D"))
     worn = obsval.compare(table, reading="record", **options)
     assert worn["even:5"].plain.r2 == pytest.approx(1) and worn["even:5"].held_out.r2 > 0.999
+    assert worn["even:5"].model_value > 0.99
     assert worn["block:2"].held_out.r2 < 0.95
     if target == "between:-1:1":
         assert any(
@@ -215,7 +216,7 @@ def test_a_bin_that_was_hardly_observed_widens_the_interval():
     )
     whole, thin = (
         obsval.predict(saved, table),
-        obsval.predict(saved, table[table.time.dt.strftime("%H%M").isin(["0600", "0615", "1800", "1815"])]),
+        obsval.predict(saved, table[table.time.dt.strftime("%H%M").isin(["0600", "1800"])]),
     )
     assert not whole.notes and any("under half its length" in note for note in thin.notes)
     wide, narrow = (one.to_frame().eval("high - low") for one in (thin, whole))
@@ -230,3 +231,38 @@ def test_a_sample_far_from_its_planned_time_is_named():
         for time in (5.5, 4.1)
     )
     assert any("up to 1.5 early or late" in note for note in late.notes) and not punctual.notes
+
+
+def test_a_share_from_kept_records_stays_within_what_they_show():
+    table = long_table(model("ou:tau=1").simulate(150), "h")
+    saved = obsval.compare(
+        table, **MINUTES, grid=4, reading="record", target="above:0", protocols="block:3", splits=1
+    )
+    found, seen = (
+        obsval.predict(saved, table).to_frame(),
+        (table.level.to_numpy().reshape(-1, 24)[:, :18] > 0).sum(axis=1) / 24,
+    )
+    assert (found.low >= seen - 1e-9).all() and (found.high <= seen + 0.25 + 1e-9).all()
+
+
+def test_check_finds_the_bias_of_a_plain_peak():
+    saved = obsval.compare(
+        model().simulate(80), target="max", protocols="even:3", predictor="plain", splits=1
+    )
+    assert "bias" in obsval.check(
+        saved, model().simulate(200, seed=1)
+    ).failures and "To compare groups" not in str(saved)
+
+
+def test_amounts_in_one_targets_units_are_not_applied_to_another():
+    result = obsval.compare(
+        hourly_days(),
+        **DAYS,
+        target=["mean", "above:120"],
+        protocols="even:3",
+        tolerance=10,
+        cutoff=100,
+        splits=1,
+    )
+    first, second = (one.protocols[0].held_out for one in result.targets)
+    assert first.within_tolerance > 0 and (second.within_tolerance, second.specificity) == (None, None)

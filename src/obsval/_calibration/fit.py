@@ -56,6 +56,7 @@ class Settings:
     has_outcome: bool = False
     seeks_detection: bool = False
     seed: int = 0
+    keeps_records: bool = False
 
     @property
     def g(self) -> TimeAverage:
@@ -148,6 +149,8 @@ def _calibrate(sample: Sample, settings: Settings) -> Calibration:
             settings, sample, detection_in_pilot(sample, settings.target, raw), signals, Link(), always
         )
     link = fit_link(_on_grid(sample, settings, transformed, raw), sample)
+    if settings.keeps_records and not settings.has_outcome:
+        link = replace(link, unexplained=0.0)  # what the summaries miss of the target, the kept records hold
     regression = _regression(sample, settings, raw, link)
     if isinstance(settings.target, Event) and isinstance(settings.target.g, State):
         return Calibration(

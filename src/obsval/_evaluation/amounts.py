@@ -20,8 +20,11 @@ def check_share(name: str, given: Amount, is_share: bool) -> None:
         )
 
 
-def tolerance_of(given: Amount | None, targets: Floats, is_share: bool) -> Floats | float | None:
-    if given is None:
+def tolerance_of(
+    given: Amount | None, targets: Floats, is_share: bool, is_first: bool
+) -> Floats | float | None:
+    """A plain number is in the first target's units, so only a percentage serves the others."""
+    if given is None or not (is_first or given.is_percent):
         return None
     check_share("tolerance", given, is_share)
     if given.value < 0:

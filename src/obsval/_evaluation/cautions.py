@@ -16,6 +16,7 @@ _FEW_CARRIERS = 6
 _FEW_GROUPS = 20
 # A unit decides a score if it has this share of the squared error, and this many times the others' usual one.
 _DECIDING, _OUTLYING, _MOST_NAMED = 0.1, 25, 3
+_NOTABLE = 0.02  # a change in R², or in an end of its interval
 _FAR = 5  # times the range of the middle 98% of the readings
 
 
@@ -52,10 +53,10 @@ def influential(study: Study, aim: Aim, scorer: Scorer, estimates: Floats) -> li
     else:
         return []
     names = [study.pilot.units[at] for at in worst]
-    before, after = (
-        "{:.2f} ({:.2f} to {:.2f})".format(*one)
-        for one in (scorer.r2(estimates), scorer.of(rest).r2(estimates[:, rest]))
-    )
+    both = np.array([scorer.r2(estimates), scorer.of(rest).r2(estimates[:, rest])])
+    if np.ptp(both, axis=0).max() < _NOTABLE:
+        return []
+    before, after = ("{:.3f} ({:.3f} to {:.3f})".format(*one) for one in both)
     return [
         f"{losses[worst].sum() / losses.sum():.0%} of the squared error for {aim.target.name} comes from "
         f"{', '.join(names)}. Without {'it' if count == 1 else 'them'} the same estimates score an R² of {after}, "

@@ -25,6 +25,7 @@ from obsval._results.comparison import Comparison
 
 # How far beyond the pilot's range a value may lie without remark, as a share of that range.
 _SLACK = 0.05
+_SLOWER = 6  # times the pilot's step, for which one new sample may stand
 _OFF_TIME = 0.25  # of the gap to the next planned time
 
 
@@ -87,15 +88,14 @@ def take(
     )
     if units.is_on_grid and not device.keeps_records:
         device = replace(device, tape=None)
-    values = device.signal(units)
-    readings, notes = _readings(device, values, fitted, within)
+    readings, notes = _readings(device, device.signal(units), fitted, within)
     if noise_seed is not None and fitted.promise is not None and device.adds_noise(actions):
         readings = device.with_noise(readings, fitted.numbers, ids)
         notes.append(
             "The protocol's readings are noisier than the pilot's, so that noise was added to these too."
         )
     covariates = encode(fitted.covariates, units.cohort.covariates, len(ids))
-    is_partial = _partial(device, values, fitted.numbers) & ~np.isnan(readings)
+    is_partial = _partial(device, units, fitted.numbers)
     if fitted.paid(is_partial).any():
         widened = (
             "The intervals do not allow for that."
@@ -107,7 +107,9 @@ def take(
             f"there counts as its average. {widened} If one value stands for longer, pass `step=`."
         )
     notes += _off_time(units, fitted)
-    return Taken(readings, device.plain(readings, ids, actions), covariates, is_partial), [
+    return Taken(
+        readings, device.plain(readings, ids, actions), covariates, is_partial, device.worn(ids, actions)
+    ), [
         *notes,
         *_cautions(readings, covariates, fitted),
     ]
@@ -130,11 +132,20 @@ def _readings(
     return taken, warnings
 
 
-def _partial(device: Device, values: Floats, actions: Sequence[Action]) -> Mask:
-    """Which windows and bins were observed for under half their length."""
-    partial = np.isnan(device.observe(values, np.arange(len(values)), actions))
-    for column, action in enumerate(actions if device.grid.binned and device.tape is not None else ()):
-        partial[:, column] |= device.window(action)[1] < 0.5 - 1e-9
+def _partial(device: Device, units: Pilot, actions: Sequence[Action]) -> Mask:
+    """Which windows and bins were observed, but for under half their length."""
+    grid, partial = device.grid, np.zeros((len(units.units), len(actions)), dtype=bool)
+    # Among a few readings, each would seem to stand for the long time until the next.
+    longest = (
+        np.inf if units.cohort.episodes or units.cohort.layout.step else _SLOWER * grid.record_step or np.inf
+    )
+    for column, action in enumerate(actions):
+        if action.is_window or (grid.binned and grid.is_view):
+            if device.tape is None:
+                share = ~np.isnan(device.signal(units)) @ grid.rows([action])[0]
+            else:
+                share = device.tape_for(action).observed(*grid.extent(action), longest)
+            partial[:, column] = (share > 0) & (share < 0.5 - 1e-9)
     return partial
 
 

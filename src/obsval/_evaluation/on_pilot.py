@@ -17,7 +17,7 @@ from obsval._evaluation.study import Study, Trial
 from obsval._model import Event, Floats, Protocol, joint
 from obsval._pilot.overview import overview
 from obsval._procedure.contest import Entry
-from obsval._resampling.agreement import HeldOut, is_skewed
+from obsval._resampling.agreement import HeldOut, is_relative
 from obsval._resampling.scores import Scorer, holm
 from obsval._results.comparison import Difference, Kind, OnPilot, Recommendation, Search, TargetScores
 from obsval._results.robustness import Resolution
@@ -172,7 +172,7 @@ def _target_scores(
         tuple(rows),
         words,
         aim.is_share,
-        not aim.is_share and is_skewed(truth),
+        not aim.is_share and is_relative(truth),
         expected,
         aim.is_certain,
     )

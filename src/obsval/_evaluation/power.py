@@ -39,7 +39,12 @@ def endpoint_on_pilot(study: "Study", protocol: Protocol) -> Endpoint | None:
         return None
     is_own = study.pilot.cohort.outcome is None
     return _endpoint(
-        aim.target, taken.plain[used], sample.targets[used], sample.weights[used], sample.groups[used], is_own
+        aim.target,
+        taken.plain[used],
+        sample.targets[used],
+        sample.weights[used],
+        [sample.groups[used], study.independence.subjects[used]],
+        is_own,
     )
 
 
@@ -57,14 +62,16 @@ def endpoint_on_model(basis: Modelled, protocol: Protocol) -> Endpoint | None:
     plain = device.plain(device.read(sample, actions), sample.ids, actions)
     used = ~np.isnan(plain)
     return (
-        _endpoint(target, plain[used], sample.targets[used], sample.weights[used], sample.groups[used], True)
+        _endpoint(
+            target, plain[used], sample.targets[used], sample.weights[used], [sample.groups[used]], True
+        )
         if used.mean() > 0.5
         else None
     )
 
 
 def _endpoint(
-    target: Target, plain: Floats, truth: Floats, weights: Floats, groups: Indices, is_own: bool
+    target: Target, plain: Floats, truth: Floats, weights: Floats, groupings: list[Indices], is_own: bool
 ) -> Endpoint | None:
     shares = weights / weights.sum()
     own, true = plain - shares @ plain, truth - shares @ truth
@@ -76,7 +83,11 @@ def _endpoint(
     if not (is_unbiased or shared > 0):
         return None
     influence = own**2 / variance - (0 if is_unbiased else 2 * (own * true / shared - true**2 / spread))
-    margin = stdtrit(max(len(np.unique(groups)) - 1, 1), 0.975) * mean_error(influence, weights, groups)
+    # Where dates are the groups, subjects may still be the scarcer evidence.
+    margin = max(
+        stdtrit(max(len(np.unique(groups)) - 1, 1), 0.975) * mean_error(influence, weights, groups)
+        for groups in groupings
+    )
     return Endpoint(
         variance / (1 - float(shares @ shares)), 1.0 if is_unbiased else shared / spread, float(margin)
     )

@@ -37,11 +37,12 @@ def ready(study: Study, trial: Trial, number: int, expected: HeldOut | None) -> 
         if sample.dates is None
         else np.bincount(sample.dates, errors.mean(axis=0)) / np.bincount(sample.dates)
     )
+    level_error = float(np.mean([mean_error(row, *design) for row in errors]))
     promise = Promise(
         r2=expected.r2,
         rmse=expected.rmse,
-        # The level is uncertain by the pilot's own sampling error, and the folds may show a bias besides.
-        bias_error=math.hypot(np.mean([mean_error(row, *design) for row in errors]), expected.bias),
+        # The level is uncertain by the pilot's own sampling error. A bias that the folds show beyond that is one.
+        bias_error=math.hypot(level_error, min(abs(expected.bias), level_error)),
         mse_error=float(np.mean([mean_error(row**2, *design) for row in errors]))
         / max(expected.rmse**2, 1e-300),
         coverage_error=max(mean_error(covered, *design), math.sqrt(0.05 * 0.95 / sample.size)),

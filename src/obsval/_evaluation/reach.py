@@ -131,6 +131,9 @@ def reach_on_pilot(study: "Study", smallest: Contest, goal: Goal) -> tuple["Tria
     for factor in _BEYOND:
         score(int(np.ceil(factor * needed)))
     trials = dict(sorted(tried.items()))
+    if goal.is_error:  # a relative error is noisy, so a lucky dip must not count
+        short = max((count for count in trials if (score(count) or 0) < 0), default=0)
+        needed = next((count for count in trials if count > short), needed)
     curve = tuple(
         CurvePoint(count, one.selection.entries[one.selection.choice].values[0], scores(count)[0][0])
         for count, one in trials.items()

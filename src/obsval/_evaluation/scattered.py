@@ -20,7 +20,7 @@ _RESAMPLES = 24
 _MOST_TIMES = 1024
 # Real signals are not stationary. On those of the benchmark that the method was developed on, that moved
 # log(1 − R²) by about this standard deviation for the mean, and by more where the marginals matter too.
-_WRONG_IF_LINEAR, _WRONG_OTHERWISE = 0.2, 0.35
+_WRONG_IF_LINEAR, _WRONG_OTHERWISE = 0.3, 0.4
 _NEAR_ONE = 0.005  # keeps an interval from closing up as R² nears 1
 
 ASSUMPTIONS = (

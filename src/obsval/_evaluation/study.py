@@ -110,7 +110,7 @@ class Study:
                 "several signals or places",
             )
             estimator = Rotated(estimator, grid.size) if estimator.refines else estimator
-        aims = []
+        aims: list[Aim] = []
         for device, truth, signal in zip(devices, truths, signals, strict=True):
             ids, target = np.arange(len(truth)), device.target
             sample = Sample(
@@ -136,6 +136,7 @@ class Study:
                 pilot.cohort.outcome is not None,
                 seeks_detection,
                 options.seed,
+                device.keeps_records,
             )
             is_share = stays_a_share(target, truth)
             scorer = Scorer(
@@ -144,8 +145,8 @@ class Study:
                 independence.groups,
                 subjects,
                 is_erratic=learner.is_regression,
-                tolerance=tolerance_of(options.tolerance, truth, is_share),
-                cutoff=cutoff_of(options.cutoff, is_share),
+                tolerance=tolerance_of(options.tolerance, truth, is_share, not aims),
+                cutoff=None if aims else cutoff_of(options.cutoff, is_share),
                 also_by=subjects if independence.is_crossed else None,
             )
             aims.append(Aim(target, Task(settings, replace(device, pilot_noise=noise)), sample, scorer))

@@ -108,4 +108,6 @@ def left_out_warning(left_out: tuple[LeftOut, ...], total: int, layout: Layout, 
         fixes.append("pass `records=` and `otherwise=` if only some states are listed")
     if layout.period is None and not layout.relative:
         fixes.append("pass `relative=True` or `period=` if the records differ in length")
+    if layout.start is None and layout.step is None and layout.time is not None:
+        fixes.append("pass `step=` if a sample stands for longer than was found")
     return f"{text} To keep them, {', or '.join(fixes)}."

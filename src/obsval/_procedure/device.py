@@ -41,7 +41,9 @@ class Device:
     tape: Tape | None = None
     keeps_records: bool = False
     weights: Weights | None = None
-    _windows: dict[tuple[float, float], tuple[Floats, Floats]] = field(default_factory=dict, init=False)
+    _windows: dict[tuple[str | None, float, float], tuple[Floats, Floats]] = field(
+        default_factory=dict, init=False
+    )
 
     @classmethod
     def on(cls, pilot: Pilot, target: Target, pilot_noise: float = 0.0, seed: int = 0) -> "Device":
@@ -66,14 +68,17 @@ class Device:
             return pilot.readings(self.target)
         return np.column_stack([self.window(self.grid.point(index))[0] for index in range(self.grid.size)])
 
-    def window(self, action: Action) -> tuple[Floats, Floats]:
+    def tape_for(self, action: Action) -> Tape:
         assert self.tape is not None
-        extent = self.grid.extent(action)
-        if extent not in self._windows:
-            self._windows[extent] = self.tape.read(
-                *extent, summary_of(self.target) if self.keeps_records else None
+        return self.tape
+
+    def window(self, action: Action) -> tuple[Floats, Floats]:
+        key = (action.place, *self.grid.extent(action))
+        if key not in self._windows:
+            self._windows[key] = self.tape_for(action).read(
+                *key[1:], summary_of(self.target) if self.keeps_records else None
             )
-        return self._windows[extent]
+        return self._windows[key]
 
     def _own_noise(self, rows: Floats) -> Floats:
         return self.pilot_noise * (rows**2).sum(axis=1)
@@ -134,6 +139,22 @@ class Device:
         ).in_order()
         worn = worn if self.weights is None else self.weights.applied(worn, worn.episodes)
         return self.target.of_part(worn, self.tape.units)[ids]
+
+    def worn(self, ids: Indices, actions: Sequence[Action]) -> Floats | None:
+        """The share of the period that each unit's kept records cover, where the target counts all of it alike."""
+        if (
+            self.tape is None
+            or not self.keeps_records
+            or self.weights is not None
+            or self.target.scope.stretches
+        ):
+            return None
+        longest = self.grid.record_step or np.inf
+        times = [
+            self.tape.observed(start, end, longest) * (end - start)
+            for start, end in _merged(map(self.grid.extent, actions))
+        ]
+        return np.minimum(np.sum(times, axis=0) / self.grid.length, 1.0)[ids]
 
     def blur(self, sample: Sample, actions: Iterable[Action]) -> Blur:
         """By a window's width, the variance by which its record departs from its view on the grid.

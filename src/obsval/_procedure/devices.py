@@ -9,6 +9,7 @@ from obsval._errors import InputError
 from obsval._model import Action, Average, Channels, Floats, Indices, Mean, Target
 from obsval._pilot.pilot import Pilot
 from obsval._procedure.device import Device, read_rows
+from obsval._procedure.tape import Tape
 
 
 def device_on(pilot: Pilot, target: Target, pilot_noise: float = 0.0, seed: int = 0) -> Device:
@@ -27,8 +28,8 @@ class ChannelDevice(Device):
     def signal(self, pilot: Pilot) -> Floats:
         return np.hstack([part.readings() for part in pilot.parts.values()])
 
-    def window(self, action: Action) -> tuple[Floats, Floats]:
-        return self.parts[action.place or self.grid.channels.names[0]].window(action)
+    def tape_for(self, action: Action) -> Tape:
+        return self.parts[action.place or self.grid.channels.names[0]].tape_for(action)
 
     def plain(self, readings: Floats, ids: Indices, actions: Sequence[Action]) -> Floats:
         """From the target's own channels. A positive mean takes the ratio to the first signal alongside."""

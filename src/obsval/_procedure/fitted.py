@@ -11,7 +11,7 @@ from obsval._calibration.finish import Finish
 from obsval._calibration.intervals import Margins
 from obsval._calibration.predictor import Predictor
 from obsval._files import PathLike, write_text
-from obsval._model import Action, Floats, Grid, Mask, Mean, Protocol, Target
+from obsval._model import Action, Average, Floats, Grid, Mask, Mean, Protocol, Target
 from obsval._notation.protocols import Timeline
 from obsval._pilot.setup import Setup
 from obsval._procedure.covariates import Covariate
@@ -31,6 +31,7 @@ class Taken(NamedTuple):
     plain: Floats  # (m,)
     covariates: Floats  # (m, q)
     is_partial: Mask | None = None  # (m, d): averages over too little of their window
+    worn: Floats | None = None  # (m,): the share of the period whose record was kept
 
 
 def likened(likening: Likening | None, readings: Floats, grid: Grid, actions: Sequence[Action]) -> Floats:
@@ -153,6 +154,9 @@ class FittedProtocol:
     def _limits(self, taken: Taken) -> tuple[Floats | float, Floats | float]:
         if self.setup.layout.outcome is not None or self.target.is_share != self.predictor.is_share:
             return (0.0, 1.0) if self.predictor.is_share else (-np.inf, np.inf)
+        if taken.worn is not None and isinstance(self.target, Average) and self.target.is_share:
+            seen = np.nan_to_num(taken.plain) * taken.worn
+            return seen, np.minimum(seen + 1 - taken.worn, 1.0)
         is_positive = bool(np.nanmin(self.own(taken.readings), initial=self.signal_range[0]) >= 0)
         return self.target.limits(
             taken.plain if self.is_exact else np.full(len(taken.plain), np.nan), is_positive

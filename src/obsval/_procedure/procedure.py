@@ -28,7 +28,12 @@ class Task:
 
     def take(self, sample: Sample, actions: Actions) -> Taken:
         readings = self.device.read(sample, actions)
-        return Taken(readings, self.device.plain(readings, sample.ids, actions), sample.covariates)
+        return Taken(
+            readings,
+            self.device.plain(readings, sample.ids, actions),
+            sample.covariates,
+            worn=self.device.worn(sample.ids, actions),
+        )
 
 
 @dataclass(frozen=True, eq=False)

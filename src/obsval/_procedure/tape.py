@@ -19,6 +19,7 @@ from obsval._model import (
     Scope,
     State,
     Target,
+    WindowExtreme,
     expand,
     grouped_means,
 )
@@ -84,25 +85,40 @@ class Tape:
     def read(self, start: float, end: float, summary: Target | None) -> tuple[Floats, Floats]:
         """Each unit's mean over the window, or its `summary` of it; and the share of the window that was observed."""
         part = self.cut(start, end)
-        width = end - start if self.grid.cyclic else min(end, self.grid.end) - max(start, self.grid.start)
         values = (
             grouped_means(part.unit, part.length, part.value, self.units)
             if summary is None
             else summary.formula(part, self.units)
         )
-        return values, part.total(part.length, self.units) / max(width, self.grid.tolerance)
+        return values, part.total(part.length, self.units) / self._width(start, end)
+
+    def observed(self, start: float, end: float, longest: float) -> Floats:
+        """The share of the window that was observed, where no sample stands for more than `longest`."""
+        part = self.cut(start, end)
+        return part.total(np.minimum(part.length, longest), self.units) / self._width(start, end)
+
+    def _width(self, start: float, end: float) -> float:
+        grid = self.grid
+        return max(
+            end - start if grid.cyclic else min(end, grid.end) - max(start, grid.start), grid.tolerance
+        )
+
+
+def _needs_only_means(target: Target) -> bool:
+    grid = target.scope.grid
+    return isinstance(target, Area | Contrast) or (
+        isinstance(target, WindowExtreme) and target.width > grid.length / grid.size / 2
+    )
 
 
 def summary_of(target: Target) -> Target:
     """What a stretch of the whole record is reduced to: the target's own figure of it, where that can be pooled."""
-    return (
-        Average("mean", Scope(target.scope.grid), Mean()) if isinstance(target, Area | Contrast) else target
-    )
+    return Average("mean", Scope(target.scope.grid), Mean()) if _needs_only_means(target) else target
 
 
 def pooled(target: Target) -> Target:
     """The target as a function of those summaries on the grid; for a figure such as sd, only roughly."""
-    if isinstance(target, Area | Contrast | Extreme):
+    if _needs_only_means(target) or isinstance(target, Extreme):
         return target
     if isinstance(target, Event):
         return replace(target, condition=State(target.name))

@@ -86,6 +86,11 @@ def is_skewed(targets: Floats) -> bool:
     )
 
 
+def is_relative(targets: Floats) -> bool:
+    """Whether to show errors as relative. A unit near 0 would decide such an average alone."""
+    return is_skewed(targets) and bool(targets.min() > np.median(targets) / 20)
+
+
 def within_subject_r2(
     predictions: Floats, targets: Floats, weights: Floats, subjects: Indices
 ) -> float | None:

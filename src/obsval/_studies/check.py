@@ -17,7 +17,7 @@ from obsval._pilot.new_units import read_new
 from obsval._procedure.fitted import FittedProtocol
 from obsval._resampling.folds import FOLDS, time_blocks
 from obsval._resampling.scores import Scorer
-from obsval._results.check import Check
+from obsval._results.check import Check, TargetCheck
 
 _FEW_GROUPS = 20
 
@@ -43,7 +43,7 @@ def check(asked: CheckRequest) -> Check:
     )
     if (least := min(count, periods or count)) < _FEW_GROUPS:
         notes.append(f"With only {least} independent subjects or periods, only a large failure would show.")
-    verdicts = []
+    verdicts: list[TargetCheck] = []
     for one, truth in zip(everyone, truths, strict=True):
         _check_varies(truth)
         taken, more = take(units, one, noise_seed=asked.seed)
@@ -55,8 +55,8 @@ def check(asked: CheckRequest) -> Check:
             groups,
             subjects,
             is_frozen=True,
-            tolerance=tolerance_of(asked.tolerance, truth, is_share),
-            cutoff=cutoff_of(asked.cutoff, is_share),
+            tolerance=tolerance_of(asked.tolerance, truth, is_share, not verdicts),
+            cutoff=None if verdicts else cutoff_of(asked.cutoff, is_share),
         )
         verdicts.append(
             judge(one, taken, scorer, periods if periods and periods < FOLDS else None, 0.05 / len(everyone))

@@ -36,7 +36,7 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
             if basis.pilot is None
             else [
                 *basis.pilot.notes,
-                "The readings are scattered, so the sizes come from a model fitted to them.",
+                "The readings are scattered, so the sizes come from a model fitted to them, and have no interval.",
             ]
         )
     else:
@@ -44,6 +44,11 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
         mean, is_share = float(basis.first.sample.targets.mean()), basis.first.is_share
         endpoints = [endpoint_on_pilot(basis, protocol) for protocol in protocols]
         notes += basis.pilot.notes_for(target)
+        if basis.first.sample.dates is not None:
+            notes.append(
+                "The subjects share their dates and move together, so they are not the independent ones that a "
+                "trial needs. Take the sizes as rough."
+            )
         if len(set(basis.pilot.subjects)) < 10 or basis.pilot.cohort.is_one_series:
             notes.append(
                 "The pilot has few subjects, so its spread is mostly that between periods. Subjects may well differ more."

@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from obsval._options.analysis import AgreementOptions
+from obsval._resampling.agreement import is_relative
 from obsval._results.check import Check, TargetCheck
 from obsval._views.comparison import flat_fields, held_out_fields
 from obsval._views.layout import paragraph, plural, sections, table
@@ -53,8 +54,8 @@ def verdict(result: Check) -> str:
     error = "" if result.promised is None else ", no larger error than was promised"
     unknown = " This file holds no promised error to test." * (result.promised is None)
     return (
-        f"The protocol holds here: the data show no bias{error} and no lack of coverage, beyond chance. "
-        f"A small failure would not show.{unknown}"
+        f"The protocol holds here: the data show no bias{error} and no lack of coverage, beyond chance here and in "
+        f"the pilot. A small failure would not show.{unknown}"
     )
 
 
@@ -78,6 +79,7 @@ def _figures(result: TargetCheck, options: AgreementOptions, title: str) -> Tabl
         ["Bias (95% interval)", f"{bias} ({low} to {high})", "0"],
         ["Intervals that cover", f"{result.coverage:.1%}", "95%"],
         ["Limits of agreement", " to ".join(limits), "-"],
+        *([["Relative error", f"{scores.relative_rmse:.1%}", "-"]] if is_relative(result.truths) else []),
         ["Slope", f"{scores.slope:z.2f}", "-"],
         *([name, cell, "-"] for name, cell in further_figures(scores, options).items()),
     ]

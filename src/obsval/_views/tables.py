@@ -159,13 +159,17 @@ def _agreement(result: Comparison) -> Table:
         "Slope",
         *further_figures(scored[0][1], result.options),
     ]
-    chosen, note = result[result.recommended].held_out, ""
+    chosen, plain, note = result[result.recommended].held_out, result[result.recommended].plain, ""
     if chosen is not None and chosen.slope < _SHRUNK and result.options.predictor != "plain":
         note = (
             f"Fitted estimates are shrunk toward the mean: with {result.recommended}, a true difference of 10 comes "
-            f"back as about {10 * chosen.slope:z.1f}. To compare groups or periods, use the plain estimate "
-            "(`predictor='plain'`)."
+            f"back as about {10 * chosen.slope:z.1f}."
         )
+        if plain is not None and abs(plain.slope - 1) < 1 - chosen.slope:
+            note += " To compare groups or periods, use the plain estimate (`predictor='plain'`)."
+    note = (
+        note + " The bias is relative, and the limits are in the data's units." * result.first.is_relative
+    ).strip()
     return Table(
         "Agreement on held-out units", header, [[name, *row(scores)] for name, scores in scored], note
     )

@@ -70,7 +70,9 @@ def source_sentence(result: Comparison) -> str:
         + (f"Its readings have an error variance of {noise:.4g}. " if noise else "")
         + ("Target: " if len(result.targets) == 1 else "Targets: ")
         + "; ".join(
-            f"{one.words}, on average {amount(one.target_mean, one.is_share)}" for one in result.targets
+            f"{one.words}, on average "
+            f"{amount(one.target_mean, one.is_share)}{' under the model' * isinstance(study, OnModel)}"
+            for one in result.targets
         )
         + "."
     )
@@ -230,7 +232,11 @@ def reach_sentence(result: Design) -> str:
             if reach.measure == "rmse" and not result.is_share
             else f"{100 * reach.goal:.3g}%"
         )
-        return f"An error of at most {goal} takes {plural(reach.readings, 'reading')}."
+        is_unsure = (getattr(result.first.expected, reach.measure, None) or 0) > 1.1 * reach.goal
+        doubt = (
+            " Parts of the pilot fall short with their own choice, so take that as a lower limit." * is_unsure
+        )
+        return f"An error of at most {goal} takes {plural(reach.readings, 'reading')}.{doubt}"
     sentence = f"An R² of {reach.goal:g} takes {plural(reach.readings, 'reading')}."
     if reach.surely == reach.readings:
         return sentence
