@@ -1,13 +1,14 @@
-"""One covariance for several channels: K = Σ a_k a_kᵀ ⊗ K_k, over the channels' principal components a_k."""
+"""One covariance for several channels: K = Σ a_k a_kᵀ ⊗ K_k, over components a_k of the channels."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import eigh, solve_triangular
 
 from obsval._calibration.plug_in import floor_eigenvalues
 from obsval._calibration.sample import Sample, observed_mean, regress, scatter
 from obsval._calibration.signal import Estimator, Signal
-from obsval._model import Floats, Indices, reciprocal, split_covariance
+from obsval._model import Floats, Indices, reciprocal, root_of, split_covariance
 
 _FILLINGS = 4
 _SHRINKAGES = (0.0, 0.03, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
@@ -21,6 +22,9 @@ class Rotated(Estimator):
     refines = True
     inner: Estimator
     times: int
+    is_ordered: (
+        bool  # later channels may drive earlier ones, as a signal alongside does; places are all alike
+    )
 
     def fit(self, values: Floats, sample: Sample, noise: float, loading: Floats) -> Signal:
         shape, weights = (len(values), -1, self.times), sample.weights
@@ -44,7 +48,12 @@ class Rotated(Estimator):
         if self.times == 1:
             fit = _at_one_time(standard[:, :, 0], sample)
         else:
-            fit = self._by_component(standard, profile, sample, (loading * scales).reshape(-1, self.times))
+            own = (loading * scales).reshape(-1, self.times)
+            fits = [
+                self._by_component(axes, standard + profile, sample, own)
+                for axes in self._bases(standard, sample.shares)
+            ]
+            fit = _toward_sample(fits, sample, is_whole=np.isnan(values).mean() < 0.1)
         slopes, covariance = fit.slopes * scales, fit.covariance * np.outer(scales, scales)
         slopes[0] += np.repeat(usual, self.times)
         if noise:
@@ -53,9 +62,30 @@ class Rotated(Estimator):
             )
         return Signal(slopes, covariance, noise, fit.residuals * scales, fit.sample_share)
 
-    def _by_component(self, standard: Floats, profile: Floats, sample: Sample, loading: Floats) -> Signal:
-        axes = np.linalg.eigh(np.einsum("m,mat,mbt->ab", sample.shares, standard, standard, optimize=True))[1]
-        scores, own = np.einsum("ak,mat->kmt", axes, standard + profile), axes.T @ loading
+    def _bases(self, standard: Floats, shares: Floats) -> list[Floats]:
+        """Ways to split the channels into components, as columns. None is right for every signal, so all are averaged.
+
+        They are the principal components, those that change slowest and fastest, and each channel's part that later
+        ones do not explain within a unit.
+        """
+
+        def moments(values: Floats) -> Floats:
+            own = np.einsum("m,mat,mbt->ab", shares, values, values, optimize=True) / values.shape[2]
+            return own + 1e-8 * np.eye(len(own))
+
+        lag, total = max(self.times // 8, 1), moments(standard)
+        bases = [
+            np.linalg.eigh(total)[1],
+            total @ eigh(moments(standard[..., lag:] - standard[..., :-lag]), total)[1],
+        ]
+        if self.is_ordered:
+            bases.append(
+                np.linalg.cholesky(moments(standard - standard.mean(axis=2, keepdims=True))[::-1, ::-1])[::-1]
+            )
+        return [axes / np.linalg.norm(axes, axis=0) for axes in bases]
+
+    def _by_component(self, axes: Floats, values: Floats, sample: Sample, loading: Floats) -> Signal:
+        scores, own = np.einsum("ka,mat->kmt", np.linalg.inv(axes), values), axes.T @ loading
         # A component that the target does not load on is judged by its mean.
         fits = [
             self.inner.fit(one, sample, 0.0, at if at.any() else np.ones(self.times))
@@ -73,6 +103,32 @@ class Rotated(Estimator):
             [fit.sample_share for fit in fits], weights=np.einsum("ktt->k", covariances) + 1e-300
         )
         return Signal(slopes, covariance, 0.0, residuals, float(share))
+
+
+def _toward_sample(fits: list[Signal], sample: Sample, is_whole: bool) -> Signal:
+    """The fits' average, moved toward the sample covariance as far as that differs by more than sampling error.
+
+    Without this, a large pilot would keep the bias of the structure. Filled gaps would pass for such a difference.
+    """
+    slopes, covariance, residuals = (
+        np.mean([getattr(fit, name) for fit in fits], axis=0)
+        for name in ("slopes", "covariance", "residuals")
+    )
+    own, share = float(np.mean([fit.sample_share for fit in fits])), 0.0
+    if is_whole and sample.size > len(covariance) / 4 and not sample.has_few_dates:
+        white = solve_triangular(root_of(covariance), residuals.T, lower=True).T
+        moments = scatter(white, sample.weights)
+        chance = (sample.shares @ (white**2).sum(axis=1) ** 2 - np.sum(moments**2)) / sample.size
+        share = max(
+            0.0, 1 - float(chance) / max(float(np.sum((moments - np.eye(len(moments))) ** 2)), 1e-300)
+        )
+    return Signal(
+        slopes,
+        (1 - share) * covariance + share * scatter(residuals, sample.weights),
+        0.0,
+        residuals,
+        own + share * (1 - own),
+    )
 
 
 def _filled(centred: Floats, shares: Floats) -> Floats:

@@ -109,7 +109,9 @@ class Study:
                 ],
                 "several signals or places",
             )
-            estimator = Rotated(estimator, grid.size) if estimator.refines else estimator
+            estimator = (
+                Rotated(estimator, grid.size, not grid.channels.places) if estimator.refines else estimator
+            )
         aims: list[Aim] = []
         for device, truth, signal in zip(devices, truths, signals, strict=True):
             ids, target = np.arange(len(truth)), device.target

@@ -50,7 +50,7 @@ def with_targets(
     )
     for target, truth in zip(targets, truths, strict=True):
         reasons[np.isnan(truth)] = (
-            f"no {target.name}: the record lacks an end or too much of its span, or the figure is not defined"
+            f"no {target.name}: too much of its record is missing, or the figure is not defined"
         )
     if pilot.cohort.outcome is None:
         reasons[pilot.handfuls] = "a handful of readings, which give no target"

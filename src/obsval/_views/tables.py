@@ -222,6 +222,10 @@ def _stability(result: Design) -> Table:
     else:
         note = f"From {result.resolution.resamples} bootstrap resamples."
     note += f" The {_MOST_ROWS} least stable are shown." if len(shown) < len(result.stability) else ""
+    if result.timeline.grid.size == 1:
+        return Table(
+            "How often the search chose each place again", ["Place", "Share"], [row[:2] for row in rows], note
+        )
     return Table(
         "How often the search chose each time again", ["Time", "Same time", f"Within {near}"], rows, note
     )
