@@ -1,8 +1,6 @@
 """Time `obsval reproduce` with two jobs and with one, and print its figures as Markdown.
 
-    python benchmarks/reproduce.py [EXPERIMENT ...] [--data FOLDER] [--quick] [--jobs 2 1]
-
-The whole paper takes about half an hour this way, on two cores.
+python benchmarks/reproduce.py [EXPERIMENT ...] [--data FOLDER] [--quick] [--jobs 2 1]
 """
 
 import argparse

@@ -60,7 +60,7 @@ def _entry(name: str, item: Any) -> list[str]:
     """The call, then the docstring, with its groups of keywords as definition lists."""
     text = re.sub(r"^(.+)\n-+$", r"**\1**\n", inspect.getdoc(item) or "", flags=re.MULTILINE)
     text = re.sub(r"^(\w+)\n    ", r"\n`\1`\n:   ", text, flags=re.MULTILINE)
-    if not inspect.isroutine(item) or isinstance(item, cached_property):
+    if inspect.isclass(item) or not callable(item):
         return [text]
     bare = [
         one.replace(annotation=one.empty)

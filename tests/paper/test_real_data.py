@@ -115,10 +115,10 @@ def test_the_ridge_is_that_of_scikit_learn(pool):
 
 def test_swaps_end_where_no_exchange_improves(pool):
     moments = choosing.Moments.of(pool.units())
-    best = moments.best(6, swaps=1000)
+    best = moments.best(16, swaps=1000)
     others = [[*(set(best) - {old}), new] for old in best for new in range(128) if new not in best]
     assert max(map(moments.value, others)) <= moments.value(best) + 1e-9
-    assert moments.value(best) > moments.value(moments.best(6, swaps=0))
+    assert moments.value(best) > moments.value(moments.best(16, swaps=0))
 
 
 def test_resampled_r2_is_that_of_the_subjects_drawn(pool):

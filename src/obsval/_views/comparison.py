@@ -61,7 +61,8 @@ def _legend(result: Comparison) -> str:
     if result.on_pilot is None or result.first.is_certain:
         return wording.method_sentence(result)
     return (
-        "Plan on the held-out R², from units left out of all fitting and searching. The error is its RMSE."
+        "Plan on the held-out R², from units left out of all fitting and searching. The error is the RMSE"
+        + (", as a share of the true value." if result.first.is_relative and not result.is_share else ".")
         + " Plain R² is for the target's own formula on the readings, with nothing fitted."
         * has_plain(result)
         + " A template is scored over all its starting positions."

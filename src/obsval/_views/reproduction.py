@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 METHOD = (
     "A tolerance is half a unit of the last published digit. Where chance enters, it adds the 99% interval of "
-    "the gap between two runs, from the spread over draws of the folds (seeds) or over replications."
+    "the gap between two runs, from the spread over bootstraps or draws of the folds (seeds), or over replications."
 )
 Cells = tuple[list[str], list[list[str]]]
 

@@ -180,17 +180,20 @@ def _agreement(result: Comparison) -> Table:
         *further_figures(scored[0][1], result.options),
     ]
     rows = [[name, *row(scores)] for name, scores in scored]
-    return Table("Agreement on held-out units", header, rows, shrinkage(result))
+    units = " The bias is relative, and the limits are in the data's units." * result.first.is_relative
+    return Table("Agreement on held-out units", header, rows, (shrinkage(result) + units).strip())
 
 
 def shrinkage(result: Comparison) -> str:
-    chosen = result[result.recommended].held_out
+    chosen, plain = result[result.recommended].held_out, result[result.recommended].plain
     if chosen is None or not chosen.slope < _SHRUNK or result.options.predictor == "plain":
         return ""
+    is_plain_truer = plain is not None and abs(plain.slope - 1) < 1 - chosen.slope
     return (
         f"Fitted estimates are shrunk toward the mean (slope {chosen.slope:z.2f}): with {result.recommended}, a true "
-        f"difference of 10 comes back as about {10 * chosen.slope:z.1f}. To compare groups or periods, use the plain "
-        "estimate (`predictor='plain'`)."
+        f"difference of 10 comes back as about {10 * chosen.slope:z.1f}."
+        + " To compare groups or periods, use the plain estimate (`predictor='plain'`)."
+        * is_plain_truer
     )
 
 
@@ -256,6 +259,10 @@ def _stability(result: Design) -> Table:
     else:
         note = f"From {result.resolution.resamples} bootstrap resamples."
     note += f" The {_MOST_ROWS} least stable are shown." if len(shown) < len(result.stability) else ""
+    if result.timeline.grid.size == 1:
+        return Table(
+            "How often the search chose each place again", ["Place", "Share"], [row[:2] for row in rows], note
+        )
     return Table(
         "How often the search chose each time again", ["Time", "Same time", f"Within {near}"], rows, note
     )
