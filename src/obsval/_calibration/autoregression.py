@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-from scipy.linalg import solve_triangular
+import scipy  # its submodules load on first use, which keeps predict quick to start
 from scipy.special import softmax
 
 from obsval._calibration.candidate import TEMPER, Candidate, neighbours, penalty
@@ -73,7 +73,7 @@ class _Fit:
         block = np.searchsorted(self.lags.edges, times, side="right") - 1
         lower = np.take_along_axis(per_time, block[np.maximum(times[:, None] - times, 0)], axis=1)
         scale = np.diag(np.sqrt(self.innovations))
-        root = solve_triangular(lower, scale, lower=True, unit_diagonal=True, check_finite=False)
+        root = scipy.linalg.solve_triangular(lower, scale, lower=True, unit_diagonal=True, check_finite=False)
         return root @ root.T
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.ndimage import uniform_filter1d
+import scipy  # its submodules load on first use, which keeps predict quick to start
 
 from obsval._calibration.alignment import alignment
 from obsval._calibration.link import Link, Regression
@@ -106,7 +106,7 @@ def _plausible_shifts(examples: Floats, groups: Indices) -> Indices:
     ]
     scores = []
     for shifts in options:
-        smooth = uniform_filter1d(others, len(shifts), axis=1, mode="wrap")
+        smooth = scipy.ndimage.uniform_filter1d(others, len(shifts), axis=1, mode="wrap")
         scores.append((when * np.log(smooth / smooth.sum(axis=1, keepdims=True))).sum(axis=1))
     behind = scores[int(np.sum(scores, axis=1).argmax())] - np.array(scores)
     return options[int(np.argmax(behind.sum(axis=1) <= behind.std(axis=1) * np.sqrt(len(examples))))]

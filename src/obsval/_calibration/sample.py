@@ -85,4 +85,4 @@ def regress(design: Floats, values: Floats, weights: Floats) -> Floats:
 def scatter(residuals: Floats, weights: Floats) -> Floats:
     """The weighted covariance of centred rows, corrected for their estimated mean."""
     shares = weights / weights.sum()
-    return (residuals.T * shares) @ residuals / (1 - shares @ shares)
+    return (residuals.T * (shares / (1 - shares @ shares))) @ residuals

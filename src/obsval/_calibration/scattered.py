@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.optimize import minimize
+import scipy  # its submodules load on first use, which keeps predict quick to start
 
 from obsval._model import Floats, Grid, Indices, Mask, Records, expand, run_starts
 
@@ -123,7 +123,7 @@ class Scattered:
         # A kernel that starts at 0 would stay there.
         roots = np.sqrt(np.full(len(flat), 1 / len(flat)) if start is None else start + 1e-3)
         return (
-            minimize(loss, roots, jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-5}).x ** 2
+            scipy.optimize.minimize(loss, roots, jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-5}).x ** 2
         )
 
     def transformed(self, values: Floats) -> "Scattered":

@@ -1,6 +1,7 @@
 """Give back to a smooth covariance what the sample shows beyond chance, slow patterns first of all."""
 
 import numpy as np
+import scipy
 
 from obsval._calibration.sample import effective_size
 from obsval._model import Floats, Indices
@@ -19,21 +20,27 @@ def restore_modes(smooth: Floats, residuals: Floats, weights: Floats, groups: In
         min(_COARSEST << step, p) for step in range(10) if _COARSEST << step <= max(size / 2, _COARSEST)
     }
     shares = weights / weights.sum() / (1 - 1 / size)
+    cosines = np.cos(np.pi * np.outer(np.arange(p) + 0.5, np.arange(max(counts))) / p)
+    # Each move has low rank, so the large matrix is read once and written once.
+    cross, moved, moves = smooth @ cosines, [], []
     for count in sorted(counts, reverse=True):
-        cosines = np.cos(np.pi * np.outer(np.arange(p) + 0.5, np.arange(count)) / p)
-        spectrum, vectors = np.linalg.eigh(cosines.T @ smooth @ cosines)
+        spectrum, vectors = np.linalg.eigh(cosines[:, :count].T @ cross[:, :count])
         carried = spectrum > 1e-9 * spectrum[-1]
-        modes = cosines @ (vectors[:, carried] / np.sqrt(spectrum[carried]))
+        whitening = vectors[:, carried] / np.sqrt(spectrum[carried])
+        modes = cosines[:, :count] @ whitening
         scores = residuals @ modes
         observed = (scores.T * shares) @ scores
         excess = observed - np.eye(len(observed))
         # One standard deviation above its mean, so that chance alone seldom moves anything.
         chance = _sampling_error(scores, shares, groups, observed) * (1 + 2 / count)
-        loadings = smooth @ modes
-        smooth = smooth + max(0.0, 1 - chance / max(np.sum(excess**2), 1e-300)) * (
-            loadings @ excess @ loadings.T
-        )
-    return smooth
+        loadings = cross[:, :count] @ whitening
+        move = max(0.0, 1 - chance / max(np.sum(excess**2), 1e-300)) * loadings @ excess
+        cross = cross + move @ (loadings.T @ cosines)
+        moved.append(loadings)
+        moves.append(move)
+    restored = np.hstack(moves) @ np.hstack(moved).T
+    restored += smooth
+    return restored
 
 
 def _sampling_error(scores: Floats, shares: Floats, groups: Indices, observed: Floats) -> float:
@@ -54,11 +61,22 @@ def _sampling_error(scores: Floats, shares: Floats, groups: Indices, observed: F
     return float(total * len(sizes) / max(len(sizes) - 1, 1))
 
 
+def _solve(covariance: Floats, right: Floats) -> Floats:
+    """Solve with a slight ridge; by Cholesky's factor, at half the cost, unless rounding forbids it."""
+    p = len(covariance)
+    ridged, ridge = covariance.copy(), 1e-9 * np.trace(covariance) / p
+    ridged.flat[:: p + 1] += ridge
+    try:
+        factor = scipy.linalg.cho_factor(ridged.T, lower=True, overwrite_a=True, check_finite=False)
+    except np.linalg.LinAlgError:
+        return np.linalg.solve(covariance + ridge * np.eye(p), right)
+    return scipy.linalg.cho_solve(factor, right, check_finite=False)
+
+
 def shrink_profile(mean: Floats, covariance: Floats, size: float) -> Floats:
     """The James–Stein estimate of a mean profile: flat, but for what exceeds its sampling error."""
     departure = mean - mean.mean()
-    jitter = 1e-9 * np.trace(covariance) / len(mean) * np.eye(len(mean))
-    against = np.linalg.solve(covariance + jitter, np.column_stack([departure, np.ones(len(mean))]))
+    against = _solve(covariance, np.column_stack([departure, np.ones(len(mean))]))
     level = against[:, 0].sum() / against[:, 1].sum()
     distance = size * (departure - level) @ (against[:, 0] - level * against[:, 1])
     return mean.mean() + max(0.0, 1 - max(len(mean) - 3, 0) / max(distance, 1e-300)) * departure

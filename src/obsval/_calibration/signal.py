@@ -59,7 +59,9 @@ class Smoothed(Estimator):
 
     def fit(self, values: Floats, sample: Sample, noise: float, loading: Floats) -> Signal:
         weights, (filled, slopes, residuals, hidden) = sample.weights, _centre(values, sample)
-        covariance = scatter(residuals, weights) + hidden
+        # Matrices are changed in place: on a fine grid, copies cost more than the fit does.
+        covariance = scatter(residuals, weights)
+        covariance += hidden
         if not covariance.any():
             return Signal(slopes, covariance, noise, residuals, 1.0)
         missing = np.isnan(values)
@@ -69,7 +71,8 @@ class Smoothed(Estimator):
         ties = np.mean(filled == np.median(filled, axis=0), axis=0)
         # A time at which nearly all units tie may vary more than the pilot shows; without this, one
         # new unit that differs there would count as a departure of many standard deviations.
-        unseen = np.diag(ties**4 * np.trace(covariance) / len(covariance) / size)
+        unseen = ties**4 * np.trace(covariance) / len(covariance) / size
+        diagonal = np.diag_indices(len(covariance))
         # Units of a 0/1 signal that never change are typical, not precise.
         is_mostly_flat = np.mean(np.diff(values, axis=1) == 0) > 0.5 if values.shape[1] > 1 else True
         steady = weights if is_mostly_flat else weights * steadiness(np.where(missing, np.nan, residuals))
@@ -78,14 +81,22 @@ class Smoothed(Estimator):
         evidence = gaussian_size(centred, steady, size)
         if is_mostly_flat:  # it shows its dynamics only in its rare changes
             evidence = gaussian_size(np.diff(centred, axis=1), steady, evidence)
-        smooth = smooth_covariance(scatter(centred, steady) + hidden + unseen, evidence)
+        smooth = scatter(centred, steady)
+        smooth += hidden
+        smooth[diagonal] += unseen
+        smooth = smooth_covariance(smooth, evidence)
         # Filled gaps would pass for evidence of too little variance.
         if missing.mean() < 0.1 and not sample.has_few_dates:
             smooth = restore_modes(smooth, centred, steady, sample.groups)
         share = (
             0.0 if sample.has_few_dates else sample_share(smooth, residuals, weights, sample.groups, loading)
         )
-        blended = (1 - share) * smooth + share * (covariance + unseen)
+        blended = smooth
+        if share:
+            covariance[diagonal] += unseen
+            covariance *= share
+            blended *= 1 - share
+            blended += covariance
         slopes[0] = shrink_profile(slopes[0], blended, size)
         if noise:
             typical = np.trace(blended) / len(blended)
@@ -94,7 +105,8 @@ class Smoothed(Estimator):
         highest = np.fmax.reduce(values, axis=0)
         fixed = (highest == np.fmin.reduce(values, axis=0)) & ((~missing).sum(axis=0) >= _FEWEST_ALIKE)
         slopes[0, fixed] = highest[fixed]
-        return Signal(slopes, blended * np.outer(~fixed, ~fixed), noise, residuals, share)
+        blended[fixed] = blended[:, fixed] = 0
+        return Signal(slopes, blended, noise, residuals, share)
 
 
 def _centre(values: Floats, sample: Sample) -> tuple[Floats, Floats, Floats, Floats]:

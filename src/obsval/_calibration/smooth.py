@@ -5,6 +5,7 @@ from scipy.special import softmax
 
 from obsval._calibration.autoregression import autoregressions
 from obsval._calibration.candidate import TEMPER, neighbours, penalty
+from obsval._calibration.resolution import FINEST, fit_coarsely
 from obsval._calibration.stationary import kernel_mixtures
 from obsval._model import Floats
 
@@ -17,6 +18,8 @@ _SLIGHT = 0.01
 def smooth_covariance(covariance: Floats, size: float) -> Floats:
     """The smoothed form of a sample covariance (p, p) of `size` independent units."""
     p = len(covariance)
+    if p > FINEST:
+        return fit_coarsely(covariance, lambda coarse: smooth_covariance(coarse, size))
     covariance = covariance + 1e-9 * np.trace(covariance) / p * np.eye(p)
     fits = []
     for bandwidth in _VARIANCE_BANDWIDTHS:

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
-from scipy.linalg import LinAlgError, cho_factor, cho_solve, toeplitz
-from scipy.optimize import nnls
+import scipy  # its submodules load on first use, which keeps predict quick to start
 
 from obsval._calibration.candidate import Candidate, penalty
 from obsval._model import Floats
@@ -52,7 +51,7 @@ def _fit_spectrum(spectra: Floats, observed: Floats) -> Floats:
     for _ in range(_REWEIGHTINGS):
         scaled = spectra / fitted[:, None]
         norms = np.linalg.norm(scaled, axis=0)
-        weights = nnls(scaled / norms, observed / fitted, maxiter=50 * spectra.shape[1])[0] / norms
+        weights = scipy.optimize.nnls(scaled / norms, observed / fitted, maxiter=50 * spectra.shape[1])[0] / norms
         fitted = np.maximum(spectra @ weights, 1e-3 * observed)
     return weights
 
@@ -60,12 +59,12 @@ def _fit_spectrum(spectra: Floats, observed: Floats) -> Floats:
 def _candidate(
     kernels: Floats, weights: Floats, covariance: Floats, size: float, extra: int = 0
 ) -> Iterator[Candidate]:
-    matrix = toeplitz(kernels @ weights)
+    matrix = scipy.linalg.toeplitz(kernels @ weights)
     try:
-        factor = cho_factor(matrix, check_finite=False)
-    except LinAlgError:
+        factor = scipy.linalg.cho_factor(matrix, check_finite=False)
+    except scipy.linalg.LinAlgError:
         return
     misfit = (
-        np.log(np.diag(factor[0])).sum() + np.trace(cho_solve(factor, covariance, check_finite=False)) / 2
+        np.log(np.diag(factor[0])).sum() + np.trace(scipy.linalg.cho_solve(factor, covariance, check_finite=False)) / 2
     )
     yield Candidate(-size * misfit - penalty(size) * (np.count_nonzero(weights) + extra), lambda: matrix)

@@ -1,0 +1,56 @@
+"""CPU time of a validated design, as a ratio to another checkout: python benchmarks/speed.py CHECKOUT."""
+
+import argparse
+import json
+import os
+import resource
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy.signal import lfilter
+
+
+def measure(case: str) -> dict[str, float]:
+    """`case` is a number of times for 100 simulated units, or the path of the glucose table."""
+    import obsval
+
+    design = obsval.design
+    if case.isdigit():
+        p, random = int(case), np.random.default_rng(0)
+        keep = np.exp(-12 / p)
+        slow = lfilter([np.sqrt(1 - keep**2)], [1, -keep], random.normal(size=(100, 2 * p)))[:, p:]
+        values = slow + 0.5 * random.normal(size=(100, 1)) + 0.2 * random.normal(size=(100, p))
+        pilot, target = obsval.read(values), "mean"
+    else:
+        pilot, target = obsval.read(case, unit="id", time="time", value="gl", period="day"), "above:140"
+    start = time.process_time()
+    result = design(pilot, target=target, readings=4, jobs=1)
+    seconds = time.process_time() - start
+    print(result, file=sys.stderr)  # the held-out R² of each protocol
+    return {"seconds": seconds, "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+
+
+def run(checkout: Path, case: str) -> dict[str, float]:
+    environment = os.environ | {"PYTHONPATH": str(checkout / "src"), "OMP_NUM_THREADS": "1"}
+    command = [sys.executable, __file__, "--cases", case]
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkout", type=Path, nargs="?", help="without it, time the first case as installed")
+    parser.add_argument("--cases", nargs="+", default=["288", "1440"], help="numbers of times, or hall.csv")
+    options = parser.parse_args()
+    if options.checkout is None:
+        print(json.dumps(measure(options.cases[0])))
+        return
+    for case in options.cases:
+        now, then = run(Path(__file__).parents[1], case), run(options.checkout, case)
+        print(f"{case}: {then['seconds'] / now['seconds']:.1f} times as fast; now {now}, then {then}")
+
+
+if __name__ == "__main__":
+    main()
