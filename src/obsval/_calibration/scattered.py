@@ -123,7 +123,10 @@ class Scattered:
         # A kernel that starts at 0 would stay there.
         roots = np.sqrt(np.full(len(flat), 1 / len(flat)) if start is None else start + 1e-3)
         return (
-            scipy.optimize.minimize(loss, roots, jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-5}).x ** 2
+            scipy.optimize.minimize(
+                loss, roots, jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-5}
+            ).x
+            ** 2
         )
 
     def transformed(self, values: Floats) -> "Scattered":

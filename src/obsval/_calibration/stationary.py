@@ -51,7 +51,9 @@ def _fit_spectrum(spectra: Floats, observed: Floats) -> Floats:
     for _ in range(_REWEIGHTINGS):
         scaled = spectra / fitted[:, None]
         norms = np.linalg.norm(scaled, axis=0)
-        weights = scipy.optimize.nnls(scaled / norms, observed / fitted, maxiter=50 * spectra.shape[1])[0] / norms
+        weights = (
+            scipy.optimize.nnls(scaled / norms, observed / fitted, maxiter=50 * spectra.shape[1])[0] / norms
+        )
         fitted = np.maximum(spectra @ weights, 1e-3 * observed)
     return weights
 
@@ -65,6 +67,7 @@ def _candidate(
     except scipy.linalg.LinAlgError:
         return
     misfit = (
-        np.log(np.diag(factor[0])).sum() + np.trace(scipy.linalg.cho_solve(factor, covariance, check_finite=False)) / 2
+        np.log(np.diag(factor[0])).sum()
+        + np.trace(scipy.linalg.cho_solve(factor, covariance, check_finite=False)) / 2
     )
     yield Candidate(-size * misfit - penalty(size) * (np.count_nonzero(weights) + extra), lambda: matrix)
