@@ -134,6 +134,15 @@ def test_format_1_still_opens():
     pd.testing.assert_frame_equal(result, expected, check_dtype=False, atol=1e-9)
 
 
+@pytest.mark.parametrize("kind", ["figures", "record", "signals", "places"])
+def test_format_2_still_opens(kind):
+    folder = SAMPLES / "format-2"
+    result = obsval.predict(folder / f"{kind}.json", folder / "readings.csv").to_frame()
+    pd.testing.assert_frame_equal(
+        result, pd.read_csv(folder / f"{kind}-estimates.csv"), check_dtype=False, atol=1e-9
+    )
+
+
 def test_names_stay_text_in_a_spreadsheet(designed, tmp_path):
     new = hourly_days(2, days=1).replace({"id": {"p0": "=1+1", "p1": "Zoë"}})
     obsval.predict(designed, new).to_csv(tmp_path / "out.csv")
