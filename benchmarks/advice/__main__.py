@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 from benchmarks.advice import (
+    ablation,
     channels,
     coverage,
     figures,
@@ -30,6 +31,7 @@ PARTS = {
     "limited-sampling": limited_sampling.run,
     "channels": channels.run,
     "size": size.run,
+    "ablation": ablation.run,
 }
 SIMULATED = ("regret", "coverage", "size")
 

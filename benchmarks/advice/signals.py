@@ -14,31 +14,39 @@ from sklearn.linear_model import Ridge
 
 import obsval
 from benchmarks.advice.peers import READINGS, UNITS, draw_pilot, peers, simple_selections
-from benchmarks.advice.sources import whole_units
+from benchmarks.advice.sources import signal
 from benchmarks.advice.table import show
 
 PILOTS = 8
-AIR = {
-    ("Changping", "PM2.5"): 75,
-    ("Changping", "O3"): 100,
-    ("Changping", "TEMP"): 25,
-    ("Huairou", "PM10"): 150,
-    ("Huairou", "NO2"): 40,
-    ("Huairou", "CO"): 1000,
-    ("Dongsi", "O3"): 100,
+DEVELOPED_ON = {
+    "Changping PM2.5": ["above:75"],
+    "Changping O3": ["above:100"],
+    "Changping TEMP": ["above:25"],
+    "Huairou PM10": ["above:150"],
+    "Huairou NO2": ["above:40"],
+    "Huairou CO": ["above:1000"],
+    "Dongsi O3": ["above:100"],
+    "glucose": ["above:140", "between:80:120"],
+    "medfly": ["above:0", "above:40"],
+    "wind VAL": ["above:15"],
+    "wind MAL": ["above:20"],
+    "wind KIL": ["above:10"],
+}
+KEPT_APART = {
+    "traffic": ["above:5000"],
+    "wind DUB": ["above:15"],
+    "wind ROS": ["above:15"],
+    "wind BIR": ["above:10"],
+    "glucose-days": ["above:120"],
+    "Huairou SO2": ["above:20"],
+    "Changping WSPM": ["above:3"],
 }
 MAIN_PEERS = ["even + ridge", "even + trees", "OMP + ridge", "OMP + trees"]
 
 
-def cases(data: Path) -> Iterator[tuple[str, obsval.Pilot, list[str]]]:
-    for (station, column), level in AIR.items():
-        file = next((data / "air").glob(f"*{station}*.csv"))
-        pilot = obsval.read(file, time="year,month,day,hour", value=column, period="day")
-        yield f"{station} {column}", pilot, ["mean", f"above:{level}"]
-    glucose = obsval.read(data / "glucose", time="hora", value="glucemia", period="day", grid=96)
-    yield "glucose", glucose, ["mean", "above:140", "between:80:120"]
-    flies = obsval.read(data / "medfly" / "medfly25.csv", unit="ID", time="Days", value="nEggs")
-    yield "medfly", flies, ["mean", "above:0", "above:40"]
+def cases(data: Path, kept_apart: bool = False) -> Iterator[tuple[str, np.ndarray, np.ndarray, list[str]]]:
+    for name, shares in (KEPT_APART if kept_apart else DEVELOPED_ON).items():
+        yield name, *signal(data, name), ["mean", *shares]
 
 
 def selections(standard: np.ndarray, centred: np.ndarray, targets: np.ndarray) -> dict[str, np.ndarray]:
@@ -64,9 +72,13 @@ def errors(
 
 
 def run(options: Namespace) -> None:
+    for kept_apart in (False, True):
+        _run(options, kept_apart)
+
+
+def _run(options: Namespace, kept_apart: bool) -> None:
     tasks = []
-    for name, pilot, targets in cases(options.data):
-        values, subjects = whole_units(pilot)
+    for name, values, subjects, targets in cases(options.data, kept_apart):
         tasks += [(name, values, subjects, target, n) for target in targets for n in range(PILOTS)]
     rows = pd.DataFrame(Parallel(options.jobs)(delayed(errors)(*task) for task in tasks))
     means = rows.groupby("Signal, target", sort=False).mean()
@@ -75,6 +87,5 @@ def run(options: Namespace) -> None:
     for selector in ("pysensors", "sequential"):
         frame[selector] = ratios.filter(like=selector).min(axis=1)
     frame.loc["geometric mean"], frame.loc["worst"] = np.exp(np.log(frame).mean()), frame.max()
-    show(
-        f"Squared error over the best peer's: {READINGS} readings, {PILOTS} pilots of {UNITS} units", frame, 2
-    )
+    which = "kept apart" if kept_apart else "developed on"
+    show(f"Squared error over the best peer's, signals {which}: {PILOTS} pilots of {UNITS} units", frame, 2)

@@ -1,6 +1,7 @@
 """The held-out R² of the REM share on Sleep-EDF."""
 
 from argparse import Namespace
+from pathlib import Path
 
 import pandas as pd
 
@@ -11,9 +12,13 @@ SEEDS = range(5)
 PAPER = {"estimator": "plug-in", "predictor": "ridge", "max_swaps": 3}
 
 
-def run(options: Namespace) -> None:
+def nights(data: Path) -> obsval.Pilot:
     layout = {"relative": True, "close_gaps": True, "grid": 128, "covariate": ["study", "duration"]}
-    pilot = obsval.read(options.data / "sleep-edf", stratify="study", **layout)
+    return obsval.read(data / "sleep-edf", stratify="study", **layout)
+
+
+def run(options: Namespace) -> None:
+    pilot = nights(options.data)
     rows = []
     for readings in (16, 64):
         for seed in SEEDS:
