@@ -124,3 +124,18 @@ def test_the_explicit_bound_holds_where_it_says_something(target, linear):
     bound = explicit_bound(near, family, np.linalg.norm(near.correlation - exact.correlation, 2))
     assert 0 < max(abs(exact.value(*one) - near.value(*one)) for one in family) < bound < 1
     assert explicit_bound(near, family, 2.0) == np.inf
+
+
+@pytest.mark.parametrize("skewed", [False, True])
+@pytest.mark.parametrize("kind", ["above", "below", "any:above", "any:below"])
+def test_a_reading_that_equals_the_level_is_not_beyond_it(kind, skewed):
+    draws = model("matern:tau=3").simulate(200, seed=0)
+    predictor = predictor_for(12 * np.exp(draws / 2) if skewed else 12 + 3 * draws, f"{kind}:12")
+    away = -1.0 if "above" in kind else 1.0
+    others = 12 + away * np.linspace(3, 6, 40)
+
+    def estimates(middle):
+        return predictor.predict(np.column_stack([others, np.full(40, middle), others]), np.empty((40, 0)))
+
+    assert estimates(12.0) == pytest.approx(estimates(12 + away * 1e-3), abs=0.005 + 0.02 * ("any" in kind))
+    assert np.mean(estimates(12 - away * 1e-3) - estimates(12.0)) > 0.02

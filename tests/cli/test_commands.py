@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pytest
 from pilots import DAY_FLAGS, hourly_days
+from released.cases import SAMPLES
 
 MODEL = ["--model", "ou:tau=1", "--horizon", "10", "--grid", "128"]
 
@@ -143,6 +144,10 @@ def test_the_demo_is_labelled_and_spares_other_files(cli, tmp_path):
         (
             ["design", *MODEL, "--target", "above:0", "--readings", "2"],
             {"pandas", "pydantic", "matplotlib", "cvxpy"},
+        ),
+        (
+            ["predict", *(str(SAMPLES / name) for name in ("threshold.json", "threshold-readings.csv"))],
+            {"scipy.special", "scipy.linalg", "matplotlib", "cvxpy", "sklearn", "joblib", "obsval._search"},
         ),
     ],
 )

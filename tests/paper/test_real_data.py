@@ -114,7 +114,7 @@ def test_the_ridge_is_that_of_scikit_learn(pool):
 
 
 def test_swaps_end_where_no_exchange_improves(pool):
-    moments = choosing.Moments.of(pool.units())
+    moments = choosing.TrainingMoments.of(pool.units())
     best = moments.best(16, swaps=1000)
     others = [[*(set(best) - {old}), new] for old in best for new in range(128) if new not in best]
     assert max(map(moments.value, others)) <= moments.value(best) + 1e-9

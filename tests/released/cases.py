@@ -216,7 +216,8 @@ RESULTS = {
 # Each protocol's model value and held-out R² in these are recorded.
 SCORES = {
     "mean": call("compare", "pilot.csv", target="mean", protocols=TWO),
-    "threshold": call("compare", "pilot.csv", target="above:115", protocols=TWO, seed=1, splits=1),
+    # No reading equals this level: the release let rounding decide the side of one that does.
+    "threshold": call("compare", "pilot.csv", target="above:115.05", protocols=TWO, seed=1, splits=1),
     "the paper's fit": call("compare", "pilot.csv", target="above:115", protocols=TWO, **QUICK),
     "every option": call("compare", "marked.csv", target="mean", protocols=TWO, **SUBJECTS, **FIT),
     **{

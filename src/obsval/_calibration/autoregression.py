@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
-import scipy  # its submodules load on first use, which keeps predict quick to start
+import scipy
 from scipy.special import softmax
 
 from obsval._calibration.candidate import TEMPER, Candidate, neighbours, penalty

@@ -1,15 +1,18 @@
 """The last step of an estimate: the model's, weighed against the plain one and set right on the training units."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.special import expit, logit, stdtrit
+import scipy  # its submodules load on first use, which keeps predict quick to start
 
-from obsval._calibration.fit import Settings
 from obsval._calibration.sample import Sample
 from obsval._model import Area, Event, Floats, RecordFunction, State, Target
 from obsval._resampling.agreement import is_skewed
 from obsval._resampling.scores import mean_error
+
+if TYPE_CHECKING:
+    from obsval._calibration.fit import Settings
 
 # The plain estimate of an average joins in once its squared error is below this share of the model's.
 _PLAIN_WINS = 0.95
@@ -31,17 +34,17 @@ class Finish:
 
     def __call__(self, model: Floats, plain: Floats) -> Floats:
         if self.is_chance:
-            return expit(self.offset + self.on_model * _log_odds(model))
+            return scipy.special.expit(self.offset + self.on_model * _log_odds(model))
         line = self.offset + self.on_model * model
         return np.where(np.isnan(plain), model, line + self.on_plain * plain) if self.on_plain else line
 
 
 def _log_odds(chance: Floats) -> Floats:
-    return logit(np.clip(chance, _LEAST_CHANCE, 1 - _LEAST_CHANCE))
+    return scipy.special.logit(np.clip(chance, _LEAST_CHANCE, 1 - _LEAST_CHANCE))
 
 
 def fit_finish(
-    model: Floats, plain: Floats, sample: Sample, settings: Settings, target: Target, is_exact: bool
+    model: Floats, plain: Floats, sample: Sample, settings: "Settings", target: Target, is_exact: bool
 ) -> Finish:
     """From both estimates of the training units. `is_exact` readings carry no noise beyond the record's own."""
     learner, has_plain, is_average = settings.learner, ~np.isnan(plain), target.form is not None
@@ -95,7 +98,7 @@ def _plain_with_sure_bias(plain: Floats, sample: Sample) -> Finish:
     assert sample.dates is not None
     errors, count = plain - sample.targets, len(np.unique(sample.dates))
     bias = float(sample.shares @ errors)
-    is_sure = count > 1 and abs(bias) > stdtrit(count - 1, 0.99) * mean_error(
+    is_sure = count > 1 and abs(bias) > scipy.special.stdtrit(count - 1, 0.99) * mean_error(
         errors, sample.weights, sample.dates
     )
     return Finish(-bias * is_sure, 0.0, 1.0)
@@ -139,7 +142,7 @@ def _chance(model: Floats, sample: Sample, has_slope: bool) -> Finish:
         prior.copy(),
     )
     for _ in range(25):
-        chances = expit(design @ slopes)
+        chances = scipy.special.expit(design @ slopes)
         curvature = (design.T * (weights * chances * (1 - chances))) @ design + np.diag(pull)
         step = np.linalg.solve(
             curvature, design.T @ (weights * (sample.targets - chances)) - pull * (slopes - prior)

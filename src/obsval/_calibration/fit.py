@@ -3,11 +3,11 @@
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from obsval._calibration.channels import Likening
+from obsval._calibration.likening import Likening
 from obsval._calibration.link import Link, Regression, fit_link, fit_regression
 from obsval._calibration.objectives import (
     bayes_objective,
@@ -19,7 +19,7 @@ from obsval._calibration.objectives import (
 from obsval._calibration.sample import Sample, observed_mean, regress, scatter
 from obsval._calibration.signal import Estimator, Signal
 from obsval._calibration.subgroups import subgroups
-from obsval._calibration.warp import Warp, fit_warp
+from obsval._calibration.warp import Scale, fit_warp
 from obsval._errors import InputError
 from obsval._model import (
     Affine,
@@ -40,9 +40,6 @@ from obsval._model import (
 
 if TYPE_CHECKING:
     from obsval._calibration.learners import Learner
-
-# The signal as it was read, made nearly Gaussian, or turned into the target's own g(X).
-Scale = Literal["raw", "target"] | Warp
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,10 +100,6 @@ class Subgroup:
     value: float
     share: float
     calibration: Calibration
-
-
-def on_scale(scale: Scale, target: TimeAverage, values: Floats) -> Floats:
-    return scale(values) if isinstance(scale, Warp) else target(values) if scale == "target" else values
 
 
 def calibrate(sample: Sample, settings: Settings) -> Calibration:

@@ -1,10 +1,11 @@
 """A 95% interval for each unit's target, from held-out errors."""
 
 from dataclasses import dataclass, replace
+from statistics import NormalDist
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+import scipy  # its submodules load on first use, which keeps predict quick to start
 
 from obsval._calibration.sample import Sample, effective_size
 from obsval._model import Floats, Indices
@@ -95,14 +96,16 @@ class Margins:
         level = _LEVEL * (1 + 1 / independent)
         factor = np.quantile(scores, min(level, 1.0), weights=shares, method="inverted_cdf")
         if level > 0.99:  # too few errors for the largest to mark the 95% point
-            factor = max(factor, stdtrit(independent - 1, (1 + _LEVEL) / 2) * np.sqrt(shares @ scores**2))
+            factor = max(
+                factor, scipy.special.stdtrit(independent - 1, (1 + _LEVEL) / 2) * np.sqrt(shares @ scores**2)
+            )
         return cls(knots, factor * local)
 
     def half_widths(self, estimates: Floats, lost_variance: Floats) -> Floats:
         own = np.interp(estimates, self.estimates, self.widths)
         # With readings missed, the estimate no longer says that this is one of the easy units.
         own = np.where(lost_variance > 0, np.maximum(own, self.widths.mean()), own)
-        return np.sqrt(own**2 + ndtri((1 + _LEVEL) / 2) ** 2 * lost_variance)
+        return np.sqrt(own**2 + NormalDist().inv_cdf((1 + _LEVEL) / 2) ** 2 * lost_variance)
 
 
 def _across_dates(errors: Floats, dates: Indices) -> float:
@@ -114,7 +117,7 @@ def _across_dates(errors: Floats, dates: Indices) -> float:
     freedom = (between + within) ** 2 / max(
         between**2 / (len(counts) - 1) + within**2 / max(len(dates) - len(counts), 1), 1e-300
     )
-    return float(stdtrit(max(freedom, 1), (1 + _LEVEL) / 2) * np.sqrt(between + within))
+    return float(scipy.special.stdtrit(max(freedom, 1), (1 + _LEVEL) / 2) * np.sqrt(between + within))
 
 
 def _independent_errors(sizes: Floats, weights: Floats, groups: Indices) -> float:

@@ -6,13 +6,13 @@ from itertools import combinations
 
 import numpy as np
 
-from obsval._calibration.fit import Calibration, Scale
+from obsval._calibration.fit import Calibration
 from obsval._calibration.link import Regression
 from obsval._calibration.predictor import Member, Predictor, Specialist
 from obsval._calibration.ridge import ridge
 from obsval._calibration.sample import effective_size
 from obsval._calibration.simulating import Curves, Examples, curves, examples
-from obsval._calibration.warp import Warp
+from obsval._calibration.warp import Scale, Warp
 from obsval._model import Floats, RecordFunction, Simulated, Target, reciprocal
 
 # Before the data speak, g(X) as a signal of its own gets a quarter, and the Bayes predictors share the rest.

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
-import scipy  # its submodules load on first use, which keeps predict quick to start
+import scipy
 
 from obsval._calibration.alignment import alignment
 from obsval._calibration.link import Link, Regression

@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from obsval._calibration.fit import Scale, on_scale
 from obsval._calibration.sample import design_matrix
-from obsval._calibration.warp import Warp, WarpedMarginals
-from obsval._model import Affine, Floats, Indices, Marginals, Mask, Target, TimeAverage, whitener
+from obsval._calibration.warp import Scale, Warp, WarpedMarginals, on_scale
+from obsval._model import Affine, Floats, Indices, Marginals, Mask, Target, Thresholds, TimeAverage, whitener
 
 if TYPE_CHECKING:
     from obsval._calibration.simulating import Curves, Examples
+
+ROUNDING = 1e-10  # a variance below this share of another is none
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,9 +36,15 @@ class Member:
         estimates, expected = np.empty(len(readings)), self._expectation(target.g)
         for units, taken in patterns(readings):
             means, white, _ = self.conditioned(target.g, readings[units], design[units], taken)
-            explained = ((white.T @ self.cross[taken]) ** 2).sum(axis=0)
-            estimates[units] = expected(means, np.maximum(self.variances - explained, 0))
+            left = self.variances - ((white.T @ self.cross[taken]) ** 2).sum(axis=0)
+            estimates[units] = expected(means, np.where(left > ROUNDING * self.variances, left, 0.0))
         return estimates
+
+    @property
+    def spread(self) -> float:
+        """About one standard deviation of the hidden values, in the signal's own units."""
+        ends = self.slopes[0].mean() + np.sqrt(self.variances.max()) * np.array([-1.0, 1.0])
+        return float(np.ptp(self.scale.inverse(ends) if isinstance(self.scale, Warp) else ends) / 2)
 
     def conditioned(
         self, g: TimeAverage, readings: Floats, design: Floats, taken: Mask
@@ -60,6 +67,8 @@ class Member:
         if isinstance(self.scale, Warp):
             reach = np.ptp(self.scale.inverse(centre + spread * np.array([-1.0, 1.0]))) / 2
             marginals = WarpedMarginals(self.scale, Affine(centre * ones, spread * ones), reach * ones)
+        if isinstance(target, Thresholds):
+            target = target.firm(self.spread)
         latent = target.latent(self.weights, marginals)
         return lambda means, variances: latent.expected((means - centre) / spread, variances / spread**2)
 

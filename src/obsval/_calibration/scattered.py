@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import scipy  # its submodules load on first use, which keeps predict quick to start
+import scipy
 
 from obsval._model import Floats, Grid, Indices, Mask, Records, expand, run_starts
 

@@ -1,15 +1,18 @@
 """Predictors of a figure that has no formula: its mean over simulated curves that agree with the readings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from obsval._calibration.fit import Calibration
-from obsval._calibration.predictor import Member, patterns
-from obsval._calibration.signal import Signal
+from obsval._calibration.predictor import ROUNDING, Member, patterns
 from obsval._calibration.warp import Warp
-from obsval._model import Floats, Mask, Simulated, Target, root_of, summaries
+from obsval._model import Event, Floats, Mask, Simulated, Target, Thresholds, root_of, summaries
 from obsval._resampling.parallel import generator
+
+if TYPE_CHECKING:
+    from obsval._calibration.fit import Calibration
+    from obsval._calibration.signal import Signal
 
 _CURVE_STREAM = 8
 _CURVES = 32  # each is used with both signs
@@ -32,6 +35,8 @@ class Curves:
     def predict(self, target: Target, readings: Floats, design: Floats) -> Floats:
         estimates, size = np.empty(len(readings)), len(self.model.variances)
         at_once = max(1, _ENTRIES_AT_ONCE // self.draws.size)
+        if isinstance(target, Event) and isinstance(target.condition, Thresholds):
+            target = replace(target, condition=target.condition.firm(self.model.spread))
         for alike, taken in patterns(readings):
             means, white, scores = self.model.conditioned(target.g, readings[alike], design[alike], taken)
             unknown = self.draws[:, :size] - self.draws[:, size:][:, taken] @ white @ (
@@ -52,7 +57,7 @@ class Curves:
         return self.model.explained(taken)
 
 
-def curves(model: Member, signal: Signal, rows: Floats, calibration: Calibration) -> Curves:
+def curves(model: Member, signal: "Signal", rows: Floats, calibration: "Calibration") -> Curves:
     settings = calibration.settings
     random = generator(settings.seed, _CURVE_STREAM)
     # An event needs more of them, since each says only yes or no.
@@ -60,13 +65,14 @@ def curves(model: Member, signal: Signal, rows: Floats, calibration: Calibration
         (_CURVES * (2 if settings.target.is_share else 1), len(signal.covariance))
     )
     residuals = normal @ root_of(signal.covariance).T
-    noise = np.diag(model.reading_covariance - rows @ signal.covariance @ rows.T).clip(0)
+    noise = np.diag(model.reading_covariance - rows @ signal.covariance @ rows.T)
+    noise = np.where(noise > ROUNDING * np.diag(model.reading_covariance), noise, 0.0)
     recorded = residuals + np.sqrt(signal.noise) * random.standard_normal(residuals.shape)
     read = residuals @ rows.T + np.sqrt(noise) * random.standard_normal((len(rows), len(normal))).T
     return Curves(model, np.hstack([recorded, read]), _freedom(signal))
 
 
-def _freedom(signal: Signal) -> float:
+def _freedom(signal: "Signal") -> float:
     """From how far a unit's swing in one half of some spread-out times tells its swing in the other half."""
     size = len(signal.covariance)
     times = np.unique(np.linspace(0, size - 1, 12).round().astype(int))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import lru_cache
 
 import numpy as np
-import scipy  # its submodules load on first use, which keeps predict quick to start
+import scipy
 
 from obsval._calibration.candidate import Candidate, penalty
 from obsval._model import Floats

@@ -1,11 +1,12 @@
 """A power transform that makes a skewed signal nearly Gaussian: the marginals of a Gaussian copula."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
 from obsval._calibration.sample import observed_mean
-from obsval._model import Affine, Floats, Indices
+from obsval._model import Affine, Floats, Indices, TimeAverage
 
 _POWERS = np.arange(0.1, 1.0, 0.1)
 _MOST_VALUES = 20_000
@@ -31,6 +32,14 @@ class Warp:
         steps = warped / self.scale
         unbent = (1 + self.power * np.maximum(steps, 0)) ** (1 / self.power) - 1
         return self.anchor + self.scale * (unbent + np.minimum(steps, 0))
+
+
+# The signal as it was read, made nearly Gaussian, or turned into the target's own g(X).
+Scale = Literal["raw", "target"] | Warp
+
+
+def on_scale(scale: Scale, target: TimeAverage, values: Floats) -> Floats:
+    return scale(values) if isinstance(scale, Warp) else target(values) if scale == "target" else values
 
 
 def fit_warp(readings: Floats) -> Warp | None:

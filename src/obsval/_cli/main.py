@@ -1,5 +1,6 @@
 """The `obsval` command. The analyses load only when one runs, to keep --help fast."""
 
+import gc
 import io
 import os
 import sys
@@ -73,10 +74,13 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    # Imports make many objects and no garbage; sweeping them again and again takes a tenth of a short command.
+    gc.set_threshold(50_000)
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()
     except OSError:
         # `run` has dealt with it; keep Python from complaining again as it exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    gc.freeze()  # and once more at exit
     sys.exit(status)

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -21,7 +21,9 @@ from obsval._procedure.fitted import FittedProtocol, Taken
 from obsval._procedure.promise import Promise
 from obsval._procedure.saved import load
 from obsval._resampling.folds import FOLDS, time_blocks
-from obsval._results.comparison import Comparison
+
+if TYPE_CHECKING:
+    from obsval._results.comparison import Comparison
 
 # How far beyond the pilot's range a value may lie without remark, as a share of that range.
 _SLACK = 0.05
@@ -31,13 +33,15 @@ _OFF_TIME = 0.25  # of the gap to the next planned time
 
 def open_saved(given: "PathLike | Comparison") -> tuple[FittedProtocol, tuple[Path, ...]]:
     """The protocol, and the files that it came from."""
-    if isinstance(given, Comparison):
-        return given.fitted, given.inputs
-    if not isinstance(given, str | os.PathLike):
+    if isinstance(given, str | os.PathLike):
+        return load(given), (Path(given),)
+    from obsval._results.comparison import Comparison  # it brings the whole search with it
+
+    if not isinstance(given, Comparison):
         raise InputError(
             f"The protocol comes first: a saved file or a result of design, not {type(given).__name__}."
         )
-    return load(given), (Path(given),)
+    return given.fitted, given.inputs
 
 
 def independent(units: Pilot, fitted: FittedProtocol) -> tuple[Floats, Indices, Indices]:

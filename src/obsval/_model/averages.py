@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from obsval._model.latent import LatentTarget, LinearTarget
 from obsval._model.marginals import Affine, Marginals
 from obsval._model.series import FINE_STEP, SeriesTarget
 from obsval._model.steps import StepTarget
+
+_TIE = 1e-10  # of the signal's spread: above rounding error, and below any instrument's resolution
 
 
 @dataclass(frozen=True)
@@ -112,6 +114,14 @@ class Thresholds(TimeAverage):
     @property
     def is_share(self) -> bool:
         return True
+
+    def firm(self, spread: float) -> "Thresholds":
+        """For a signal computed from readings, where rounding must not decide the side of one that equals a level."""
+        steps = (
+            replace(step, level=step.level + (-_TIE if step.inclusive else _TIE) * spread)
+            for step in self.steps
+        )
+        return replace(self, steps=tuple(steps))
 
     def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
         cuts = np.column_stack([marginals.cut(step.level, step.inclusive) for step in self.steps])

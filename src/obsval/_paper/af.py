@@ -15,7 +15,7 @@ from obsval._paper.held_out import BLOCK, DIFFERENCE, EVEN, HIGH, LOW
 from obsval._paper.settings import RunSettings
 from obsval._paper.sources import EPISODES
 from obsval._paper.tolerances import Array, exact, over_seeds, rounded
-from obsval._paper.units import Units
+from obsval._paper.units import Binned
 from obsval._resampling.parallel import run_all
 from obsval._results.reproduction import Experiment, Panel, Row
 
@@ -116,7 +116,7 @@ def _pilot(read: Any, records: Array) -> obsval.Pilot:
     )
 
 
-def _score(cohort: Units, seeds: list[int]) -> Array:
+def _score(cohort: Binned, seeds: list[int]) -> Array:
     """Shape (bootstraps, budgets, 5)."""
     estimated = held_out.template_estimates(cohort, BUDGETS, FOLD_SEED, np.floor)
     return np.array([held_out.compare_templates(cohort, estimated, seed) for seed in seeds])
@@ -126,7 +126,7 @@ def _defaults(seed: int, task: tuple[obsval.Pilot, int]) -> list[float]:
     return held_out.with_defaults(task[0], TARGET, task[1], seed)
 
 
-def _cohort_rows(name: str, cohort: Units, scores: Array, defaults: dict[int, list[float]]) -> list[Row]:
+def _cohort_rows(name: str, cohort: Binned, scores: Array, defaults: dict[int, list[float]]) -> list[Row]:
     _, records, published = COHORTS[name]
     return [exact(f"{name}: records", records, len(cohort.targets))] + [
         rounded(
@@ -140,7 +140,7 @@ def _cohort_rows(name: str, cohort: Units, scores: Array, defaults: dict[int, li
     ]
 
 
-def _best_linear_values(units: Units) -> list[float]:
+def _best_linear_values(units: Binned) -> list[float]:
     """cᵀΣ⁺c / Var Θ on all records. A window takes the part of each bin that it overlaps."""
     bins, burden = units.readings, units.targets
     edges, values = np.linspace(0, 1, bins.shape[1] + 1), []

@@ -7,13 +7,13 @@ import numpy as np
 from obsval._paper.held_out import Bins
 from obsval._paper.swaps import search
 from obsval._paper.tolerances import Array
-from obsval._paper.units import Units
+from obsval._paper.units import Binned
 
 SWAPS = 3
 
 
 @dataclass(frozen=True)
-class Moments:
+class TrainingMoments:
     """Of the readings and the target, once the covariates are taken out."""
 
     covariance: Array
@@ -22,7 +22,7 @@ class Moments:
     varies: Array
 
     @classmethod
-    def of(cls, units: Units, floor: float = 1.0) -> "Moments":
+    def of(cls, units: Binned, floor: float = 1.0) -> "TrainingMoments":
         left = units.regress(np.column_stack([units.readings, units.targets]))[1]
         joint = left.T * units.weights @ left / units.weights.sum()
         spectrum, vectors = np.linalg.eigh(joint[:-1, :-1])
@@ -30,11 +30,13 @@ class Moments:
         covariance = vectors * np.maximum(spectrum, lowest) @ vectors.T
         return cls(covariance, joint[:-1, -1], joint[-1, -1], np.ptp(units.readings, axis=0) > 0)
 
-    def for_quadrature(self) -> "Moments":
+    def for_quadrature(self) -> "TrainingMoments":
         """The same matrix as a correlation, for the plain mean of the bins that vary."""
         sd, weights = np.sqrt(np.diag(self.covariance)), self.varies / self.varies.sum()
         correlation = self.covariance / np.outer(sd, sd)
-        return Moments(correlation, correlation @ weights, weights @ correlation @ weights, self.varies)
+        return TrainingMoments(
+            correlation, correlation @ weights, weights @ correlation @ weights, self.varies
+        )
 
     def value(self, bins: Bins) -> float:
         """The best-linear value."""
@@ -52,7 +54,7 @@ class Moments:
         return search(self.extended, budget, swaps).chosen
 
 
-def learned_protocols(training: Units, budget: int) -> list[Bins]:
+def learned_protocols(training: Binned, budget: int) -> list[Bins]:
     """The target-aware one, and kernel quadrature's."""
-    moments = Moments.of(training)
+    moments = TrainingMoments.of(training)
     return [moments.best(budget), moments.for_quadrature().best(budget)]

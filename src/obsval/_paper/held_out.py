@@ -7,7 +7,7 @@ import numpy as np
 import obsval
 from obsval._paper import ridge
 from obsval._paper.tolerances import Array
-from obsval._paper.units import FOLDS, Units
+from obsval._paper.units import FOLDS, Binned
 from obsval._resampling.parallel import generator
 
 NOTE = (
@@ -35,7 +35,7 @@ def even(size: int, budget: int, whole: Callable[[Array], Array] = np.round) -> 
     return whole(np.linspace(0, size - 1, budget)).astype(int).tolist()
 
 
-def estimates(units: Units, seed: int, choose: Callable[[Units], Sequence[Bins]]) -> Array:
+def estimates(units: Binned, seed: int, choose: Callable[[Binned], Sequence[Bins]]) -> Array:
     """Held-out estimates, shape (protocols, units), for the protocols chosen on each fold's training units."""
     folds, parts = units.folds(seed), []
     for fold in range(FOLDS):
@@ -44,7 +44,7 @@ def estimates(units: Units, seed: int, choose: Callable[[Units], Sequence[Bins]]
     return np.hstack(parts)[:, np.argsort(np.argsort(folds, kind="stable"))]
 
 
-def pooled_r2(units: Units, estimated: Array, counts: Array | None = None) -> Array:
+def pooled_r2(units: Binned, estimated: Array, counts: Array | None = None) -> Array:
     """The R² of each row of estimates; with `counts` (resamples, subjects), of each in each resample."""
     weights = units.weights
     if counts is not None:
@@ -54,7 +54,7 @@ def pooled_r2(units: Units, estimated: Array, counts: Array | None = None) -> Ar
     return 1 - (estimated - units.targets) ** 2 @ weights.T / spread
 
 
-def compare_templates(units: Units, estimated: Array, seed: int) -> Array:
+def compare_templates(units: Binned, estimated: Array, seed: int) -> Array:
     """From the estimates of blocks, then of as many evens: each pair's R², difference and its 95% range."""
     size = len(set(units.subjects))
     counts = generator(seed, _PAIR_STREAM).multinomial(size, np.full(size, 1 / size), _RESAMPLES)
@@ -65,7 +65,7 @@ def compare_templates(units: Units, estimated: Array, seed: int) -> Array:
 
 
 def template_estimates(
-    units: Units, budgets: list[int], seed: int, whole: Callable[[Array], Array] = np.round
+    units: Binned, budgets: list[int], seed: int, whole: Callable[[Array], Array] = np.round
 ) -> Array:
     size = units.readings.shape[1]
     protocols = [*(block(size, one) for one in budgets), *(even(size, one, whole) for one in budgets)]

@@ -7,7 +7,7 @@ import pandas as pd
 
 import obsval
 from obsval._paper.tolerances import Array
-from obsval._paper.units import Units
+from obsval._paper.units import Binned
 
 
 def load(path: Path) -> dict[str, Array]:
@@ -35,11 +35,11 @@ def _episodes(path: Path) -> pd.DataFrame:
     )
 
 
-def binned(minutes: dict[str, Array], size: int) -> Units:
+def binned(minutes: dict[str, Array], size: int) -> Binned:
     """Minute i of n goes to bin ⌊ip/n⌋, and the target is the mean of the bins."""
     places = [np.arange(len(one)) * size // len(one) for one in minutes.values()]
     bins = np.array(
         [np.bincount(at, one) / np.bincount(at) for at, one in zip(places, minutes.values(), strict=True)]
     )
     ones = np.ones(len(bins))
-    return Units(bins, bins.mean(axis=1), ones[:, None], np.array(list(minutes)), ones, ones)
+    return Binned(bins, bins.mean(axis=1), ones[:, None], np.array(list(minutes)), ones, ones)

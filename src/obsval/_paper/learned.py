@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from obsval._paper import held_out
-from obsval._paper.choosing import Moments, learned_protocols
+from obsval._paper.choosing import TrainingMoments, learned_protocols
 from obsval._paper.held_out import Bins
 from obsval._paper.nights import GRID, STAGES, Nights
 from obsval._paper.settings import RunSettings
 from obsval._paper.tolerances import Array, near_folds, over_replications
-from obsval._paper.units import FOLDS, Units
+from obsval._paper.units import FOLDS, Binned
 from obsval._resampling.parallel import generator, run_all
 from obsval._results.reproduction import Experiment, Panel, Row
 
@@ -28,7 +28,7 @@ _RIVALS = ("kernel quadrature", "even")
 _SWEEP_STREAM, _BOOTSTRAP_STREAM = 31, 32
 
 
-def scores(units: Units, budget: int, seed: int) -> list[float]:
+def scores(units: Binned, budget: int, seed: int) -> list[float]:
     """The held-out R² of the target-aware search and of kernel quadrature."""
     return held_out.pooled_r2(
         units, held_out.estimates(units, seed, partial(learned_protocols, budget=budget))
@@ -83,7 +83,7 @@ def _by_rival(contrasts: Array) -> dict[str, list[float]]:
 
 
 def _against_rivals(
-    units: Units, seed: int, few: Callable[[Units], Units] = lambda training: training
+    units: Binned, seed: int, few: Callable[[Binned], Binned] = lambda training: training
 ) -> Array:
     """In each fold, choose the bins on `few` of the training subjects, and fit the predictor on all."""
     even = held_out.even(GRID, BUDGET)
@@ -93,13 +93,13 @@ def _against_rivals(
     return _contrasts(*held_out.pooled_r2(units, estimated))
 
 
-def _on_subsample(units: Units, index: int) -> Array:
+def _on_subsample(units: Binned, index: int) -> Array:
     return _against_rivals(
         units.sample(0.8, np.random.default_rng(_SUBSAMPLE_SEED * index)), FOLD_SEED + index
     )
 
 
-def _sweep(units: Units, settings: RunSettings, on_all: Array) -> tuple[list[Row], Panel]:
+def _sweep(units: Binned, settings: RunSettings, on_all: Array) -> tuple[list[Row], Panel]:
     work, tasks = (
         partial(_chosen_on_few, units, settings.seed),
         list(product(SWEEP_SIZES, range(SWEEP_SUBSAMPLES))),
@@ -124,7 +124,7 @@ def _sweep(units: Units, settings: RunSettings, on_all: Array) -> tuple[list[Row
     return rows, Panel("REM, N = 16, by selection size", "subjects", "difference in R²", x, series)
 
 
-def _chosen_on_few(units: Units, seed: int, task: tuple[int, int]) -> Array:
+def _chosen_on_few(units: Binned, seed: int, task: tuple[int, int]) -> Array:
     source = generator(seed, _SWEEP_STREAM, *task)
     return _against_rivals(
         units, FOLD_SEED, lambda training: training.sample(task[0] / _TRAINING_SUBJECTS, source)
@@ -146,12 +146,14 @@ def _overlaps(pool: Nights, settings: RunSettings, seeds: list[int]) -> list[Row
 def _sensitivity(pool: Nights, seed: int) -> list[float]:
     folds = pool.units().folds(seed)
 
-    def fit(floor: float = 1.0, by_subject: bool = True) -> list[Moments]:
+    def fit(floor: float = 1.0, by_subject: bool = True) -> list[TrainingMoments]:
         """For each stage, and within it each fold."""
         stages = (pool.units(stage, by_subject) for stage in STAGES)
-        return [Moments.of(units.take(folds != fold), floor) for units in stages for fold in range(FOLDS)]
+        return [
+            TrainingMoments.of(units.take(folds != fold), floor) for units in stages for fold in range(FOLDS)
+        ]
 
-    def forward(fits: list[Moments]) -> list[Bins]:
+    def forward(fits: list[TrainingMoments]) -> list[Bins]:
         return [one.best(BUDGET, swaps=0) for one in fits]
 
     fits = {floor: fit(floor) for floor in _FLOORS}

@@ -13,7 +13,7 @@ from python_calamine import CalamineError
 import obsval
 from obsval._paper.sources import TRIMMED_NIGHTS
 from obsval._paper.tolerances import Array
-from obsval._paper.units import Units
+from obsval._paper.units import Binned
 
 STAGES = {"REM": "state:REM,R", "N3": "state:N3", "wake": "state:W"}
 TARGET = "state:1"  # of the pilots made here, whose signal is one stage's indicator
@@ -44,7 +44,7 @@ class Nights:
     def take(self, chosen: Array) -> "Nights":
         return Nights(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
-    def units(self, stage: str = "REM", by_subject: bool = True) -> Units:
+    def units(self, stage: str = "REM", by_subject: bool = True) -> Binned:
         index, (_, own, sizes) = (
             list(STAGES).index(stage),
             np.unique(self.subject, return_inverse=True, return_counts=True),
@@ -52,7 +52,7 @@ class Nights:
         ones = np.ones(len(self.name))
         design = np.column_stack([ones, self.study == "ST", self.hours, self.treated])
         weights = 1 / sizes[own] if by_subject else ones
-        return Units(
+        return Binned(
             self.indicators[:, index], self.shares[:, index], design, self.subject, self.study, weights
         )
 

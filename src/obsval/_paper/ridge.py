@@ -3,13 +3,13 @@
 import numpy as np
 
 from obsval._paper.tolerances import Array
-from obsval._paper.units import Units
+from obsval._paper.units import Binned
 
 _PENALTIES = np.logspace(-6, 2, 25)
 _INNER_FOLDS, _INNER_SEED = 3, 1009
 
 
-def predict(training: Units, new: Units, bins: list[int], outer_fold: int) -> Array:
+def predict(training: Binned, new: Binned, bins: list[int], outer_fold: int) -> Array:
     """Estimates for the new units from these bins, with the penalty that is best on inner folds."""
     subjects, own = np.unique(training.subjects, return_inverse=True)
     order = np.random.default_rng(_INNER_SEED * outer_fold).permutation(len(subjects))
@@ -20,7 +20,7 @@ def predict(training: Units, new: Units, bins: list[int], outer_fold: int) -> Ar
     return paths(training, new, bins, _PENALTIES[[errors.argmin()]])[0]
 
 
-def paths(training: Units, new: Units, bins: list[int], penalties: Array) -> Array:
+def paths(training: Binned, new: Binned, bins: list[int], penalties: Array) -> Array:
     """Shape (penalties, new units). The penalty is on the summed error, with weights of mean one."""
     weights, readings = training.weights / training.weights.mean(), training.readings[:, bins]
     spread = np.sqrt(weights @ (readings - weights @ readings / len(weights)) ** 2 / len(weights))

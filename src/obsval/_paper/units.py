@@ -12,7 +12,7 @@ FOLDS = 5
 
 
 @dataclass(frozen=True)
-class Units:
+class Binned:
     """Each field has a row for each record."""
 
     readings: Array  # (m, p)
@@ -22,8 +22,8 @@ class Units:
     strata: Array
     weights: Array
 
-    def take(self, chosen: Array) -> "Units":
-        return Units(*(values[chosen] for values in vars(self).values()))
+    def take(self, chosen: Array) -> "Binned":
+        return Binned(*(values[chosen] for values in vars(self).values()))
 
     def regress(self, values: Array) -> tuple[Array, Array]:
         """The weighted slopes of each column on the design, and the residuals."""
@@ -44,7 +44,7 @@ class Units:
                 folds[np.isin(self.subjects, chunk)] = fold
         return folds
 
-    def sample(self, share: float, source: np.random.Generator) -> "Units":
+    def sample(self, share: float, source: np.random.Generator) -> "Binned":
         """All records of this share of each stratum's subjects."""
         drawn = [subjects[: round(share * len(subjects))] for subjects in self.shuffled(source)]
         return self.take(np.isin(self.subjects, np.concatenate(drawn)))

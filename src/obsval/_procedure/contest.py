@@ -9,6 +9,7 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._model import Action, Floats, Grid, Protocol, Worth, error_variances, joint
 from obsval._options.analysis import SearchOptions
+from obsval._procedure.device import Blur, width_of
 from obsval._search.constraints import Chosen
 from obsval._search.run import Found, search
 from obsval._search.space import Space
@@ -17,7 +18,6 @@ SEARCHED = "searched"
 
 
 Actions = tuple[Action, ...]
-Blur = dict[float, float]  # by a window's width, the variance by which it departs from what its row reads
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,11 +141,6 @@ class Contest:
             time_limit=rules.time_limit,
             starts=starts,
         )
-
-
-def width_of(grid: Grid, window: Action) -> float:
-    start, end = grid.extent(window)
-    return float(f"{end - start:.6g}")
 
 
 def space_protocol(space: Space, chosen: Chosen, name: str = SEARCHED) -> Protocol:

@@ -12,13 +12,20 @@ from obsval._calibration.sample import Sample
 from obsval._model import Action, Floats, Grid, Indices, Records, Target, error_variances
 from obsval._pilot.pilot import Pilot
 from obsval._pilot.weights import Weights
-from obsval._procedure.contest import Blur, width_of
 from obsval._procedure.tape import Tape, pooled, summary_of
 from obsval._resampling.parallel import generator
 
 _NOISE_STREAM = 1
 _HALF = 0.5  # of a window must have been observed
 _BLUR_EXAMPLES = 6
+
+
+Blur = dict[float, float]  # by a window's width, the variance by which it departs from what its row reads
+
+
+def width_of(grid: Grid, window: Action) -> float:
+    start, end = grid.extent(window)
+    return float(f"{end - start:.6g}")
 
 
 def read_rows(values: Floats, rows: Floats, least: float = _HALF) -> Floats:

@@ -6,9 +6,9 @@ from typing import NamedTuple, TypeVar, cast
 
 import numpy as np
 
-from obsval._calibration.channels import Likening
 from obsval._calibration.finish import Finish
 from obsval._calibration.intervals import Margins
+from obsval._calibration.likening import Likening
 from obsval._calibration.predictor import Predictor
 from obsval._files import PathLike, write_text
 from obsval._model import Action, Average, Floats, Grid, Mask, Mean, Protocol, Target

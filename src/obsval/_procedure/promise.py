@@ -1,9 +1,9 @@
 """What a saved protocol remembers of its pilot: the scores that it promised, and what its readings were like."""
 
 from dataclasses import dataclass
+from statistics import NormalDist
 
 import numpy as np
-from scipy.special import ndtri
 
 from obsval._calibration.sample import observed_mean
 from obsval._model import Floats, Indices
@@ -57,7 +57,9 @@ class Likeness:
         # A few groups that happen to agree must not pass for precise ones.
         error = np.hypot(self.error, np.maximum(new.error, self.sd / np.sqrt(np.maximum(seen, 1))))
         shift = np.abs(new.mean - self.mean)
-        is_clear = (seen >= _FEWEST_GROUPS) & (shift > ndtri(1 - _LEVEL / 2 / len(shift)) * error)
+        is_clear = (seen >= _FEWEST_GROUPS) & (
+            shift > NormalDist().inv_cdf(1 - _LEVEL / 2 / len(shift)) * error
+        )
         is_clear &= shift > _MATERIAL * self.sd + 1e-9 * np.abs(self.mean[:count]).max()
         if not is_clear.any():
             return None

@@ -12,9 +12,9 @@ import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from obsval import __version__
-from obsval._calibration.channels import Likening
 from obsval._calibration.finish import Finish
 from obsval._calibration.intervals import Margins
+from obsval._calibration.likening import Likening
 from obsval._calibration.predictor import Member, Predictor, Specialist
 from obsval._calibration.simulating import Curves, Examples
 from obsval._calibration.warp import Warp

@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import stdtr, stdtrit
+import scipy  # its submodules load on first use, which keeps predict quick to start
 
 from obsval._model import Floats, Indices, Mask
 from obsval._resampling.agreement import (
@@ -31,13 +31,13 @@ class Estimate:
 
     @property
     def margin(self) -> float:
-        return float(stdtrit(self.freedom, _UPPER) * self.error)
+        return float(scipy.special.stdtrit(self.freedom, _UPPER) * self.error)
 
     @property
     def p_value(self) -> float:
         if not self.error > 0:
             return 1.0
-        return float(2 * stdtr(self.freedom, -abs(self.value) / self.error))
+        return float(2 * scipy.special.stdtr(self.freedom, -abs(self.value) / self.error))
 
 
 @dataclass(frozen=True, eq=False)
