@@ -261,3 +261,92 @@ def test_identify_says_why_it_takes_no_channels():
             realised="even:2",
             alternative="even:3",
         )
+
+
+def days(units=120):
+    table = pd.DataFrame(draw(units)[:, :, 0], columns=NAMES)
+    return table.assign(date=pd.date_range("2024-01-01", periods=units))[["date", *NAMES]]
+
+
+@pytest.mark.parametrize(
+    "target", ["above:10", "between:9:11", "max", "logistic:2:10", "any:above:10.5", "auc"]
+)
+def test_reading_everything_gives_a_network_its_target(target):
+    everything = "at:" + ",".join(f"{name}@{time}" for name in NAMES for time in range(SIZE))
+    found = obsval.compare(
+        in_columns(draw(60)), **LONG, place_columns="A,B,C", target=target, protocols=everything, splits=1
+    ).protocols[0]
+    assert found.plain.r2 == pytest.approx(1) and min(found.model_value, found.held_out.r2) > 0.99
+
+
+def test_the_plain_estimate_averages_the_places_of_a_moment_first():
+    values = draw(40)
+    result = obsval.compare(
+        in_columns(values), **LONG, place_columns="A,B,C", target="max", protocols="at:A@1,B@1,C@4", splits=1
+    )
+    expected = np.maximum(values[:, :2, 1].mean(axis=1), values[:, 2, 4])
+    np.testing.assert_allclose(result.protocols[0].plain.estimates[0], expected)
+
+
+@pytest.mark.parametrize(("source", "readings"), [(days, 2), (lambda: in_columns(draw(40)), 5)])
+def test_the_yardstick_of_a_design_can_be_compared(source, readings):
+    options = {"place_columns": "A,B,C", "target": "mean", "splits": 1} | ({} if source is days else LONG)
+    name = f"spread:{readings}"
+    designed = obsval.design(source(), **options, readings=readings)[name]
+    assert set(obsval.compare(source(), **options, protocols=name)[name].actions) == set(designed.actions)
+
+
+def test_the_dates_of_a_table_of_places_may_be_in_any_column(tmp_path):
+    table = days()
+    for other, index in (
+        (table[[*NAMES, "date"]], False),
+        (table, True),
+        (table.assign(y=1)[["y", *table]], False),
+    ):
+        other.to_csv(tmp_path / "days.csv", index=index)
+        pilot = obsval.read(tmp_path / "days.csv", place_columns="A,B,C")
+        assert pilot.units[:2] == ("2024-01-01", "2024-01-02") and pilot.cohort.is_one_series
+    named = table.assign(who=[f"p{number}" for number in range(120)])[["who", *table]]
+    assert obsval.read(named, place_columns="A,B,C").units[0] == "p0"
+
+
+def test_new_data_that_lack_a_place_or_add_one():
+    result = obsval.compare(days(), place_columns="A,B,C", target="mean", protocols="at:A,B", splits=1)
+    with pytest.raises(obsval.InputError, match='no values of "C"'):
+        obsval.check(result, days().drop(columns="C"))
+    notes = " ".join(obsval.predict(result, days().drop(columns="B")).notes)
+    assert 'no values of "B"' in notes and "within" not in notes
+    assert not obsval.predict(result, days().drop(columns="C")).notes
+    assert "did not have D" in obsval.predict(result, days().assign(D=1.0), place_columns="A,B,C,D").notes[0]
+    with pytest.raises(obsval.InputError, match="reads A, B, C, and these data hold none"):
+        obsval.predict(result, days().assign(D=1.0, E=2.0), place_columns="D,E")
+
+
+def test_a_place_with_too_little_record_is_named_and_left_out_of_the_mean():
+    values = draw(30)
+    values[0, 1, 1:] = values[1, 2] = np.nan
+    options = {**LONG, "place_columns": "A,B,C", "target": "mean"}
+    strict, lenient = (
+        obsval.inspect(in_columns(values), **options),
+        obsval.inspect(in_columns(values), **options, min_coverage=0.5),
+    )
+    assert len(strict.targets) == 28 and "too little record at B; a lower `min_coverage=`" in strict.notes[-1]
+    assert lenient.targets[:2] == pytest.approx([values[0, [0, 2]].mean(), values[1, :2].mean()])
+    assert "In 2 of 30 units, a place has too little record (B in 1, C in 1)" in lenient.notes[-1]
+
+
+@pytest.mark.parametrize("grid", [{}, {"grid": 3, "reading": "bin"}])
+def test_gaps_in_the_signal_alongside_of_new_units_are_told(grid):
+    table = in_columns(draw(60))
+    result = obsval.compare(
+        table, **LONG, **grid, value="A", alongside="B", target="mean", protocols="even:1"
+    )
+    whole, cut, beside, none = (
+        obsval.predict(result, table.assign(B=table.B.where(kept)))
+        for kept in (table.t >= 0, table.t < 4, (table.t < 2) | (table.t > 3), table.t < 0)
+    )
+    assert not whole.notes and "B is missing for up to 33% of the period" in " ".join(cut.notes)
+    assert "B is missing at the time of a reading" in " ".join(beside.notes)
+    assert 'no values of "B"' in " ".join(none.notes)
+    widths = [one.predictions[0].high - one.predictions[0].low for one in (whole, beside, none)]
+    assert widths == sorted(set(widths))

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -131,7 +133,10 @@ def test_agreement_figures_follow_from_the_estimates():
 
 @pytest.mark.parametrize("needed", [1, 2, 7, 10, 11, 57, 128])
 def test_the_fewest_readings_against_counting(needed):
-    assert fewest(lambda count: count / needed - 1, 1, None) == needed
+    smallest = SimpleNamespace(
+        fixed=[SimpleNamespace(actions=[0])], space=SimpleNamespace(actions=range(200))
+    )
+    assert fewest(lambda count: (count / 200, needed / 200), smallest, None) == needed
 
 
 def test_reach_on_a_model_and_on_its_pilot():

@@ -117,7 +117,8 @@ def calibrate(sample: Sample, settings: Settings) -> Calibration:
 def _with_subgroups(sample: Sample, settings: Settings) -> Calibration:
     if isinstance(settings.target, Average):
         settings = replace(
-            settings, target=replace(settings.target, function=_within_range(settings.g, sample.values))
+            settings,
+            target=replace(settings.target, function=_within_range(settings.target.function, sample.values)),
         )
     pooled, parts = _calibrate(sample, settings), []
     if settings.estimator.refines and settings.learner.blends:

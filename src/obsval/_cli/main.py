@@ -2,6 +2,7 @@
 
 import gc
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
@@ -20,6 +21,11 @@ from obsval._options import requests
 
 _SAVE = Writes("save", "save", "Save the recommended protocol with its predictor.")
 _CSV = Writes("csv", "to_csv", "Also write the estimates to this CSV file.")
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(with_flags(record.getMessage()))
 
 
 def build_app() -> App:
@@ -76,6 +82,7 @@ def main() -> None:
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     # Imports make many objects and no garbage; sweeping them again and again takes a tenth of a short command.
     gc.set_threshold(50_000)
+    logging.getLogger("obsval").addHandler(_Notices())
     status = run(sys.argv[1:])
     try:
         sys.stdout.flush()

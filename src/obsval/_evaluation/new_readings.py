@@ -15,7 +15,7 @@ from obsval._options.reading import ReadOptions
 from obsval._pilot.new_units import read_new
 from obsval._pilot.pilot import Pilot
 from obsval._procedure.covariates import encode
-from obsval._procedure.device import Device
+from obsval._procedure.device import Device, read_rows
 from obsval._procedure.devices import device_on
 from obsval._procedure.fitted import FittedProtocol, Taken
 from obsval._procedure.promise import Promise
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 # How far beyond the pilot's range a value may lie without remark, as a share of that range.
 _SLACK = 0.05
+_GAPS_ALONGSIDE = 0.05  # of the period
 _SLOWER = 6  # times the pilot's step, for which one new sample may stand
 _OFF_TIME = 0.25  # of the gap to the next planned time
 
@@ -110,7 +111,9 @@ def take(
             f"In {_some(fitted.paid(is_partial))}, a window was observed for under half its length, and what is "
             f"there counts as its average. {widened} If one value stands for longer, pass `step=`."
         )
-    notes += _off_time(units, fitted)
+    notes += [*_off_time(units, fitted), *_absent(units, fitted)]
+    if (is_alone := _without_alongside(readings, fitted)).any():
+        is_partial[:, : is_alone.shape[1]] |= is_alone
     return Taken(
         readings, device.plain(readings, ids, actions), covariates, is_partial, device.worn(ids, actions)
     ), [
@@ -171,6 +174,37 @@ def _off_time(units: Pilot, fitted: FittedProtocol) -> Iterator[str]:
             )
 
 
+def _absent(units: Pilot, fitted: FittedProtocol) -> Iterator[str]:
+    for name in dict.fromkeys(one.place for one in fitted.numbers):
+        if name is not None and not len(units.parts[name].cohort.records.time):
+            yield f'These data hold no values of "{name}", which the protocol reads. Check its name.'
+
+
+def _without_alongside(taken: Floats, fitted: FittedProtocol) -> Mask:
+    """Which of the protocol's own readings were taken while the first signal alongside was not."""
+    grid, paid = fitted.timeline.grid, fitted.paid(taken)
+    if not grid.channels.alongside:
+        return np.zeros(paid.shape, dtype=bool)
+    rows = grid.rows(fitted.numbers[: paid.shape[1]]).reshape(paid.shape[1], -1, grid.size).sum(axis=1)
+    return ~np.isnan(paid) & np.isnan(read_rows(taken[:, paid.shape[1] :][:, : grid.size], rows))
+
+
+def _about_alongside(taken: Floats, fitted: FittedProtocol) -> Iterator[str]:
+    names, free = fitted.timeline.grid.channels.alongside, np.isnan(taken[:, fitted.paid(taken).shape[1] :])
+    for name, gaps in zip(names, np.split(free, len(names), axis=1) if names else (), strict=True):
+        shares = gaps.mean(axis=1, keepdims=True)
+        if (lacks := shares > _GAPS_ALONGSIDE).any():
+            yield (
+                f"In {_some(lacks)}, {name} is missing for up to {shares.max():.0%} of the period. If that part is "
+                "unlike the rest, the estimate may be off by more than its interval allows."
+            )
+    if (is_alone := _without_alongside(taken, fitted)).any():
+        yield (
+            f"In {_some(is_alone)}, {names[0]} is missing at the time of a reading, which then says less. The interval "
+            "is as wide as if that reading had been missed."
+        )
+
+
 def _take_nearest(taken: Floats, values: Floats, fitted: FittedProtocol, within: str) -> Mask:
     """Fill missed point readings in place, using no reading twice; return which."""
     grid, actions = fitted.timeline.grid, fitted.numbers
@@ -189,18 +223,12 @@ def _take_nearest(taken: Floats, values: Floats, fitted: FittedProtocol, within:
 
 def _cautions(taken: Floats, covariates: Floats, fitted: FittedProtocol) -> Iterator[str]:
     missed = np.isnan(fitted.paid(taken))
-    if (free := np.isnan(taken[:, missed.shape[1] :])).size and (
-        lacks := free.mean(axis=1, keepdims=True) > 0.9
-    ).any():
-        yield (
-            f"In {_some(lacks)}, {' and '.join(fitted.timeline.grid.channels.alongside)} is missing, so the interval is "
-            "wider."
-        )
+    yield from _about_alongside(taken, fitted)
     if missed.any():
-        yield (
-            f"In {_some(missed)}, a reading was missed, so the interval is wider. If it was only early or late, "
-            f"pass `within=`, such as `within={fitted.timeline.axis.duration_label(fitted.timeline.grid.length / 48)!r}`."
-        )
+        grid, axis = fitted.timeline.grid, fitted.timeline.axis
+        yield f"In {_some(missed)}, a reading was missed, so the interval is wider." + (
+            f" If it was only early or late, pass `within=`, such as `within={axis.duration_label(grid.length / 48)!r}`."
+        ) * (grid.size > 1)
     if (unread := missed.sum(axis=1, keepdims=True) == missed.shape[1]).any():
         yield f"In {_some(unread)}, every reading was missed: the estimate is only what is usual in the pilot."
     if np.isnan(covariates).any():

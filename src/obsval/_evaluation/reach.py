@@ -1,6 +1,7 @@
 """The fewest readings that reach an R², or come within an error."""
 
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from obsval._evaluation.basis import Modelled
 from obsval._options.values import Amount
 from obsval._procedure.contest import Contest, Entry
 from obsval._resampling.agreement import HeldOut
+from obsval._resampling.pace import Pace
 from obsval._resampling.parallel import run_all
 from obsval._results.comparison import CurvePoint, Reach
 
@@ -20,6 +22,9 @@ if TYPE_CHECKING:
     from obsval._evaluation.study import Study, Trial
 
 MOST_READINGS = 128
+MOST_COUNTS = 26  # that are tried on the way
+_SETTING_UP = 4  # the work that any count takes, in readings
+_WAY_OUT = "It looks to need many readings. Ask for less, or try one number with `readings=`."
 # Counts beyond the answer, as multiples of it, that show what more readings would bring.
 _BEYOND = (1.25, 1.5, 2.0)
 
@@ -58,20 +63,23 @@ class Goal:
         return self.as_r2(scores.r2, scores.rmse, scores.relative_rmse, is_share)
 
 
-def fewest(score: Callable[[int], float | None], first: int, goal: Goal) -> int:
-    """The smallest count whose R² is ahead of what the goal needs, by growing steps and then bisection.
+def fewest(score: Callable[[int], tuple[float, float] | None], smallest: Contest, goal: Goal) -> int:
+    """The smallest count whose R² is what the goal needs, by growing steps and then bisection.
 
-    `score` gives that lead, or None for a count that is too large to be feasible.
+    `score` gives that R² and the one needed, or None for a count that is too large to be feasible.
     """
+    assert smallest.space is not None
     scores: dict[int, float] = {}
-    low, high, count = first - 1, MOST_READINGS + 1, first
+    first, most = len(smallest.fixed[0].actions), min(len(smallest.space.actions), MOST_READINGS)
+    low, high, count, pace = first - 1, MOST_READINGS + 1, first, Pace("Reaching this goal", _WAY_OUT)
     while low + 1 < high:
-        value = score(count)
-        if value is not None:
-            scores[count] = value
-        low, high = (count, high) if value is not None and value < 0 else (low, count)
-        growing = high > MOST_READINGS
-        count = min(count + max(1, count // 3), MOST_READINGS) if growing else (low + high) // 2
+        began, found = time.monotonic(), score(count)
+        if found is not None:
+            scores[count] = found[0] - found[1]
+        low, high = (count, high) if scores.get(count, 0) < 0 else (low, count)
+        if found is not None and high > MOST_READINGS:
+            pace.foresee((time.monotonic() - began) * _work_ahead(count, *found, most))
+        count = _after(count) if high > MOST_READINGS else (low + high) // 2
     if high not in scores:
         best = max(scores, key=scores.__getitem__)
         raise InputError(
@@ -82,6 +90,23 @@ def fewest(score: Callable[[int], float | None], first: int, goal: Goal) -> int:
     return high
 
 
+def _after(count: int) -> int:
+    return min(count + max(1, count // 3), MOST_READINGS)
+
+
+def _work_ahead(count: int, r2: float, needed: float, most: int) -> float:
+    """As a multiple of the work on this count, if the squared error falls as 1/count and the work grows with it."""
+    likely, work, tried = min(count * (1 - r2) / max(1 - needed, 1e-9), most), 0.0, count
+    while tried < likely:
+        tried = _after(tried)
+        work += (_SETTING_UP + tried) / (_SETTING_UP + count)
+    return work
+
+
+def _furthest_behind(scores: Iterable[tuple[float, float]]) -> tuple[float, float]:
+    return min(scores, key=lambda pair: pair[0] - pair[1])
+
+
 def reach_on_model(basis: Modelled, smallest: Contest, goal: Goal) -> tuple[list[Entry], Reach, Curve]:
     objectives, needs = basis.objectives, []
     for target in basis.targets:
@@ -89,13 +114,15 @@ def reach_on_model(basis: Modelled, smallest: Contest, goal: Goal) -> tuple[list
         needs.append(goal.as_r2(0.0, sd, sd / mean if mean > 0 else None, target.is_share))
     tried: dict[int, list[Entry]] = {}
 
-    def score(count: int) -> float | None:
+    def score(count: int) -> tuple[float, float] | None:
         if (sized := smallest.resized(count)) is None:
             return None
         tried[count] = sized.entries(objectives)
-        return float(np.min(np.subtract(max(tried[count], key=lambda entry: entry.value).values, needs)))
+        return _furthest_behind(
+            zip(max(tried[count], key=lambda entry: entry.value).values, needs, strict=True)
+        )
 
-    needed = fewest(score, len(smallest.fixed[0].actions), goal)
+    needed = fewest(score, smallest, goal)
     curve = (CurvePoint(count, max(entry.value for entry in tried[count]), None) for count in sorted(tried))
     surely = needed if basis.scattered is None else None
     return (
@@ -121,18 +148,20 @@ def reach_on_pilot(study: "Study", smallest: Contest, goal: Goal) -> tuple["Tria
         ]
         return [(one, goal.needs(one, aim.is_share)) for aim, one in zip(study.aims, found, strict=True)]
 
-    def score(count: int) -> float | None:
+    def score(count: int) -> tuple[float, float] | None:
         if (sized := smallest.resized(count)) is None:
             return None
         tried[count] = tried.get(count) or study.run(sized, folds)
-        return min(one.r2 - needs for one, needs in scores(count))
+        return _furthest_behind((one.r2, needs) for one, needs in scores(count))
 
-    needed = fewest(score, len(smallest.fixed[0].actions), goal)
+    needed = fewest(score, smallest, goal)
     for factor in _BEYOND:
         score(int(np.ceil(factor * needed)))
     trials = dict(sorted(tried.items()))
     if goal.is_error:  # a relative error is noisy, so a lucky dip must not count
-        short = max((count for count in trials if (score(count) or 0) < 0), default=0)
+        short = max(
+            (count for count in trials if any(one.r2 < needs for one, needs in scores(count))), default=0
+        )
         needed = next((count for count in trials if count > short), needed)
     curve = tuple(
         CurvePoint(count, one.selection.entries[one.selection.choice].values[0], scores(count)[0][0])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import combinations
 from typing import Any
@@ -46,6 +47,7 @@ def resolve_space(study: Study, contest: Contest) -> tuple[Resolution, list[Prot
     space, objective = contest.space, study.first.calibration.worth
     assert space is not None
     spaces = space.families() | {"fine times": space}
+    contest = replace(contest, repeats=2 * len(spaces) * (1 + study.options.resamples))
     random = generator(study.options.seed, _FAMILY_STREAM)
     with one_thread():
         found = [contest.search(objective, family) for family in spaces.values()]
@@ -98,7 +100,15 @@ def _bootstrap(study: Study, measure: Callable[[Worth], Any]) -> tuple[list[Any]
         options.seed,
     )
     draws = [
-        one for one in run_all(work, range(options.resamples), jobs=options.jobs, label="Resampling") if one
+        one
+        for one in run_all(
+            work,
+            range(options.resamples),
+            jobs=options.jobs,
+            label="Resampling",
+            way_out="Fewer `resamples=` are quicker.",
+        )
+        if one
     ]
     if len(draws) < _LEVEL * options.resamples:
         raise InputError("The target varies in too few subjects for a bootstrap. Leave out `resamples=`.")

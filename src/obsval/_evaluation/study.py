@@ -193,7 +193,9 @@ class Study:
         return self.procedure(contest).fit([aim.calibration for aim in self.aims])
 
     def run(self, contest: Contest, folds: list[Fold] | None = None) -> Trial:
-        selection, folds = self.fit(contest), folds or self.folds
+        folds = folds or self.folds
+        contest = contest.repeated(1 + len(folds))
+        selection = self.fit(contest)
         outcomes = cross_validate(
             self.procedure(contest), [aim.sample for aim in self.aims], folds, self.options.jobs
         )

@@ -1,6 +1,7 @@
 """Which units of a pilot have a target, and whether that target is worth predicting."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -52,6 +53,11 @@ def with_targets(
         reasons[np.isnan(truth)] = (
             f"no {target.name}: too much of its record is missing, or the figure is not defined"
         )
+        for at, places in enumerate(pilot.lacking_places(target)):
+            if places and np.isnan(truth[at]):
+                reasons[at] = (
+                    f"too little record at {', '.join(places[:5])}; a lower `min_coverage=` admits it"
+                )
     if pilot.cohort.outcome is None:
         reasons[pilot.handfuls] = "a handful of readings, which give no target"
     kept = reasons == ""
@@ -66,7 +72,17 @@ def with_targets(
         raise InputError(
             f"Too few units: the pilot has {len(pilot.units)}, and this needs at least {fewest}. {fix}"
         )
-    return pilot, [truth[kept] for truth in truths]
+    notes = [note for target in targets for note in _about_lacking(pilot.lacking_places(target))]
+    return replace(pilot, notes=(*pilot.notes, *dict.fromkeys(notes))), [truth[kept] for truth in truths]
+
+
+def _about_lacking(lacking: list[list[str]]) -> Iterator[str]:
+    if counts := Counter(place for places in lacking for place in places):
+        named = ", ".join(f"{place} in {count:,}" for place, count in counts.most_common(5))
+        yield (
+            f"In {sum(map(bool, lacking)):,} of {len(lacking):,} units, a place has too little record ({named}), so "
+            "the target is of the other places."
+        )
 
 
 def _without(pilot: Pilot, reasons: np.ndarray, which: str) -> Pilot:

@@ -52,7 +52,11 @@ def narrowest(
     candidates = _distinct(question, alternative, rows, np.ones(len(rows)), copies=1)
     additions = [rows[:0], *(rows[[index]] for index in candidates)]
     before, *widths = run_all(
-        partial(_width, question, alternative), additions, jobs=jobs, label="Extra readings"
+        partial(_width, question, alternative),
+        additions,
+        jobs=jobs,
+        label="Trying extra readings",
+        way_out="Leave out `extra_reading=`, or use a coarser `grid=`.",
     )
     # A quick search can miss an end, so the leaders are searched in full.
     leaders = [candidates[place] for place in np.argsort(np.round(widths, 5), kind="stable")[:3]]

@@ -6,7 +6,7 @@ from obsval._model.averages import Function, Logistic, Mean, State, Step, Thresh
 from obsval._model.channels import Channels
 from obsval._model.detection import Detection
 from obsval._model.figures import Event, Extreme, Quantile, RecordFunction, Spread, WindowExtreme
-from obsval._model.grid import MAX_GRID, Grid, block_indices, check_size, even_indices
+from obsval._model.grid import MAX_GRID, Grid, block_indices, check_size, even_indices, turns
 from obsval._model.joint import Joint, Worth, joint
 from obsval._model.marginals import Affine, Marginals
 from obsval._model.objective import REDUNDANT, Objective, reciprocal, split_covariance, whitener

@@ -160,3 +160,8 @@ def even_indices(count: int, size: int) -> Indices:
 def block_indices(count: int, size: int) -> Indices:
     """`count` adjacent indices in the centre."""
     return (size - count) // 2 + np.arange(count)
+
+
+def turns(count: int, places: int) -> Indices:
+    """The place of each of `count` readings that are spread over all places."""
+    return even_indices(count, places) if count < places else np.arange(count) % places

@@ -87,6 +87,8 @@ class Target(ABC):
 
     def plain(self, times: Floats, readings: Floats, widths: Floats | None = None) -> Floats:
         """The plain estimate (m,) from readings (m, d) with NaN where missed. Windows count by their widths."""
+        if self.scope.is_network:
+            times, readings, widths = _over_places(times, readings, widths)
         grid, order = self.scope.grid, np.argsort(times, kind="stable")
         unit, column = np.nonzero(~np.isnan(readings[:, order]))
         at = order[column]
@@ -114,6 +116,17 @@ class Target(ABC):
     def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
         """What Θ cannot pass, given the plain estimate from exact readings and whether the signal is never negative."""
         return (0.0, 1.0) if self.is_share else (0.0 if is_positive else -np.inf, np.inf)
+
+
+def _over_places(
+    times: Floats, readings: Floats, widths: Floats | None
+) -> tuple[Floats, Floats, Floats | None]:
+    """The readings of one moment as their mean, which is the signal that a network's target is of."""
+    moments, firsts = np.unique(times, return_index=True)
+    belongs = (times[:, None] == moments).astype(float)
+    counts = ~np.isnan(readings) @ belongs
+    means = np.nan_to_num(readings) @ belongs / np.where(counts, counts, np.nan)
+    return moments, means, None if widths is None else widths[firsts]
 
 
 @dataclass(frozen=True, eq=False)

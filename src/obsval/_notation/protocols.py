@@ -58,7 +58,9 @@ class Timeline:
             self.grid.channels.places,
         )
         # A template goes from place to place.
-        return [replace(one, place=place) for one, place in zip(actions, cycle(places or [None]))]
+        return [
+            replace(one, place=one.place or place) for one, place in zip(actions, cycle(places or [None]))
+        ]
 
     def parse_action(self, item: "Action | Time") -> Action:
         """A point `08:00` or a window `08:00..09:00`; a suffix such as `x3` repeats the reading."""

@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import Action, Grid, block_indices, even_indices
+from obsval._model import Action, Grid, block_indices, even_indices, turns
 from obsval._notation.numbers import parse_count
 from obsval._notation.times import TimeAxis
 
@@ -56,6 +57,17 @@ def _even(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
     return [grid.point(index) for index in even_indices(_count(text, where, grid), grid.size)]
 
 
+def _spread(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
+    """spread:4, even spacing that is spread over the places too."""
+    places, count = grid.channels.places, parse_count(text, where)
+    if not 0 < count <= grid.size * len(places):
+        raise InputError(
+            f"{where[0].upper()}{where[1:]} needs a source with places, and no more readings than they have."
+        )
+    pairs = zip(even_indices(count, grid.size), turns(count, len(places)), strict=True)
+    return [replace(grid.point(index), place=places[turn]) for index, turn in pairs]
+
+
 def _block(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
     """block:4, four adjacent readings in the centre; block:2h, as many as last 2 hours."""
     if text.lstrip("+-").isdigit():
@@ -94,6 +106,7 @@ def _every(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
 
 TEMPLATES: dict[str, Callable[[str, str, Grid, TimeAxis], list[Action]]] = {
     "even": _even,
+    "spread": _spread,
     "block": _block,
     "windows": _windows,
     "every": _every,

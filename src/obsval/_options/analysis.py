@@ -153,4 +153,4 @@ class SearchOptions(Options):
     max_swaps: Annotated[int | None, _NOT_NEGATIVE] = None
     """The paper's search: at most this many swaps, from the forward pick alone."""
     time_limit: Annotated[float | None, Must("a number of seconds above 0", lambda x: x > 0)] = None
-    """Stop each search after this many seconds, with the best protocol so far."""
+    """The seconds that all searches together may take, those in the folds too. Each gives its best protocol so far."""

@@ -97,6 +97,7 @@ def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
         {},
         list(pilot.notes),
     )
+    absent: list[str] = []
     for name in channels.names:
         is_free, records = name in channels.alongside, held.get(name.casefold())
         # A signal alongside has a rate of its own.
@@ -113,7 +114,22 @@ def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
             own = on_saved_grid(assemble(alone, layout, [], setup, dense and not is_free), setup, False)
         elif not pilot.is_new:
             raise InputError(f'"{name}" holds no values. Leave it out, with `where=` if it is a place.')
+        elif dense and name in channels.places:
+            raise InputError(
+                f'These data hold no values of "{name}". Whole records need every place of the pilot, or the target '
+                "would be another."
+            )
+        else:
+            absent.append(name)
         parts[name] = _on_units_of(pilot, own, setup, name)
+    if set(absent) >= set(channels.readable):
+        raise InputError(
+            f"The protocol reads {', '.join(channels.readable[:20])}, and these data hold none of them. Use the pilot's "
+            "names."
+        )
+    known = {name.casefold() for name in channels.names}
+    if others := [name for name in source.channels.places if name.casefold() not in known]:
+        notes.append(f"The pilot did not have {', '.join(others[:20])}, so those values are not used.")
     return replace(pilot, parts=parts, notes=tuple(dict.fromkeys(notes)))
 
 

@@ -104,9 +104,11 @@ class Pilot:
     def _of_channels(self, target: Target, mean: Records) -> Floats:
         """`mean` holds the mean over the channels at each time."""
         parts = [part for part, share in zip(self.parts.values(), target.scope.mix, strict=True) if share]
-        least = MIN_COVERAGE if self.setup.layout.min_coverage is None else self.setup.layout.min_coverage
+        counted = self._counted(target)
         if target.form is not None or len(parts) == 1:
-            each = np.array([target.measure(part.weighted, len(self.units)) for part in parts])
+            each = np.where(
+                counted, [target.measure(part.weighted, len(self.units)) for part in parts], np.nan
+            )
             counts = np.sum(~np.isnan(each), axis=0)
             truths = np.nansum(each, axis=0) / np.where(counts, counts, np.nan)
         elif len(mean.time) > 1.5 * max(len(part.cohort.records.time) for part in parts):
@@ -116,9 +118,24 @@ class Pilot:
             )
         else:
             truths = target.measure(mean, len(self.units))
-        return np.where(
-            np.mean([part.cohort.coverage for part in parts], axis=0) >= least - 1e-9, truths, np.nan
-        )
+        return np.where(counted.mean(axis=0) >= self._least_coverage - 1e-9, truths, np.nan)
+
+    @property
+    def _least_coverage(self) -> float:
+        return MIN_COVERAGE if self.setup.layout.min_coverage is None else self.setup.layout.min_coverage
+
+    def _counted(self, target: Target) -> Mask:
+        """Whether each of the target's channels covers enough of each unit, shape (channels, m)."""
+        coverage = np.array([part.cohort.coverage for part in self.parts.values()])[target.scope.mix > 0]
+        return (coverage > 0) & (coverage >= self._least_coverage - 1e-9)
+
+    def lacking_places(self, target: Target) -> list[list[str]]:
+        """For each unit, the places of a network's target that are absent from it, or cover too little of it."""
+        if not target.scope.is_network or self.cohort.outcome is not None:
+            return [[] for _ in self.units]
+        return [
+            np.array(self.timeline.grid.channels.places)[~row].tolist() for row in self._counted(target).T
+        ]
 
     def without_alongside(self) -> "Pilot":
         grid = self.timeline.grid

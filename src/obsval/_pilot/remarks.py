@@ -55,7 +55,7 @@ def step_warnings(source: Source, steps: Steps, is_shared: bool) -> list[str]:
 
 
 def partial_cover(schedule: Schedule, length: float, axis: TimeAxis) -> list[str]:
-    if not schedule.gaps and schedule.lengths.sum() >= 0.95 * length:
+    if schedule.lengths.sum() >= (0.995 if schedule.gaps else 0.95) * length:
         return []
     return [
         f"The sample times, from {axis.label(schedule.times[0])} to {axis.label(schedule.times[-1])}, cover "

@@ -42,6 +42,7 @@ class Contest:
         default_factory=dict
     )  # by name, where any start may be used
     blur: Blur = field(default_factory=dict)
+    repeats: int = 1  # how often the analysis holds it; they share the time limit equally
 
     @classmethod
     def over(cls, space: Space, options: SearchOptions) -> "Contest":
@@ -68,6 +69,9 @@ class Contest:
         yield from (action for protocol in self.fixed for start in self.starts(protocol) for action in start)
         yield from () if self.space is None else self.space.actions
 
+    def repeated(self, times: int) -> "Contest":
+        return replace(self, repeats=self.repeats * times)
+
     def starts(self, protocol: Protocol) -> tuple[Actions, ...]:
         """The protocol at each of its starts, some of them repeated so that every entry has as many."""
         own, most = (
@@ -81,10 +85,11 @@ class Contest:
         entries = [
             Entry(protocol, tuple(self.value(part, protocol) for part in parts)) for protocol in self.fixed
         ]
+        each = self.repeated(len(self._criteria) * (len(parts) + 1 if len(parts) > 1 else 1))
         for name, criterion in self._criteria.items():
             assert self.space is not None
-            alone = [self.search(part, self.space) for part in parts] if len(parts) > 1 else []
-            found = self.search(joint(parts), self.space, criterion, [one.chosen for one in alone])
+            alone = [each.search(part, self.space) for part in parts] if len(parts) > 1 else []
+            found = each.search(joint(parts), self.space, criterion, [one.chosen for one in alone])
             protocol = space_protocol(self.space, found.chosen, name)
             values = tuple(self.value(part, protocol) for part in parts) if alone else (found.value,)
             entries.append(Entry(protocol, values, found, tuple(one.value for one in alone)))
@@ -94,7 +99,11 @@ class Contest:
         """The contest for `count` readings, or None if the constraints allow no such protocol."""
         assert self.space is not None
         with suppress(InputError):
-            return replace(Contest.over(self.space.with_readings(count), self.options), blur=self.blur)
+            return replace(
+                Contest.over(self.space.with_readings(count), self.options),
+                blur=self.blur,
+                repeats=self.repeats,
+            )
         return None
 
     def by_size(self, objective: Worth) -> dict[int, float]:
@@ -105,7 +114,7 @@ class Contest:
             *(max(1, round(size * step / 4)) for step in range(1, 9)),
             *range(1, min(2 * size, 4) + 1),
         }
-        quick = replace(self, options=SearchOptions(time_limit=self.options.time_limit))
+        quick = replace(self, options=SearchOptions(time_limit=self.options.time_limit)).repeated(len(counts))
         return {
             count: quick.search(objective, sized.space).value
             for count in sorted(counts)
@@ -138,8 +147,9 @@ class Contest:
             method=rules.search,
             criterion=criterion,
             max_swaps=rules.max_swaps,
-            time_limit=rules.time_limit,
+            time_limit=rules.time_limit and rules.time_limit / self.repeats,
             starts=starts,
+            repeats=self.repeats,
         )
 
 

@@ -76,7 +76,11 @@ def cross_validate(
 ) -> list[FoldOutcome]:
     """`samples` holds the same units for each of the procedure's tasks."""
     return run_all(
-        partial(_run_fold, procedure, samples), folds, jobs=jobs, label="Scoring on held-out units"
+        partial(_run_fold, procedure, samples),
+        folds,
+        jobs=jobs,
+        label="Scoring on held-out units",
+        way_out="`splits=1` or a coarser `grid=` is quicker.",
     )
 
 

@@ -36,7 +36,7 @@ class Tape:
     @cached_property
     def _stride(self) -> float:
         """Longer than all times, so that unit · stride + time puts all records on one increasing scale."""
-        return 4 * (float(np.abs(self.records.end).max()) + abs(self.grid.start) + self.grid.length)
+        return 4 * (float(np.abs(self.records.end).max(initial=0)) + abs(self.grid.start) + self.grid.length)
 
     @cached_property
     def _keys(self) -> tuple[Floats, Floats]:

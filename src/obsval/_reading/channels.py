@@ -1,7 +1,7 @@
 """A table that holds several signals, places or signals alongside, as one source with records for each."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
 from pathlib import Path
@@ -19,6 +19,7 @@ from obsval._reading.limits import check_limit
 from obsval._reading.samples import facts_of, read_long, require_complete
 from obsval._reading.series import Series, fact_names, is_path, load_series, paths_among, placement
 from obsval._reading.source import Rows, Source
+from obsval._reading.stamps import dates_in_names
 from obsval._reading.tables import find_column, find_columns, has_column, read_table
 from obsval._reading.wide import read_wide
 
@@ -144,7 +145,7 @@ def _wide(
         layout.place and find_column(table, layout.place),
     }
     units = (
-        [one for one in table.columns[:1] if one not in taken]
+        _unit_column(table, taken, layout)
         if layout.unit is None
         else find_columns(table, layout.unit, "unit")
     )
@@ -169,6 +170,23 @@ def _wide(
         codes, names = to_names(own.iloc[:, 0])
         source = replace(source, rows=Rows(given.index, np.array([*names, ""], dtype=object)[codes].tolist()))
     return _on_all_rows(source, part)
+
+
+def _unit_column(table: pd.DataFrame, taken: set[Any], layout: Layout) -> list[str]:
+    """The first column, unless it holds readings, row numbers or repeats, and a later one holds dates."""
+    free = [one for one in table.columns if one not in taken]
+    for column in free:
+        codes, names = to_names(table[column])
+        is_telling = bool(layout.place) or len(names) == np.count_nonzero(codes >= 0)
+        if names and is_telling and dates_in_names(names, layout, [])[1]:
+            return [column]
+        if column == table.columns[0] and is_telling and not _is_row_number(table[column], names):
+            break
+    return [one for one in table.columns[:1] if one in free]
+
+
+def _is_row_number(column: pd.Series, names: Sequence[str]) -> bool:
+    return list(names) in ([str(row + first) for row in range(len(column))] for first in (0, 1))
 
 
 def _on_all_rows(source: Source, part: _Part) -> Source:

@@ -12,6 +12,7 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._resampling import dask_cluster
+from obsval._resampling.pace import Pace
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -45,17 +46,22 @@ def cluster(address: str) -> Iterator[None]:
 
 
 def run_all(
-    work: Callable[[Item], Outcome], items: Sequence[Item], *, jobs: int = 1, label: str
+    work: Callable[[Item], Outcome], items: Sequence[Item], *, jobs: int = 1, label: str, way_out: str = ""
 ) -> list[Outcome]:
-    """`work` of each item, in order. The outcomes are the same for any number of jobs, and on a cluster."""
+    """`work` of each item, in order. The outcomes are the same for any number of jobs, and on a cluster.
+
+    `way_out` tells the user how to shorten the work, should it prove long.
+    """
     if jobs < 1 and jobs != -1:
         raise InputError(f"`jobs=` must be at least 1, or -1 for every core, not {jobs}.")
     if _inside_task.get():
         return [work(item) for item in items]
     outcomes: Iterable[Outcome]
+    pace = Pace(label, f"{way_out} `jobs=` shares the work among cores.".lstrip())
     if (client := _client.get()) is not None:
         outcomes = dask_cluster.outcomes(client, partial(_run_on_worker, work), items)
     elif jobs == 1:
+        pace.at(0)  # workers take a while to start, so their pace counts from the first outcome
         outcomes = (_run_one(work, item) for item in items)
     else:
         from joblib import Parallel, cpu_count, delayed
@@ -63,7 +69,15 @@ def run_all(
         workers = cpu_count() if jobs == -1 else min(jobs, cpu_count())
         pool = Parallel(n_jobs=workers, return_as="generator")
         outcomes = pool(delayed(_run_one)(work, item) for item in items)
-    return list(_with_progress(outcomes, len(items), label))
+    done = []
+    for outcome in _with_progress(outcomes, len(items), label):
+        done.append(outcome)
+        pace.at(len(done) / len(items))
+    return done
+
+
+def is_inside_task() -> bool:
+    return _inside_task.get()
 
 
 def _run_on_worker(work: Callable[[Item], Outcome], item: Item) -> Outcome:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from obsval._model import Indices, Mask
+from obsval._resampling.pace import Pace
 from obsval._search.bounds import SetBounds
 from obsval._search.constraints import Chosen, Constraints
 from obsval._search.criteria import TIE, Criterion
@@ -27,6 +28,7 @@ class ExactSearch:
     best: Chosen
     bounds: SetBounds | None  # None for a comparator, whose sets are all scored
     deadline: float = math.inf
+    pace: Pace | None = None
 
     @property
     def _is_late(self) -> bool:
@@ -42,6 +44,8 @@ class ExactSearch:
         for sets in feasible_sets(self.rules, maximal=True, keep=self._promising):
             if len(sets):
                 self._examine(sets)
+                if self.pace:
+                    self.pace.at(_share_up_to(sets[-1].tolist(), len(self.rules.costs)))
             if self._is_late:
                 return False
         return True
@@ -79,3 +83,9 @@ class ExactSearch:
         self.criterion.evaluated += len(sets)
         if scores.max() > self._to_beat:
             self.best = tuple(sets[(scores >= scores.max() - TIE / 2).argmax()].tolist())
+
+
+def _share_up_to(chosen: list[int], count: int) -> float:
+    """The share of all sets of this size that are listed no later than this one."""
+    later = sum(math.comb(count - 1 - index, len(chosen) - place) for place, index in enumerate(chosen))
+    return 1 - later / math.comb(count, len(chosen))

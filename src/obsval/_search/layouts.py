@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from obsval._model import Action, Floats, Grid, Indices, Mask, block_indices, even_indices
+from obsval._model import Action, Floats, Grid, Indices, Mask, block_indices, even_indices, turns
 from obsval._search.completion import build_up
 from obsval._search.constraints import Chosen, Constraints
 from obsval._search.enumeration import most_readings
@@ -104,15 +104,13 @@ class Layouts:
             distances = np.minimum(distances, self.grid.length - distances)
         distances += self.grid.tolerance * self._plainness / len(self.times)
         if len(places := self._places) > 1:
-            turns = (
-                even_indices(len(wanted), len(places))
-                if len(wanted) < len(places)
-                else np.arange(len(wanted)) % len(places)
-            )
             distances += (
                 2
                 * self.grid.tolerance
-                * (np.array(places)[turns, None] != [one.place for one in self.actions])
+                * (
+                    np.array(places)[turns(len(wanted), len(places)), None]
+                    != [one.place for one in self.actions]
+                )
             )
         members = self.rules.membership
 

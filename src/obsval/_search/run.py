@@ -9,6 +9,8 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model import Approximate, Joint, Objective, Worth
+from obsval._resampling.pace import Pace
+from obsval._resampling.parallel import is_inside_task
 from obsval._search.bounds import SetBounds
 from obsval._search.climb import climb
 from obsval._search.constraints import Chosen
@@ -25,7 +27,12 @@ _FEW_ENTRIES = 20_000_000
 _MAX_EXACT_CANDIDATES = 4096
 _MAX_UNTIMED_SETS = 10**9
 _MAX_JOINT_SETS = 300_000
+_VALUED_AT_ONCE = 1024
 _SWEEPS = 3
+_WAY_OUT = (
+    "`time_limit=60` gives the best protocol found in a minute, and `search='swap'` nearly always finds the same one "
+    "in seconds."
+)
 
 
 @dataclass(frozen=True)
@@ -46,15 +53,17 @@ def search(
     max_swaps: int | None = None,
     time_limit: float | None = None,
     starts: Sequence[Chosen] = (),
+    repeats: int = 1,
 ) -> Found:
     """The best protocol that `method` finds for `criterion`, the same on every run without a time limit.
 
     Swaps start from the forward pick and the templates. `max_swaps` gives the paper's search instead: at most so
     many best swaps from the forward pick alone. `time_limit` is in seconds; the forward pick is always finished.
-    `starts` are further protocols to swap from, where values are approximate.
+    `starts` are further protocols to swap from, where values are approximate. The analysis makes `repeats` such searches.
     """
+    pace = None if time_limit or is_inside_task() else Pace("Exact search", _WAY_OUT, repeats)
     if not isinstance(objective, Objective):
-        return _search_approximately(objective, space, method, criterion, max_swaps, time_limit, starts)
+        return _search_approximately(objective, space, method, criterion, max_swaps, time_limit, starts, pace)
     if method == "exact":
         _check_exact(space, time_limit)
     scorer = make_criterion(objective, space, criterion)
@@ -77,7 +86,7 @@ def search(
             best = local.steepest([best], max_swaps)[0]
         if is_exact:
             bounds = SetBounds(scorer.moments) if criterion == "target" else None
-            exact = ExactSearch(scorer, space.rules, best, bounds, local.deadline)
+            exact = ExactSearch(scorer, space.rules, best, bounds, local.deadline, pace)
             is_proven = exact.run()
             best = exact.best
         found.append(best)
@@ -97,30 +106,41 @@ def _search_approximately(
     max_swaps: int | None,
     time_limit: float | None,
     starts: Sequence[Chosen],
+    pace: Pace | None,
 ) -> Found:
     deadline = time.monotonic() + (time_limit or math.inf)
     guided = [search(guide, space, method="forward", criterion=criterion).chosen for guide in worth.guides]
     parts = worth.parts if isinstance(worth, Joint) else [worth]
     is_exact = worth.is_exact and criterion == "target"
-    is_proven = is_exact and method == "exact" and not space.size_exceeds(_MAX_JOINT_SETS)
-    if criterion != "target":
-        chosen, evaluated = guided[0], 0
-    elif is_proven:
-        sets = [
-            *space.listed,
-            *(tuple(one) for batch in feasible_sets(space.rules, maximal=True) for one in batch.tolist()),
-        ]
-        chosen, evaluated = (
-            sets[int(np.sum([values(part, space, sets) for part in parts], axis=0).argmax())],
-            len(sets),
-        )
-    else:
+    is_proven, evaluated, chosen = False, 0, guided[0]
+    if is_exact and method == "exact" and not space.size_exceeds(_MAX_JOINT_SETS):
+        chosen, evaluated, is_proven = _value_all(parts, space, deadline, pace)
+        starts = (*starts, chosen)
+    if criterion == "target" and not is_proven:
         sweeps = 0 if method == "forward" else _SWEEPS if max_swaps is None else min(max_swaps, _SWEEPS)
-        chosen, evaluated = climb(
+        chosen, climbed = climb(
             worth, space, [*space.templates().values(), *guided, *starts], deadline, sweeps
         )
+        evaluated += climbed
     value = float(values(worth, space, [chosen])[0])
     return Found(chosen, value, is_proven, value if is_proven else None, evaluated)
+
+
+def _value_all(
+    parts: Sequence[Worth], space: Space, deadline: float, pace: Pace | None
+) -> tuple[Chosen, int, bool]:
+    """The set with the highest sum of values, how many were valued before the deadline, and whether that was all."""
+    sets = [
+        *space.listed,
+        *(tuple(one) for batch in feasible_sets(space.rules, maximal=True) for one in batch.tolist()),
+    ]
+    sums: list[float] = []
+    while len(sums) < len(sets) and not (sums and time.monotonic() > deadline):
+        some = sets[len(sums) : len(sums) + _VALUED_AT_ONCE]
+        sums += np.sum([values(part, space, some) for part in parts], axis=0).tolist()
+        if pace:
+            pace.at(len(sums) / len(sets))
+    return sets[int(np.argmax(sums))], len(sums), len(sums) == len(sets)
 
 
 def _is_small(objective: Objective, space: Space) -> bool:

@@ -9,7 +9,7 @@ from obsval._candidates.space import build_space
 from obsval._errors import InputError
 from obsval._evaluation.basis import Modelled, open_basis
 from obsval._evaluation.on_model import on_model
-from obsval._evaluation.reach import MOST_READINGS, Goal, reach_on_model, reach_on_pilot
+from obsval._evaluation.reach import MOST_COUNTS, MOST_READINGS, Goal, reach_on_model, reach_on_pilot
 from obsval._model import Objective
 from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions, SearchOptions
@@ -53,6 +53,8 @@ def design(asked: DesignRequest) -> Design:
             "With several signals or places, only the target can be sought. Leave out `criterion=`."
         )
     contest, notes = _contest(basis.timeline, asked, basis.noise, goal)
+    if asked.time_limit:  # resamples get half of it
+        contest = contest.repeated((MOST_COUNTS if goal else 1) * (2 if asked.resamples else 1))
     result = (
         _on_model(basis, contest, goal, notes)
         if isinstance(basis, Modelled)

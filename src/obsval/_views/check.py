@@ -6,9 +6,9 @@ from obsval._options.analysis import AgreementOptions
 from obsval._resampling.agreement import is_relative
 from obsval._results.check import Check, TargetCheck
 from obsval._views.comparison import flat_fields, held_out_fields
-from obsval._views.layout import paragraph, plural, sections, table
+from obsval._views.layout import amount, listing, paragraph, plural, r2, sections, table
 from obsval._views.tables import Table, further_figures
-from obsval._views.wording import amount, listing, r2, r2_interval
+from obsval._views.wording import r2_interval
 
 if TYPE_CHECKING:
     import pandas as pd

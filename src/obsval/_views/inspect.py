@@ -23,9 +23,10 @@ def facts(pilot: Overview) -> list[tuple[str, str]]:
         values = ", ".join(shares[:_LISTED]) + ", …" * (len(shares) > _LISTED)
     reading, noise = "a bin's average" if grid.binned else "the nearest value", cohort.replicate_noise
     subjects, ends = plural(len(set(cohort.subjects)), "subject"), map(axis.label, grid.times[[0, -1]])
+    signal = "mean over the places" if pilot.shown.scope.is_network else cohort.signal
     lines = {
         "Layout": f"{summary.layout}, {plural(summary.entries, 'episode' if cohort.episodes else 'sample')}",
-        "Signal": f"{cohort.signal}: {values}",
+        "Signal": f"{signal}: {values}",
         "Channels": channels_words(grid.channels) if grid.channels else None,
         "Span": summary.span,
         "Step": summary.step,
@@ -36,7 +37,8 @@ def facts(pilot: Overview) -> list[tuple[str, str]]:
         "Covariates": ", ".join(cohort.covariates),
         "Replicates": None if noise is None else f"a mean's error variance is {noise:.4g}",
     }
-    return [(label, line) for label, line in lines.items() if line]
+    untimed = ("Span", "Grid") if grid.size == 1 and summary.span == "0 to 0" else ()
+    return [(label, line) for label, line in lines.items() if line and label not in untimed]
 
 
 def facts_with_target(result: Inspection) -> list[tuple[str, str]]:

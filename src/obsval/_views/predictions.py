@@ -4,8 +4,7 @@ from dataclasses import asdict, astuple
 from typing import TYPE_CHECKING, Any
 
 from obsval._results.predictions import Prediction, Predictions
-from obsval._views.layout import paragraph, sections, table
-from obsval._views.wording import amount, listing
+from obsval._views.layout import amount, listing, paragraph, sections, table
 
 if TYPE_CHECKING:
     import pandas as pd

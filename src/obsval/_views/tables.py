@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from obsval._options.analysis import AgreementOptions
 from obsval._results.comparison import Comparison, Design, HeldOut, TargetScores
-from obsval._views.wording import amount, error, model_value, r2, r2_interval, rate, short_listing
+from obsval._views.layout import amount, r2, short_listing
+from obsval._views.wording import error, model_value, r2_interval, rate
 
 _MOST_ROWS = 15
 _WITHIN_SUBJECT = "Within-subject R²"

@@ -4,9 +4,8 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from obsval._results.trial_size import Arm, TrialSize
-from obsval._views.layout import paragraph, plural, sections, table
+from obsval._views.layout import amount, paragraph, plural, sections, short_listing, table
 from obsval._views.tables import Table
-from obsval._views.wording import amount, short_listing
 
 if TYPE_CHECKING:
     import pandas as pd

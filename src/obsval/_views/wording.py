@@ -1,38 +1,13 @@
 """The sentences and number formats that the text and the report of a comparison share."""
 
-import math
-
 from obsval._model import Channels
 from obsval._procedure.contest import SEARCHED
 from obsval._results.comparison import Comparison, Design, HeldOut, OnModel, ProtocolScore, Rate, TargetScores
-from obsval._views.layout import plural
-
-_LISTED = 8
-
-
-def r2(value: float) -> str:
-    """Three decimals, unless they would round a high value up to 1."""
-    return f"{value:.4f}" if 0.9995 <= value < 0.99995 else f"{value:z.3f}"
+from obsval._views.layout import amount, listing, plural, r2, short_listing
 
 
 def r2_interval(scores: HeldOut) -> str:
     return f"{r2(scores.r2)} ({r2(scores.low)} to {r2(scores.high)})"
-
-
-def amount(value: float, is_share: bool, scale: float | None = None) -> str:
-    """A target or an error: a share in per cent, anything else to three digits of `scale`."""
-    if is_share:
-        return f"{100 * value:z.{1 if abs(scale or value) >= 0.005 else 2}f}%"
-    size = abs(scale or value) or 1.0
-    return f"{value:z,.{max(0, 2 - math.floor(math.log10(size)))}f}" if 1e-5 < size < 1e12 else f"{value:.3g}"
-
-
-def listing(items: tuple[str, ...] | list[str]) -> str:
-    return items[0] if len(items) == 1 else f"{', '.join(items[:-1])} and {items[-1]}"
-
-
-def short_listing(labels: tuple[str, ...], most: int = _LISTED) -> str:
-    return ", ".join(labels if len(labels) <= most else (*labels[: most - 2], "…", labels[-1]))
 
 
 def error(scores: HeldOut, target: TargetScores) -> str:

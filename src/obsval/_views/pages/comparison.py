@@ -40,8 +40,10 @@ def page(result: Comparison) -> Page:
         worth.append(wording.search_sentence(result))
     name = "value" if result.on_pilot is None else result.on_pilot.overview.cohort.signal
     signal = "" if name == "value" else f" {name}"
+    grid = result.timeline.grid
+    asked = "When" if not grid.channels.places else "Where and when" if grid.size > 1 else "Where"
     return Page(
-        title=f"When to measure{signal}, to estimate {wording.targets_words(result)}",
+        title=f"{asked} to measure{signal}, to estimate {wording.targets_words(result)}",
         subtitle=wording.source_sentence(result),
         answer=answer,
         sections=[
