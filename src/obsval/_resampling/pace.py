@@ -17,6 +17,7 @@ class Pace:
     way_out: str
     repeats: float = 1.0
     _first: tuple[float, float] | None = field(default=None, init=False)
+    _is_said: bool = field(default=False, init=False)
     # Work within work that was announced is not announced again.
     quiet_until: ClassVar[float] = 0.0
 
@@ -27,8 +28,8 @@ class Pace:
             self.foresee((now - since) / (share - before) * (self.repeats - share))
 
     def foresee(self, seconds: float) -> None:
-        if seconds > LONG and time.monotonic() >= Pace.quiet_until:
-            Pace.quiet_until = time.monotonic() + seconds
+        if seconds > LONG and not self._is_said and time.monotonic() >= Pace.quiet_until:
+            self._is_said, Pace.quiet_until = True, time.monotonic() + seconds
             logging.getLogger("obsval").warning(
                 "%s may take %s at this pace. %s", self.work, _duration(seconds), self.way_out
             )

@@ -29,20 +29,27 @@ class PilotSize(Result):
     resolution_now: float | None
     subjects_needed: int
     target_words: str
-    spread: float  # the standard error of a difference, times √subjects
+    spread: float  # the standard error of a difference as large as `resolution`, times √subjects
+    unexplained: float  # 1 − R² of the better protocol
     noun: str
 
     def resolution_at(self, subjects: int) -> float:
-        return resolved_gap(self.spread, subjects)
+        return resolved_gap(self.spread**2 / (self.unexplained + self.resolution), self.unexplained, subjects)
 
 
-def resolved_gap(spread: float, subjects: int) -> float:
-    return float(stdtrit(subjects - 1, 0.975) + stdtrit(subjects - 1, POWER)) * spread / math.sqrt(subjects)
+def resolved_gap(noise: float, unexplained: float, subjects: int) -> float:
+    """The gap g that is detected if its variance is noise · (unexplained + g) / subjects."""
+    k = _standard_errors(subjects) ** 2 * noise / subjects
+    return k / 2 + math.sqrt(k**2 / 4 + k * unexplained)
 
 
 def size_needed(spread: float, gap: float) -> int:
-    many = 10**9
-    subjects = max(MIN_UNITS, math.floor(many * (resolved_gap(spread, many) / gap) ** 2))
-    while resolved_gap(spread, subjects) > gap:
+    subjects = max(MIN_UNITS, math.floor((_standard_errors(10**9) * spread / gap) ** 2))
+    while _standard_errors(subjects) * spread > gap * math.sqrt(subjects):
         subjects += 1
     return subjects
+
+
+def _standard_errors(subjects: int) -> float:
+    """How many of them a gap must span to be detected."""
+    return float(stdtrit(subjects - 1, 0.975) + stdtrit(subjects - 1, POWER))

@@ -1,15 +1,14 @@
 """How many subjects it takes to tell two protocols apart."""
 
 import math
-from itertools import combinations
 
 import numpy as np
-from scipy.special import chdtri
 
 from obsval._candidates.space import build_space
 from obsval._errors import InputError
 from obsval._evaluation.study import Study
 from obsval._evaluation.usable import is_scattered
+from obsval._model import Floats
 from obsval._options.analysis import FitOptions, ScoreOptions, SearchOptions
 from obsval._options.declare import takes
 from obsval._options.idle import idle_in_fit
@@ -18,7 +17,7 @@ from obsval._options.values import one_target
 from obsval._pilot.read import read
 from obsval._procedure.contest import Contest, space_protocol
 from obsval._resampling.parallel import generator
-from obsval._resampling.scores import Estimate
+from obsval._resampling.scores import Scorer
 from obsval._results.pilot_size import PilotSize, resolved_gap, size_needed
 from obsval._sources.model import Model
 from obsval._sources.opening import open_source
@@ -26,8 +25,6 @@ from obsval._sources.opening import open_source
 _RIVAL_STREAM = 5
 _DRAWN, _RIVALS = 30, 10
 _SIMULATED_UNITS = 400
-# The pilot's own estimate of the error is raised to a limit that holds with this confidence.
-_ASSURANCE = 0.8
 
 
 @takes(PilotSizeRequest)
@@ -49,11 +46,10 @@ def pilot_size(asked: PilotSizeRequest) -> PilotSize:
         pilot, [pilot.parse(one_target(asked.target))], ScoreOptions(**asked.given(FitOptions))
     )
     (contest, warnings), pilot, parsed = _rivals(study, asked), study.pilot, study.first.target
-    estimates = study.run(contest).validations[0].estimates
-    errors = [_assured_error(study.first.scorer.difference(a, b)) for a, b in combinations(estimates, 2)]
+    noise, unexplained = _noise(study.first.scorer, study.run(contest).validations[0].estimates)
     dates = pilot.cohort.dates if study.independence.by_date else None
     now = len(set(pilot.subjects)) if dates is None else len(np.unique(dates))
-    spread = float(np.quantile(errors, 0.75)) * math.sqrt(now)
+    spread = math.sqrt(noise * now * (unexplained + asked.resolution))
     needed = size_needed(spread, asked.resolution)
     if not is_model and needed > 20 * now:
         warnings.append(f"This extrapolates from {now} to {needed:,}; check it again as the pilot grows.")
@@ -62,13 +58,14 @@ def pilot_size(asked: PilotSizeRequest) -> PilotSize:
         readings=asked.readings,
         resolution=asked.resolution,
         subjects_now=None if is_model else now,
-        resolution_now=None if is_model else resolved_gap(spread, now),
+        resolution_now=None if is_model else resolved_gap(noise * now, unexplained, now),
         subjects_needed=needed,
         notes=(*pilot.notes_for(parsed), *warnings, *idle_in_fit(asked, is_model=False)),
         seed=asked.seed,
         inputs=opened.inputs,
         target_words=parsed.words,
         spread=spread,
+        unexplained=unexplained,
         noun="subject" if dates is None else "period",
     )
 
@@ -91,5 +88,8 @@ def _rivals(study: Study, asked: PilotSizeRequest) -> tuple[Contest, list[str]]:
     return Contest(timeline.grid, tuple(entry.protocol for entry in best)), warnings
 
 
-def _assured_error(estimate: Estimate) -> float:
-    return estimate.error * math.sqrt(estimate.freedom / chdtri(estimate.freedom, _ASSURANCE))
+def _noise(scorer: Scorer, estimates: Floats) -> tuple[float, float]:
+    """The usual variance of a rival's gap to the first protocol, over the rival's 1 − R²; and the first one's 1 − R²."""
+    best, *rivals = (max(1 - scorer.r2(one)[0], 1e-12) for one in estimates)
+    variances = [scorer.difference(estimates[0], one).error ** 2 for one in estimates[1:]]
+    return float(np.median(np.divide(variances, rivals))), best

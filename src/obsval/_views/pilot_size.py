@@ -13,7 +13,7 @@ def meaning(result: PilotSize) -> str:
     return (
         f"Target: {result.target_words}, from {plural(result.readings, 'reading')}. A pilot resolves a gap "
         "in R² if, four times in five, its held-out scores tell apart two good protocols that differ by that much. "
-        "The size errs on the large side, and more so from a small pilot."
+        "Protocols that share most of their readings need fewer. From a small pilot, the size is rough."
     )
 
 
