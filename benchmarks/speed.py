@@ -6,6 +6,7 @@ import os
 import resource
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
 
@@ -29,20 +30,53 @@ def measure(case: str) -> dict[str, float]:
     start = time.process_time()
     result = design(pilot, target=target, readings=4, jobs=1)
     seconds = time.process_time() - start
-    print(result, file=sys.stderr)  # the held-out R² of each protocol
-    return {"seconds": seconds, "peak MB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024}
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return {
+        "seconds": round(seconds, 2),
+        "peak MB": round(peak),
+        "R²": round(result.recommendation.held_out.r2, 4),
+    }
+
+
+def python(checkout: Path, *arguments: str, cwd: str | None = None) -> bytes:
+    # With compiled modules, as an installed package has them.
+    settings = {
+        "PYTHONPATH": str(checkout.resolve() / "src"),
+        "OMP_NUM_THREADS": "1",
+        "PYTHONDONTWRITEBYTECODE": "",
+    }
+    return subprocess.run(
+        [sys.executable, *arguments], env=os.environ | settings, cwd=cwd, capture_output=True, check=True
+    ).stdout
 
 
 def run(checkout: Path, case: str) -> dict[str, float]:
-    environment = os.environ | {"PYTHONPATH": str(checkout / "src"), "OMP_NUM_THREADS": "1"}
-    command = [sys.executable, __file__, "--cases", case]
-    return json.loads(subprocess.check_output(command, env=environment))
+    if case != "predict":
+        return json.loads(python(checkout, str(Path(__file__).resolve()), "--cases", case))
+    seconds = []
+    with tempfile.TemporaryDirectory() as folder:
+        python(checkout, "-m", "obsval", "demo", cwd=folder)
+        for _ in range(15):
+            start = time.perf_counter()
+            python(
+                checkout,
+                "-m",
+                "obsval",
+                "predict",
+                "protocol.json",
+                "new-days.csv",
+                cwd=f"{folder}/obsval-demo",
+            )
+            seconds.append(time.perf_counter() - start)
+    return {"seconds": round(float(np.median(seconds)), 2)}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, nargs="?", help="without it, time the first case as installed")
-    parser.add_argument("--cases", nargs="+", default=["288", "1440"], help="numbers of times, or hall.csv")
+    parser.add_argument(
+        "--cases", nargs="+", default=["288", "1440"], help="numbers of times, hall.csv, or predict"
+    )
     options = parser.parse_args()
     if options.checkout is None:
         print(json.dumps(measure(options.cases[0])))

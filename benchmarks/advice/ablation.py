@@ -49,10 +49,14 @@ def cases(data: Path) -> Iterator[Case]:
     for name, values, subjects, targets in signals.cases(data):
         pilot = obsval.read(values, subject=subjects)
         for target in targets:
-            yield "real means" if target == "mean" else "real shares", name, pilot, target, READINGS, 60, 6
+            yield "real means" if target == "mean" else "real shares", name, pilot, target, READINGS, 60, 12
     for name, truth in processes(48).items():
         pilot = obsval.read(truth.simulate(600, seed=1), times=truth.times)
         yield from (("simulated", name, pilot, target, READINGS, 50, 2) for target in ("mean", "above:0.5"))
+    random = np.random.default_rng(0)
+    jagged = random.normal(size=(600, 3)) @ random.normal(0.5, size=(3, 48))
+    pilot = obsval.read(jagged + processes(48)["OU"].simulate(600, seed=1) / 2)
+    yield "jagged", "three jagged shapes", pilot, "mean", READINGS, 60, 6
     yield "REM share", "sleep", nights(data), "state:REM", 16, 140, 8
 
 

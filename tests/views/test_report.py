@@ -155,6 +155,24 @@ def test_a_notebook_shows_the_plot(name):
     assert result_of(name).plot()._repr_png_().startswith(b"\x89PNG")
 
 
+def test_a_report_from_a_command_names_flags_everywhere(cli, tmp_path):
+    records().to_csv(tmp_path / "days.csv", index=False)
+    flags = [word for name, value in DAYS.items() for word in (f"--{name}", value)]
+    cli(
+        "design",
+        tmp_path / "days.csv",
+        *flags,
+        "--target",
+        "mean",
+        "--readings",
+        "2",
+        "--report",
+        tmp_path / "r.html",
+    )
+    text = parsed((tmp_path / "r.html").read_text(encoding="utf-8")).get_text()
+    assert "--reach gives those" in text and "=`" not in text
+
+
 def test_a_command_writes_its_report_without_pyplot(tmp_path):
     arguments = "compare --model ou:tau=1 --horizon 4 --grid 8 --target mean --protocol even:2 --seed 3 --report r.html"
     script = (
