@@ -31,7 +31,7 @@ PARTS = {
     "autoregressions": ("smooth._FAMILIES", (kernel_mixtures,)),
     "kernel mixtures": ("smooth._FAMILIES", (autoregressions,)),
     "less weight for rough units": ("signal.steadiness", lambda residuals: np.ones(len(residuals))),
-    "less evidence from a mostly flat signal": ("signal.gaussian_size", lambda centred, weights, size: size),
+    "less evidence from heavy tails": ("signal.gaussian_size", lambda centred, weights, size: size),
     "restoring slow patterns": ("signal.restore_modes", lambda smooth, *_: smooth),
     "blending in the sample covariance": ("signal.sample_share", lambda *_: 0.0),
     "shrinking the mean profile": ("signal.shrink_profile", lambda mean, *_: mean),

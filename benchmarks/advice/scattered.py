@@ -12,8 +12,16 @@ from benchmarks.advice.table import show
 
 UNITS, READINGS, THINNINGS = 600, 5, 3
 PROTOCOLS = ["even:1", "even:2", "even:4", "even:8", "block:4"]
-DEVELOPED_ON = ["Dongsi O3", "Dongsi PM2.5", "Dongsi NO2", "glucose", "medfly"]
-KEPT_APART = ["Huairou PM10", "Changping CO", "Changping TEMP", "traffic", "wind VAL", "glucose-days"]
+DEVELOPED_ON = ["Dongsi O3", "Dongsi PM2.5", "Dongsi NO2", "glucose", "medfly", "traffic"]
+KEPT_APART = [
+    "Huairou PM10",
+    "Changping CO",
+    "Changping TEMP",
+    "Huairou O3",
+    "Changping WSPM",
+    "wind VAL",
+    "glucose-days",
+]
 
 
 def thinned(values: np.ndarray, random: np.random.Generator) -> np.ndarray:

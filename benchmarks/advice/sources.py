@@ -23,11 +23,12 @@ def signal(data: Path, name: str) -> tuple[np.ndarray, np.ndarray]:
             obsval.read(data / "glucose", time="hora", value="glucemia", period="day", grid=96)
         )
     if first == "glucose-days":
-        return whole_units(
-            obsval.read(
-                data / "glucose-days" / "hall.csv", unit="id", time="time", value="gl", period="day", grid=48
-            )
-        )
+        days = {"unit": "id", "time": "time", "value": "gl", "period": "day", "grid": 48}
+        pilot = obsval.read(data / "glucose-days" / "hall.csv", **days)
+        # Too few days are whole, so the gaps of the others are bridged.
+        return pd.DataFrame(pilot.readings()).interpolate(
+            axis=1, limit_direction="both"
+        ).to_numpy(), np.array(pilot.subjects)
     if first == "medfly":
         return whole_units(
             obsval.read(data / "medfly" / "medfly25.csv", unit="ID", time="Days", value="nEggs")

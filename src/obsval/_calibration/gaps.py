@@ -1,6 +1,7 @@
 """Covariances from incomplete units: every observed pair counts."""
 
 import numpy as np
+from scipy.linalg import cholesky, lapack
 
 from obsval._calibration.plug_in import floor_eigenvalues
 from obsval._calibration.sample import effective_size, observed_mean, regress, scatter
@@ -64,7 +65,7 @@ def _by_lag(residuals: Floats, weights: Floats) -> Floats:
 def _fill(residuals: Floats, covariance: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The conditional means of the gaps, and the weighted average of their conditional covariances."""
     p = len(covariance)
-    precision = np.linalg.inv(covariance + 1e-8 * np.trace(covariance) / p * np.eye(p))
+    precision = _inverse(covariance + 1e-8 * np.trace(covariance) / p * np.eye(p))
     missing, filled = np.isnan(residuals), np.nan_to_num(residuals)
     pull, counts = filled @ precision, missing.sum(axis=1)
     hidden = np.zeros(p * p)
@@ -77,3 +78,9 @@ def _fill(residuals: Floats, covariance: Floats, weights: Floats) -> tuple[Float
             filled[units[:, None], gaps] = -(uncertain @ pull[units[:, None], gaps][:, :, None])[:, :, 0]
             np.add.at(hidden, pairs.ravel(), (uncertain * weights[units, None, None]).ravel())
     return filled, hidden.reshape(p, p) / weights.sum()
+
+
+def _inverse(definite: Floats) -> Floats:
+    """By Cholesky's factor, at a third of the cost of a general inverse."""
+    lower = np.tril(lapack.dpotri(cholesky(definite, lower=True, check_finite=False), lower=True)[0])
+    return lower + np.tril(lower, -1).T

@@ -78,9 +78,9 @@ class Smoothed(Estimator):
         steady = weights if is_mostly_flat else weights * steadiness(np.where(missing, np.nan, residuals))
         centred = residuals - np.average(residuals, axis=0, weights=steady)
         centred *= np.sqrt(weights @ (residuals**2).sum(axis=1) / weights.sum() / _spread(centred, steady))
-        evidence = size
+        evidence = gaussian_size(centred, steady, size)
         if is_mostly_flat:  # it shows its dynamics only in its rare changes
-            evidence = gaussian_size(np.diff(centred, axis=1), steady, gaussian_size(centred, steady, size))
+            evidence = gaussian_size(np.diff(centred, axis=1), steady, evidence)
         smooth = scatter(centred, steady)
         smooth += hidden
         smooth[diagonal] += unseen

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from obsval._calibration.scattered import Scattered, ScatteredFit
+from obsval._calibration.scattered import Mixture, Scattered, ScatteredFit
 from obsval._calibration.warp import Warp, WarpedMarginals, fit_warp
 from obsval._errors import InputError
 from obsval._model import Affine, Event, Floats, Indices, Marginals, Mean, State, Target
@@ -25,7 +25,8 @@ _NEAR_ONE = 0.005  # keeps an interval from closing up as R² nears 1
 
 ASSUMPTIONS = (
     "The figures come from a model fitted to the pairs of times that units show together. It assumes that the "
-    "correlation of two times depends only on the gap between them, that the mean and the spread change smoothly, "
+    "correlation of two times depends only on the gap between them, apart from one shape that the data may show; "
+    "that the mean and the spread change smoothly; "
     "and that when a unit was read says nothing of its values. The intervals allow for the first being somewhat wrong, "
     "as it is where meals fall at fixed hours; readings taken because of symptoms would break the last."
 )
@@ -105,7 +106,7 @@ def _check(pilot: Pilot, targets: Sequence[Target]) -> None:
         )
 
 
-def _refit(readings: Scattered, groups: Indices, start: Floats, seed: int, number: int) -> ScatteredFit:
+def _refit(readings: Scattered, groups: Indices, start: Mixture, seed: int, number: int) -> ScatteredFit:
     return readings.fit(
         bootstrap_counts(int(groups.max()) + 1, generator(seed, _STREAM, number))[groups].astype(float), start
     )

@@ -1,6 +1,6 @@
 """The value of a protocol: I = F/V."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -47,6 +47,13 @@ class Objective:
         joint = np.block([[self.correlation, cross[:, None]], [cross, self.variance]])
         known = None if self.known is None else np.vstack([self.known, loading @ self.known]) * scale[:, None]
         return Objective.best_linear(joint * np.outer(scale, scale), known)
+
+    def thinned(self, count: int) -> "Objective":
+        """With the target's times in `count` runs, each of which gives its whole weight to its middle time."""
+        weights = np.zeros(len(self.correlation))
+        for run in np.array_split(self.target.active, count):
+            weights[run[len(run) // 2]] = self.target.weights[run].sum()
+        return replace(self, target=replace(self.target, weights=weights))
 
     @cached_property
     def variance(self) -> float:

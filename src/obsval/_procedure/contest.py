@@ -43,6 +43,7 @@ class Contest:
     )  # by name, where any start may be used
     blur: Blur = field(default_factory=dict)
     repeats: int = 1  # how often the analysis holds it; they share the time limit equally
+    is_on_pilot: bool = False  # its models are fitted, so the last digits of a value mean nothing
 
     @classmethod
     def over(cls, space: Space, options: SearchOptions) -> "Contest":
@@ -150,6 +151,7 @@ class Contest:
             time_limit=rules.time_limit and rules.time_limit / self.repeats,
             starts=starts,
             repeats=self.repeats,
+            may_thin=self.is_on_pilot,
         )
 
 

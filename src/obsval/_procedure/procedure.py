@@ -62,7 +62,9 @@ class Procedure:
     def fit(self, calibrations: Sequence[Calibration]) -> Selection:
         """From the training units' calibration for each task."""
         contest = replace(
-            self.contest, blur=self.tasks[0].device.blur(calibrations[0].sample, self.contest.actions)
+            self.contest,
+            blur=self.tasks[0].device.blur(calibrations[0].sample, self.contest.actions),
+            is_on_pilot=True,
         )
         entries = contest.entries([calibration.worth for calibration in calibrations])
         starts = [contest.starts(entry.protocol) for entry in entries]

@@ -9,13 +9,14 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model import Approximate, Joint, Objective, Worth
+from obsval._model.latent import LinearTarget
 from obsval._resampling.pace import Pace
 from obsval._resampling.parallel import is_inside_task
 from obsval._search.bounds import SetBounds
 from obsval._search.climb import climb
 from obsval._search.constraints import Chosen
 from obsval._search.criteria import TIE, Criterion
-from obsval._search.enumeration import feasible_sets, most_sets
+from obsval._search.enumeration import feasible_sets, most_readings, most_sets
 from obsval._search.exact import ExactSearch
 from obsval._search.local import LocalSearch
 from obsval._search.many import make_criterion, scores, values
@@ -28,6 +29,7 @@ _MAX_EXACT_CANDIDATES = 4096
 _MAX_UNTIMED_SETS = 10**9
 _MAX_JOINT_SETS = 300_000
 _VALUED_AT_ONCE = 1024
+_THINNED = 72
 _SWEEPS = 3
 _WAY_OUT = (
     "`time_limit=60` gives the best protocol found in a minute, and `search='swap'` nearly always finds the same one "
@@ -54,16 +56,27 @@ def search(
     time_limit: float | None = None,
     starts: Sequence[Chosen] = (),
     repeats: int = 1,
+    may_thin: bool = False,
 ) -> Found:
     """The best protocol that `method` finds for `criterion`, the same on every run without a time limit.
 
     Swaps start from the forward pick and the templates. `max_swaps` gives the paper's search instead: at most so
     many best swaps from the forward pick alone. `time_limit` is in seconds; the forward pick is always finished.
     `starts` are further protocols to swap from, where values are approximate. The analysis makes `repeats` such searches.
+    `may_thin` lets swaps on a fine grid weigh a nonlinear target at fewer times; the value found is still exact.
     """
     pace = None if time_limit or is_inside_task() else Pace("Exact search", _WAY_OUT, repeats)
     if not isinstance(objective, Objective):
         return _search_approximately(objective, space, method, criterion, max_swaps, time_limit, starts, pace)
+    if (
+        may_thin
+        and (method, criterion, max_swaps) == ("swap", "target", None)
+        and _is_worth_thinning(objective, space)
+    ):
+        rough = search(objective.thinned(_THINNED), space, time_limit=time_limit)
+        finalists = [rough.chosen, *filter(space.rules.are_met, space.templates().values())]
+        exact = values(objective, space, finalists)
+        return Found(finalists[exact.argmax()], float(exact.max()), False, None, rough.evaluated)
     if method == "exact":
         _check_exact(space, time_limit)
     scorer = make_criterion(objective, space, criterion)
@@ -86,9 +99,9 @@ def search(
             best = local.steepest([best], max_swaps)[0]
         if is_exact:
             bounds = SetBounds(scorer.moments) if criterion == "target" else None
-            exact = ExactSearch(scorer, space.rules, best, bounds, local.deadline, pace)
-            is_proven = exact.run()
-            best = exact.best
+            proof = ExactSearch(scorer, space.rules, best, bounds, local.deadline, pace)
+            is_proven = proof.run()
+            best = proof.best
         found.append(best)
     chosen = local.best_of(found)
     if criterion != "target":
@@ -141,6 +154,17 @@ def _value_all(
         if pace:
             pace.at(len(sums) / len(sets))
     return sets[int(np.argmax(sums))], len(sums), len(sums) == len(sets)
+
+
+def _is_worth_thinning(objective: Objective, space: Space) -> bool:
+    is_fine = not isinstance(objective.target, LinearTarget) and len(objective.target.active) > 2 * _THINNED
+    # Many readings would see the thinned times themselves, and not what lies between them.
+    return (
+        is_fine
+        and space.is_open
+        and most_readings(space.rules) <= _THINNED // 8
+        and not _is_small(objective, space)
+    )
 
 
 def _is_small(objective: Objective, space: Space) -> bool:
