@@ -15,7 +15,7 @@ from scipy.signal import lfilter
 
 
 def measure(case: str) -> dict[str, float]:
-    """`case` is a number of times for 100 simulated units, or the path of the glucose table."""
+    """`case` is a number of times for 100 simulated units, or the path of one of the two glucose data sets."""
     import obsval
 
     design = obsval.design
@@ -25,6 +25,8 @@ def measure(case: str) -> dict[str, float]:
         slow = lfilter([np.sqrt(1 - keep**2)], [1, -keep], random.normal(size=(100, 2 * p)))[:, p:]
         values = slow + 0.5 * random.normal(size=(100, 1)) + 0.2 * random.normal(size=(100, p))
         pilot, target = obsval.read(values), "mean"
+    elif Path(case).is_dir():
+        pilot, target = obsval.read(case, time="hora", value="glucemia", period="day"), "above:140"
     else:
         pilot, target = obsval.read(case, unit="id", time="time", value="gl", period="day"), "above:140"
     start = time.process_time()
@@ -75,7 +77,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkout", type=Path, nargs="?", help="without it, time the first case as installed")
     parser.add_argument(
-        "--cases", nargs="+", default=["288", "1440"], help="numbers of times, hall.csv, or predict"
+        "--cases", nargs="+", default=["288", "1440"], help="numbers of times, glucose data, or predict"
     )
     options = parser.parse_args()
     if options.checkout is None:

@@ -194,3 +194,14 @@ def test_tiled_sums_of_a_large_grid(seed):
 
 def model_space(model, readings):
     return space_from(model.timeline, noise=0, readings=readings)[0]
+
+
+@pytest.mark.parametrize("kernel", ["matern:tau=3", "varying:tau=0.4,slope=0.2"])
+def test_a_thinned_search_loses_next_to_nothing_and_reports_the_exact_value(kernel):
+    truth = obsval.Model.from_kernel(kernel, horizon=24, grid=200, mean=np.sin(np.arange(200) / 20))
+    whole = obsval.design(truth, target="above:0.5", readings=4)
+    space = whole.search.contest.space
+    found = search(whole.objective, space, may_thin=True)
+    exact = truth.value("above:0.5", [space.actions[index] for index in found.chosen])
+    assert found.value == pytest.approx(exact, abs=1e-9)
+    assert exact > whole["searched"].model_value - 0.002

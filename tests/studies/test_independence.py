@@ -206,3 +206,18 @@ def test_scattered_readings_on_a_lattice_follow_a_mean_that_jumps():
     )
     found = obsval.compare(values, min_coverage=0, target="mean", protocols="at:4,12,20").protocols[0]
     assert found.model_value == pytest.approx(truth.value("mean", truth.times[[4, 12, 20]]), abs=0.02)
+
+
+def test_scattered_readings_show_a_shape_that_changes_sign():
+    """Working days are high by day and low by night, which no stationary kernel can say."""
+    shape = 0.4 - 1.1 * np.cos(2 * np.pi * TRUTH.times / 24)
+    covariance = np.outer(shape, shape) + 0.3 * TRUTH.correlation
+    sd = np.sqrt(np.diag(covariance))
+    truth = obsval.Model.from_correlation(covariance / np.outer(sd, sd), horizon=24, sd=sd)
+    values = truth.simulate(600, seed=1)
+    values[np.random.default_rng(1).random(values.shape).argsort(axis=1) >= 5] = np.nan
+    protocols = [[3.25], [12.25], [3.25, 12.25, 21.25]]
+    result = obsval.compare(values, times=truth.times, target="mean", protocols=protocols, min_coverage=0)
+    for one, times in zip(result.protocols, protocols, strict=True):
+        (low, high), value = one.model_interval, truth.value("mean", times)
+        assert low <= value <= high and abs(one.model_value - value) < 0.15

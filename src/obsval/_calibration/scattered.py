@@ -34,6 +34,12 @@ class Mixture:
     kernels: Floats  # the variance of each, with white noise last
     shape: Floats  # its value at each knot; empty without one
 
+    @property
+    def shaped(self) -> float:
+        """The shape's share of the variance."""
+        own = float(self.shape @ self.shape) / _SHAPE_KNOTS
+        return own / (own + float(self.kernels.sum()))
+
 
 @dataclass(frozen=True, eq=False)
 class Scattered:

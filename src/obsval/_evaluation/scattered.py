@@ -21,6 +21,7 @@ _MOST_TIMES = 1024
 # Real signals are not stationary. On those of the benchmark that the method was developed on, that moved
 # log(1 − R²) by about this standard deviation for the mean, and by more where the marginals matter too.
 _WRONG_IF_LINEAR, _WRONG_OTHERWISE = 0.3, 0.4
+_WRONG_IF_SHAPED = 0.5  # more again, if a shape held all the variance: its knots round off sharp changes
 _NEAR_ONE = 0.005  # keeps an interval from closing up as R² nears 1
 
 ASSUMPTIONS = (
@@ -39,6 +40,7 @@ class ScatteredModel:
     model: Model
     refits: list[Model]
     unseen: Floats
+    shaped: float  # the share of the variance that is not stationary
 
     @classmethod
     def fit(cls, pilot: Pilot, targets: Sequence[Target], seed: int, jobs: int) -> "ScatteredModel":
@@ -69,13 +71,14 @@ class ScatteredModel:
         near = np.abs(
             grid.times[:, None] - np.quantile(readings.times[readings.seen], np.linspace(0.002, 0.998, 250))
         )
-        return cls(model, others, (near.min(axis=1) > grid.length / 24).astype(float))
+        return cls(model, others, (near.min(axis=1) > grid.length / 24).astype(float), fit.mixture.shaped)
 
     def interval(self, target: Target, value: float, worth: "Valuer", rows: Floats) -> tuple[float, float]:
         """The 95% interval of a model value. `worth` gives the same protocol's value under another model."""
         with one_thread():
             sampling = np.std([np.log(1 + _NEAR_ONE - worth(refit)) for refit in self.refits], ddof=1)
         wrong = _WRONG_IF_LINEAR if target.form and isinstance(target.g, Mean) else _WRONG_OTHERWISE
+        wrong += _WRONG_IF_SHAPED * self.shaped
         # Of times that nobody was read at, the model knows only what it assumes.
         wrong += 2 * max(float(np.mean(rows @ self.unseen)), float(target.scope.weights @ self.unseen))
         factor = np.exp(2.07 * np.hypot(sampling, wrong))
