@@ -30,7 +30,7 @@ def _kernels(lags: Floats, length: float) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Mixture:
+class Components:
     kernels: Floats  # the variance of each, with white noise last
     shape: Floats  # its value at each knot; empty without one
 
@@ -102,7 +102,7 @@ class Scattered:
         best = curve(min(_BANDWIDTHS, key=error), totals.sum(axis=0), counts.sum(axis=0))
         return np.interp(self.times, centres, best), np.interp(grid.times, centres, best)
 
-    def fit(self, weights: Floats, start: Mixture | None = None) -> "ScatteredFit":
+    def fit(self, weights: Floats, start: Components | None = None) -> "ScatteredFit":
         """With a weight for each row. `start` is an earlier fit's mixture, and decides whether there is a shape."""
         at_readings, mean = self._smooth(self.values, weights)
         residuals = (self.values - at_readings) * self.seen
@@ -125,21 +125,21 @@ class Scattered:
         places = (times - self.grid.start) / self.grid.length * (_SHAPE_KNOTS - 1)
         return np.maximum(1 - np.abs(places[..., None] - np.arange(_SHAPE_KNOTS)), 0)
 
-    def _chosen(self, standard: Floats, shares: Floats) -> Mixture:
+    def _chosen(self, standard: Floats, shares: Floats) -> Components:
         """With a shape only if the Bayesian information criterion prefers it."""
         count = len(self._components)
-        plain, loss = self._likeliest(standard, shares, Mixture(np.full(count, 1 / count), np.zeros(0)))
+        plain, loss = self._likeliest(standard, shares, Components(np.full(count, 1 / count), np.zeros(0)))
         # The shape starts as the leading pattern of the products of two readings of one unit.
         tents = self._tents(self.times) * self.seen[..., None]
         pairs = np.einsum("m,mi,mj->mij", shares, standard, standard) * (1 - np.eye(standard.shape[1]))
         first = np.linalg.eigh(np.einsum("mik,mij,mjl->kl", tents, pairs, tents, optimize=True))[1][:, -1]
         shaped, lower = self._likeliest(
-            standard, shares, Mixture(plain.kernels / 2, first * np.sqrt(_SHAPE_KNOTS / 2))
+            standard, shares, Components(plain.kernels / 2, first * np.sqrt(_SHAPE_KNOTS / 2))
         )
         size = effective_size(shares)
         return shaped if size * (loss - lower) > _SHAPE_KNOTS * np.log(size) else plain
 
-    def _likeliest(self, standard: Floats, shares: Floats, start: Mixture) -> tuple[Mixture, float]:
+    def _likeliest(self, standard: Floats, shares: Floats, start: Components) -> tuple[Components, float]:
         """The mixture of the same form as `start`, and its mean of −2 log-likelihood."""
         components, count = self._components, len(self._components)
         flat = components.reshape(count, -1)
@@ -163,7 +163,7 @@ class Scattered:
         best = scipy.optimize.minimize(
             loss, point, jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-5}
         )
-        return Mixture(best.x[:count] ** 2, best.x[count:]), float(best.fun)
+        return Components(best.x[:count] ** 2, best.x[count:]), float(best.fun)
 
     def transformed(self, values: Floats) -> "Scattered":
         return replace(self, values=np.where(self.seen, values, 0.0))
@@ -171,7 +171,7 @@ class Scattered:
 
 @dataclass(frozen=True, eq=False)
 class ScatteredFit:
-    mixture: Mixture
+    mixture: Components
     correlation: Floats
     mean: Floats
     sd: Floats

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from obsval._calibration.scattered import Mixture, Scattered, ScatteredFit
+from obsval._calibration.scattered import Components, Scattered, ScatteredFit
 from obsval._calibration.warp import Warp, WarpedMarginals, fit_warp
 from obsval._errors import InputError
 from obsval._model import Affine, Event, Floats, Indices, Marginals, Mean, State, Target
@@ -109,7 +109,7 @@ def _check(pilot: Pilot, targets: Sequence[Target]) -> None:
         )
 
 
-def _refit(readings: Scattered, groups: Indices, start: Mixture, seed: int, number: int) -> ScatteredFit:
+def _refit(readings: Scattered, groups: Indices, start: Components, seed: int, number: int) -> ScatteredFit:
     return readings.fit(
         bootstrap_counts(int(groups.max()) + 1, generator(seed, _STREAM, number))[groups].astype(float), start
     )
