@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import obsval
 from obsval import InputError, read
 
 DAYS = {"time": "t", "value": "x", "period": "day"}
@@ -220,3 +221,17 @@ def test_a_stray_date_costs_little_and_is_reported(stray, flags):
     assert peak < 5e6
     assert pilot.readings()[-5:].tolist() == [list(range(24))] * 5
     assert pilot.warnings
+
+
+@pytest.mark.parametrize("seconds", [2, 35, 59])
+def test_a_repeated_upload_within_a_minute_changes_nothing(seconds):
+    stamps = pd.date_range("2024-01-01", periods=3 * 288, freq="5min")
+    clean = pd.DataFrame({"time": stamps, "value": np.random.default_rng(0).normal(size=len(stamps))})
+    again = clean.iloc[1::2].assign(time=stamps[1::2] + pd.Timedelta(seconds=seconds))
+    first, second = (
+        obsval.inspect(table, time="time", value="value", period="day", target="above:0").to_dict()
+        for table in (clean, pd.concat([clean, again]).sort_values("time"))
+    )
+    assert [second[name] for name in ("step", "times", "per_unit")] == [
+        first[name] for name in ("step", "times", "per_unit")
+    ]

@@ -78,3 +78,10 @@ def test_the_time_limit_is_shared_by_all_searches(options, monkeypatch):
     monkeypatch.setattr(contest, "search", timed)
     obsval.design(model(grid=8).simulate(30), **{"target": "mean", "splits": 1, "time_limit": 10} | options)
     assert len(limits) >= 6 and 1 < sum(limits) <= 10 + 1e-9
+
+
+@pytest.mark.parametrize("target", ["above:0", "max", ["mean", "above:0"]])
+@pytest.mark.parametrize("limit", [1e-9, 600])
+def test_a_search_that_the_limit_stops_says_so(target, limit):
+    result = obsval.design(model(grid=40), target=target, readings=4, time_limit=limit)
+    assert any("stopped the search" in note for note in result.notes) == (limit < 1)

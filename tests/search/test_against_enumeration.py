@@ -205,3 +205,10 @@ def test_a_thinned_search_loses_next_to_nothing_and_reports_the_exact_value(kern
     exact = truth.value("above:0.5", [space.actions[index] for index in found.chosen])
     assert found.value == pytest.approx(exact, abs=1e-9)
     assert exact > whole["searched"].model_value - 0.002
+
+
+@pytest.mark.parametrize("targets", [["mean", "above:0.5"], ["logistic:2", "max"]])
+def test_a_thinned_search_for_several_targets(targets):
+    whole = obsval.design(model="ou:tau=3", horizon=24, grid=160, target=targets, readings=3)
+    found = search(whole.objective, whole.search.contest.space, may_thin=True)
+    assert found.value > whole.search.found.value - 0.01

@@ -63,6 +63,13 @@ def model_scores(
 def search_notes(contest: Contest, entries: Sequence[Entry], objective: Worth) -> list[str]:
     found = entries[-1].found
     if (
+        found is not None
+        and found.is_cut_short
+        and not found.proven_optimal
+        and contest.options.search != "forward"
+    ):
+        return ["`time_limit=` stopped the search before it was done, so a better protocol may exist."]
+    if (
         found is None
         or found.proven_optimal
         or contest.options.search != "exact"

@@ -34,6 +34,10 @@ class LatentTarget(ABC):
     def expected(self, mean: Floats, variance: Floats) -> Floats:
         """Σ ω_j E g_j(Z_j) for Z_j ~ N(mean[:, j], variance[j]); mean is (m, n), the result (m,)."""
 
+    @abstractmethod
+    def at(self, times: Indices, weights: Floats) -> "LatentTarget":
+        """With the g of each of these times, and new weights."""
+
     @cached_property
     def variances(self) -> Floats:
         """Var g_j(Z_j), shape (n,)."""
@@ -180,6 +184,9 @@ class LinearTarget(LatentTarget):
     def loading(self) -> Floats:
         """Θ − EΘ = loadingᵀZ."""
         return self.weights * self.slopes
+
+    def at(self, times: Indices, weights: Floats) -> "LinearTarget":
+        return LinearTarget(weights, self.offsets[times], self.slopes[times])
 
     def coefficients(self, terms: int) -> Floats:
         return self.slopes[:, None] * (np.arange(terms) == 0)

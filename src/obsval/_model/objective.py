@@ -46,14 +46,25 @@ class Objective:
         scale = np.append(np.pad(self.sd, (0, len(loading) - len(self.sd))), 1.0)
         joint = np.block([[self.correlation, cross[:, None]], [cross, self.variance]])
         known = None if self.known is None else np.vstack([self.known, loading @ self.known]) * scale[:, None]
-        return Objective.best_linear(joint * np.outer(scale, scale), known)
+        return replace(Objective.best_linear(joint * np.outer(scale, scale), known), sd=self.sd)
 
     def thinned(self, count: int) -> "Objective":
-        """With the target's times in `count` runs, each of which gives its whole weight to its middle time."""
-        weights = np.zeros(len(self.correlation))
-        for run in np.array_split(self.target.active, count):
-            weights[run[len(run) // 2]] = self.target.weights[run].sum()
-        return replace(self, target=replace(self.target, weights=weights))
+        """With the target's times in `count` runs, each stood for by a new coordinate that cannot be read.
+
+        That correlates with everything as its run does on average, so no time of the run gains by being its middle.
+        """
+        runs, size = np.array_split(self.target.active, count), len(self.correlation)
+        shares = np.zeros((count, size))
+        for row, run in zip(shares, runs, strict=True):
+            row[run] = self.target.weights[run]
+        weights = np.pad(shares.sum(axis=1), (size, 0))
+        shares /= weights[size:, None]
+        cross = shares @ self.correlation
+        correlation = np.block([[self.correlation, cross.T], [cross, cross @ shares.T]])
+        np.fill_diagonal(correlation, 1.0)
+        target = self.target.at(np.append(np.arange(size), [run[len(run) // 2] for run in runs]), weights)
+        known = None if self.known is None else np.vstack([self.known, shares @ self.known])
+        return Objective(correlation, target, self.sd, known, self.unreachable)
 
     @cached_property
     def variance(self) -> float:
@@ -78,7 +89,8 @@ class Objective:
     def factor(self, rows: Floats, noise: Floats) -> Floats:
         """U with Q = UUᵀ, shape (n, q + rank), for rows (d, p) and error variances (d,)."""
         latent, known = self.latent_rows(rows), self.known_factor
-        prior = self.correlation @ latent.T
+        used = np.flatnonzero(latent.any(axis=0))
+        prior = (latent[:, used] @ self.correlation[used]).T
         cross = prior - known @ (latent @ known).T
         variances = np.einsum("dn,nd->d", latent, prior) + noise
         return np.hstack([known, cross @ whitener(latent @ cross + np.diag(noise), variances)])

@@ -57,6 +57,9 @@ class SeriesTarget(LatentTarget):
                 table -= height[:, None] * (nodes > cut[:, None])
         return cls(weights, StepTarget(weights, 0.0, cuts[kinds], heights[kinds]), nodes, table, kinds)
 
+    def at(self, times: Indices, weights: Floats) -> "SeriesTarget":
+        return SeriesTarget(weights, self.jumps.at(times, weights), self.nodes, self.table, self.kinds[times])
+
     @cached_property
     def _mass(self) -> Floats:
         density = np.exp(-(self.nodes**2) / 2)

@@ -36,6 +36,9 @@ class StepTarget(LatentTarget):
     def _cuts(self) -> Floats:
         return np.clip(self.cuts, -_FAR, _FAR)
 
+    def at(self, times: Indices, weights: Floats) -> "StepTarget":
+        return StepTarget(weights, self.base, self.cuts[times], self.heights[times])
+
     def coefficients(self, terms: int) -> Floats:
         # h_n = φ(c) He_{n−1}(c)/√n!, by the recurrence of the normalised polynomials.
         cuts = self._cuts

@@ -152,7 +152,7 @@ def _goes_on(unit: Indices, interval: Floats, step: Floats) -> Mask:
 
 
 def _without_repeats(source: Source, notes: list[str]) -> Records:
-    """Samples seconds apart, between intervals ten times as long, are one reading that was uploaded again."""
+    """Samples seconds apart, between intervals ten times as long or of minutes, are one reading uploaded again."""
     records = source.records
     at = np.flatnonzero(~np.isnan(records.value))
     seen = records if len(at) == len(records.time) else records.take(at)
@@ -163,7 +163,7 @@ def _without_repeats(source: Source, notes: list[str]) -> Records:
     # The longest of the three intervals on each side. A series' end has only one side.
     padded = np.pad(apart, 3, constant_values=np.nan)
     before, after = (np.fmax.reduce([padded[close + 3 + way * k] for k in (1, 2, 3)]) for way in (-1, 1))
-    again = close[np.fmin(before, after) >= np.maximum(10 * apart[close], 30)] + 1
+    again = close[np.fmin(before, after) >= np.clip(10 * apart[close], 30, 200)] + 1
     if not again.size:
         return records
     is_first = np.ones(len(at), dtype=bool)

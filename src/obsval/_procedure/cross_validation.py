@@ -80,7 +80,7 @@ def cross_validate(
         folds,
         jobs=jobs,
         label="Scoring on held-out units",
-        way_out="`splits=1` or a coarser `grid=` is quicker.",
+        way_out="`splits=1`, a coarser `grid=` or fewer targets are quicker.",
     )
 
 

@@ -11,13 +11,23 @@ from obsval._model import (
 )
 from obsval._notation.averages import parse_average
 from obsval._pilot.weights import Weights
-from obsval._procedure.schema import SavedGrid, SavedMember, SavedPredictor, Strict, Vector, arrays_of, digest
+from obsval._procedure.schema import (
+    SavedAction,
+    SavedGrid,
+    SavedMember,
+    SavedPredictor,
+    Strict,
+    Vector,
+    arrays_of,
+    digest,
+)
 
 
 class _Format1(Strict):
     """The fields that its migration reads."""
 
     target: str
+    actions: list[SavedAction]
     layout: dict[str, Any]
     grid: SavedGrid
     function: Vector | None
@@ -65,5 +75,7 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
         "layout": old.layout,
         "sampling": sampling,
         "weights": weights,
-        "targets": [content | {"fitted_for": digest(old.target)}],
+        "targets": [
+            content | {"fitted_for": digest(old.target, map(dict, old.actions), old.predictor.shares)}
+        ],
     }

@@ -64,7 +64,7 @@ def _estimate_fields(fitted: FittedProtocol) -> dict[str, Any]:
     assert fitted.margins is not None
     return {
         "target": target.name,
-        "fitted_for": digest(target.name),
+        "fitted_for": digest(target.name, map(asdict, fitted.protocol.actions), fitted.predictor.shares),
         "signal_range": fitted.signal_range,
         "function": target.g(np.linspace(*fitted.signal_range, _FUNCTION_POINTS))
         if isinstance(target.g, Function)
@@ -124,7 +124,6 @@ def _parse(path: Path) -> SavedFile:
         return SavedFile.model_validate(from_format_1(content) if version == 1 else content)
     except ValidationError as error:
         first = error.errors()[0]
-        where = ".".join(map(str, first["loc"])) or "the file"
-        raise InputError(
-            f"{path} is not a saved protocol, or is damaged ({where}: {first['msg']}). {fix}"
-        ) from error
+        where = "".join(f"{part}: " for part in [".".join(map(str, first["loc"]))] if part)
+        cause = where + first["msg"].removeprefix("Value error, ")
+        raise InputError(f"{path} is not a saved protocol, or is damaged ({cause}). {fix}") from error

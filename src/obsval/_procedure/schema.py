@@ -1,12 +1,12 @@
 """The fields of a saved protocol in the present format, their checks, and the objects that they stand for."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, Literal, Self
 
 import numpy as np
-from pydantic import BaseModel, ConfigDict, Field, model_validator
+from pydantic import BaseModel, ConfigDict, Field, NonNegativeFloat, model_validator
 
 from obsval._calibration.finish import Finish
 from obsval._calibration.intervals import Margins
@@ -39,7 +39,7 @@ class Strict(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False)
 
 
-class _Action(Strict):
+class SavedAction(Strict):
     label: str
     start: float
     end: float | None
@@ -136,7 +136,7 @@ class _Specialist(Strict):
 
 class _Margins(Strict):
     estimates: Vector = Field(min_length=1)
-    widths: Vector
+    widths: list[NonNegativeFloat]
     scale: Literal["plain", "log", "binary"] = "plain"
 
 
@@ -160,7 +160,7 @@ class _Estimate(Strict):
     """What is saved for each target."""
 
     target: str
-    fitted_for: str  # a digest of the target, as the predictor is wrong for any other
+    fitted_for: str  # see digest
     signal_range: tuple[float, float]
     function: Vector | None  # a Python function of one value, at even steps over the signal's range
     predictor: SavedPredictor
@@ -210,7 +210,7 @@ class SavedFile(Strict):
     format: Literal[2]
     obsval: str
     name: str
-    actions: list[_Action] = Field(min_length=1)
+    actions: list[SavedAction] = Field(min_length=1)
     axis: TimeAxis
     layout: dict[str, Any]
     sampling: Sampling
@@ -245,8 +245,6 @@ class SavedFile(Strict):
             expected.append((self.weights.heights, (len(self.weights.changes) + 1,)))
         if any(np.shape(values) != shape for values, shape in expected):
             raise ValueError("its predictor does not match its readings")
-        if any(one.fitted_for != digest(one.target) for one in self.targets):
-            raise ValueError("its predictor was fitted for another target")
         grid, slack = self.grid, (self.grid.end - self.grid.start) / p
         if not (slack > 0 and (np.diff(grid.times) > 0).all() and min(grid.weights) >= 0 < max(grid.weights)):
             raise ValueError("its grid is no grid")
@@ -256,11 +254,18 @@ class SavedFile(Strict):
             for one in self.actions
         ):
             raise ValueError("a reading lies outside its period")
+        readings = [one.model_dump() for one in self.actions]
+        if any(one.fitted_for != digest(one.target, readings, one.predictor.shares) for one in self.targets):
+            raise ValueError("its predictor was fitted for another target or other times, or was edited")
+        if self.axis.unit_seconds is not None and self.axis.unit_seconds <= 0:
+            raise ValueError("its unit of time is no length")
         return self
 
 
-def digest(target: str) -> str:
-    return hashlib.sha256(ascii(target).encode()).hexdigest()[:16]
+def digest(target: str, readings: Iterable[dict[str, Any]], shares: Iterable[float]) -> str:
+    """Of what an edit by hand would put out of step with the predictor."""
+    times = [(float(one["start"]), one["end"] and float(one["end"]), one.get("place")) for one in readings]
+    return hashlib.sha256(ascii((target, times, list(map(float, shares)))).encode()).hexdigest()[:16]
 
 
 def arrays_of(model: BaseModel, *skipped: str) -> dict[str, Any]:

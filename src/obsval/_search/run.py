@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class Found:
     proven_optimal: bool
     upper_bound: float | None  # no protocol of the space has a higher value
     evaluated: int  # how often a set was weighed; those that only a scout or a set bound saw do not count
+    is_cut_short: bool = False  # by the time limit
 
 
 def search(
@@ -65,18 +66,18 @@ def search(
     `starts` are further protocols to swap from, where values are approximate. The analysis makes `repeats` such searches.
     `may_thin` lets swaps on a fine grid weigh a nonlinear target at fewer times; the value found is still exact.
     """
-    pace = None if time_limit or is_inside_task() else Pace("Exact search", _WAY_OUT, repeats)
-    if not isinstance(objective, Objective):
-        return _search_approximately(objective, space, method, criterion, max_swaps, time_limit, starts, pace)
     if (
         may_thin
         and (method, criterion, max_swaps) == ("swap", "target", None)
-        and _is_worth_thinning(objective, space)
+        and (thin := _thinned(objective, space))
     ):
-        rough = search(objective.thinned(_THINNED), space, time_limit=time_limit)
+        rough = search(thin, space, time_limit=time_limit, starts=starts)
         finalists = [rough.chosen, *filter(space.rules.are_met, space.templates().values())]
         exact = values(objective, space, finalists)
-        return Found(finalists[exact.argmax()], float(exact.max()), False, None, rough.evaluated)
+        return replace(rough, chosen=finalists[exact.argmax()], value=float(exact.max()))
+    pace = None if time_limit or is_inside_task() else Pace("Exact search", _WAY_OUT, repeats)
+    if not isinstance(objective, Objective):
+        return _search_approximately(objective, space, method, criterion, max_swaps, time_limit, starts, pace)
     if method == "exact":
         _check_exact(space, time_limit)
     scorer = make_criterion(objective, space, criterion)
@@ -103,12 +104,16 @@ def search(
             is_proven = proof.run()
             best = proof.best
         found.append(best)
-    chosen = local.best_of(found)
+    chosen, is_late = local.best_of(found), not is_proven and time.monotonic() > local.deadline
     if criterion != "target":
-        return Found(chosen, float(values(objective, space, [chosen])[0]), False, None, scorer.evaluated)
+        return Found(
+            chosen, float(values(objective, space, [chosen])[0]), False, None, scorer.evaluated, is_late
+        )
     value = min(max(scorer.score(chosen), 0.0), 1.0)
     ceiling = value if is_proven else max(value, _ceiling(scorer, space)) if method == "exact" else None
-    return Found(chosen, value, ceiling is not None and ceiling <= value + TIE, ceiling, scorer.evaluated)
+    return Found(
+        chosen, value, ceiling is not None and ceiling <= value + TIE, ceiling, scorer.evaluated, is_late
+    )
 
 
 def _search_approximately(
@@ -135,8 +140,9 @@ def _search_approximately(
             worth, space, [*space.templates().values(), *guided, *starts], deadline, sweeps
         )
         evaluated += climbed
+    is_late = not is_proven and time.monotonic() > deadline
     value = float(values(worth, space, [chosen])[0])
-    return Found(chosen, value, is_proven, value if is_proven else None, evaluated)
+    return Found(chosen, value, is_proven, value if is_proven else None, evaluated, is_late)
 
 
 def _value_all(
@@ -156,15 +162,16 @@ def _value_all(
     return sets[int(np.argmax(sums))], len(sums), len(sums) == len(sets)
 
 
-def _is_worth_thinning(objective: Objective, space: Space) -> bool:
-    is_fine = not isinstance(objective.target, LinearTarget) and len(objective.target.active) > 2 * _THINNED
-    # Many readings would see the thinned times themselves, and not what lies between them.
-    return (
-        is_fine
-        and space.is_open
-        and most_readings(space.rules) <= _THINNED // 8
-        and not _is_small(objective, space)
-    )
+def _thinned(worth: Worth, space: Space) -> Worth | None:
+    """None where that would save nothing, or cost a proof."""
+    if isinstance(worth, Joint):
+        parts = tuple(_thinned(part, space) or part for part in worth.parts)
+        return None if parts == worth.parts else replace(worth, parts=parts)
+    if not isinstance(worth, Objective) or isinstance(worth.target, LinearTarget) or _is_small(worth, space):
+        return None
+    # Many readings tell apart the times within a run.
+    is_fine = len(worth.target.active) > 2 * _THINNED and most_readings(space.rules) <= _THINNED // 8
+    return worth.thinned(_THINNED) if is_fine and space.is_open else None
 
 
 def _is_small(objective: Objective, space: Space) -> bool:

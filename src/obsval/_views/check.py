@@ -51,11 +51,11 @@ def verdict(result: Check) -> str:
                 f"{one.coverage:.0%}, but so few independent subjects or periods, here or in the pilot, may show "
                 "that by chance."
             )
-    error = "" if result.promised is None else ", no larger error than was promised"
+    error = "" if result.promised is None else ", excess of error"
     unknown = " This file holds no promised error to test." * (result.promised is None)
     return (
-        f"The protocol holds here: the data show no bias{error} and no lack of coverage, beyond chance here and in "
-        f"the pilot. A small failure would not show.{unknown}"
+        f"The protocol holds here: any bias{error} or lack of coverage is within chance, counting the pilot's own "
+        f"uncertainty too. A small failure would not show.{unknown}"
     )
 
 

@@ -189,7 +189,7 @@ def shrinkage(result: Comparison) -> str:
     chosen, plain = result[result.recommended].held_out, result[result.recommended].plain
     if chosen is None or not chosen.slope < _SHRUNK or result.options.predictor == "plain":
         return ""
-    is_plain_truer = plain is not None and abs(plain.slope - 1) < 1 - chosen.slope
+    is_plain_truer = plain is not None and abs(plain.slope - 1) < (1 - chosen.slope) / 2
     return (
         f"Fitted estimates are shrunk toward the mean (slope {chosen.slope:z.2f}): with {result.recommended}, a true "
         f"difference of 10 comes back as about {10 * chosen.slope:z.1f}."

@@ -1,9 +1,14 @@
 """The sentences and number formats that the text and the report of a comparison share."""
 
+import math
+
 from obsval._model import Channels
 from obsval._procedure.contest import SEARCHED
 from obsval._results.comparison import Comparison, Design, HeldOut, OnModel, ProtocolScore, Rate, TargetScores
 from obsval._views.layout import amount, listing, plural, r2, short_listing
+
+# An error is given with its upper limit if that is over a fifth higher.
+_ROUGH_ERROR = math.log(1.2)
 
 
 def r2_interval(scores: HeldOut) -> str:
@@ -156,12 +161,18 @@ def _expectation(result: Comparison) -> str:
         return f"Under the model its R²{which} is {model_value(chosen)}."
     size = error(first.expected, first)
     size = size.replace("%", " percentage points") if first.is_share else size
+    promise = result.fitted.promise
+    if promise is not None and not first.is_relative and promise.mse_error > _ROUGH_ERROR:
+        # The error's logarithm is half that of the squared error, so this is two standard errors above.
+        size += f", or possibly {amount(first.expected.rmse * math.exp(promise.mse_error), first.is_share).rstrip('%')}"
     sentence = (
         f"On new units, expect an R²{which} of {r2_interval(first.expected)} and an error of about {size}."
     )
-    if r2(first.expected.r2) == r2(chosen.held_out.r2):
+    if r2(first.expected.r2) == r2(chosen.held_out.r2) and first.expected.rmse <= 1.02 * chosen.held_out.rmse:
         return sentence
-    return f"{sentence} That is below its score in the table, because parts of the pilot would have chosen otherwise."
+    return (
+        f"{sentence} That is worse than in the table, because parts of the pilot would have chosen otherwise."
+    )
 
 
 def model_value(one: ProtocolScore) -> str:
