@@ -230,3 +230,11 @@ def test_a_sentinel_value_and_a_noisy_threshold_draw_warnings():
     assert "`missing=9999`" in str(result) and "as the pilot's device would record it" in " ".join(
         result.warnings
     )
+
+
+@pytest.mark.parametrize(("units", "is_rough"), [(25, True), (600, False)])
+def test_an_uncertain_error_comes_with_its_upper_limit(units, is_rough):
+    result = obsval.compare(
+        model(grid=12).simulate(units), target="mean", protocols="block:2", any_start=True
+    )
+    assert ("or possibly" in " ".join(str(result).split())) == is_rough

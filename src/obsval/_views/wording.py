@@ -161,7 +161,7 @@ def _expectation(result: Comparison) -> str:
         return f"Under the model its R²{which} is {model_value(chosen)}."
     size = error(first.expected, first)
     size = size.replace("%", " percentage points") if first.is_share else size
-    promise = result.fitted.promise
+    promise = result.on_pilot.fitted.promise if result.on_pilot else None
     if promise is not None and not first.is_relative and promise.mse_error > _ROUGH_ERROR:
         # The error's logarithm is half that of the squared error, so this is two standard errors above.
         size += f", or possibly {amount(first.expected.rmse * math.exp(promise.mse_error), first.is_share).rstrip('%')}"
