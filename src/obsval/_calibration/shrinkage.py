@@ -3,6 +3,7 @@
 import numpy as np
 import scipy
 
+from obsval._calibration.resolution import cosines
 from obsval._calibration.sample import effective_size
 from obsval._model import Floats, Indices
 
@@ -20,14 +21,14 @@ def restore_modes(smooth: Floats, residuals: Floats, weights: Floats, groups: In
         min(_COARSEST << step, p) for step in range(10) if _COARSEST << step <= max(size / 2, _COARSEST)
     }
     shares = weights / weights.sum() / (1 - 1 / size)
-    cosines = np.cos(np.pi * np.outer(np.arange(p) + 0.5, np.arange(max(counts))) / p)
+    slow = cosines(p, max(counts))
     # Each move has low rank, so the large matrix is read once and written once.
-    cross, moved, moves = smooth @ cosines, [], []
+    cross, moved, moves = smooth @ slow, [], []
     for count in sorted(counts, reverse=True):
-        spectrum, vectors = np.linalg.eigh(cosines[:, :count].T @ cross[:, :count])
+        spectrum, vectors = np.linalg.eigh(slow[:, :count].T @ cross[:, :count])
         carried = spectrum > 1e-9 * spectrum[-1]
         whitening = vectors[:, carried] / np.sqrt(spectrum[carried])
-        modes = cosines[:, :count] @ whitening
+        modes = slow[:, :count] @ whitening
         scores = residuals @ modes
         observed = (scores.T * shares) @ scores
         excess = observed - np.eye(len(observed))
@@ -35,7 +36,7 @@ def restore_modes(smooth: Floats, residuals: Floats, weights: Floats, groups: In
         chance = _sampling_error(scores, shares, groups, observed) * (1 + 2 / count)
         loadings = cross[:, :count] @ whitening
         move = max(0.0, 1 - chance / max(np.sum(excess**2), 1e-300)) * loadings @ excess
-        cross = cross + move @ (loadings.T @ cosines)
+        cross = cross + move @ (loadings.T @ slow)
         moved.append(loadings)
         moves.append(move)
     restored = np.hstack(moves) @ np.hstack(moved).T

@@ -111,9 +111,13 @@ def take(
             f"In {_some(fitted.paid(is_partial))}, a window was observed for under half its length, and what is "
             f"there counts as its average. {widened} If one value stands for longer, pass `step=`."
         )
-    notes += [*_off_time(units, fitted), *_absent(units, fitted)]
-    if (is_alone := _without_alongside(readings, fitted)).any():
-        is_partial[:, : is_alone.shape[1]] |= is_alone
+    is_alone = _without_alongside(readings, fitted)
+    is_partial[:, : is_alone.shape[1]] |= is_alone
+    notes += [
+        *_off_time(units, fitted),
+        *_absent(units, fitted),
+        *_about_alongside(readings, is_alone, fitted),
+    ]
     return Taken(
         readings, device.plain(readings, ids, actions), covariates, is_partial, device.worn(ids, actions)
     ), [
@@ -189,7 +193,7 @@ def _without_alongside(taken: Floats, fitted: FittedProtocol) -> Mask:
     return ~np.isnan(paid) & np.isnan(read_rows(taken[:, paid.shape[1] :][:, : grid.size], rows))
 
 
-def _about_alongside(taken: Floats, fitted: FittedProtocol) -> Iterator[str]:
+def _about_alongside(taken: Floats, is_alone: Mask, fitted: FittedProtocol) -> Iterator[str]:
     names, free = fitted.timeline.grid.channels.alongside, np.isnan(taken[:, fitted.paid(taken).shape[1] :])
     for name, gaps in zip(names, np.split(free, len(names), axis=1) if names else (), strict=True):
         shares = gaps.mean(axis=1, keepdims=True)
@@ -198,7 +202,7 @@ def _about_alongside(taken: Floats, fitted: FittedProtocol) -> Iterator[str]:
                 f"In {_some(lacks)}, {name} is missing for up to {shares.max():.0%} of the period. If that part is "
                 "unlike the rest, the estimate may be off by more than its interval allows."
             )
-    if (is_alone := _without_alongside(taken, fitted)).any():
+    if is_alone.any():
         yield (
             f"In {_some(is_alone)}, {names[0]} is missing at the time of a reading, which then says less. The interval "
             "is as wide as if that reading had been missed."
@@ -223,7 +227,6 @@ def _take_nearest(taken: Floats, values: Floats, fitted: FittedProtocol, within:
 
 def _cautions(taken: Floats, covariates: Floats, fitted: FittedProtocol) -> Iterator[str]:
     missed = np.isnan(fitted.paid(taken))
-    yield from _about_alongside(taken, fitted)
     if missed.any():
         grid, axis = fitted.timeline.grid, fitted.timeline.axis
         yield f"In {_some(missed)}, a reading was missed, so the interval is wider." + (

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -140,6 +140,7 @@ def reach_on_pilot(study: "Study", smallest: Contest, goal: Goal) -> tuple["Tria
     folds = [replace(fold, calibrations=one) for fold, one in zip(study.folds, fitted, strict=True)]
     tried: dict[int, Trial] = {}
 
+    @cache
     def scores(count: int) -> list[tuple[HeldOut, float]]:
         """For each target, with the R² that the goal needs of it."""
         found = [

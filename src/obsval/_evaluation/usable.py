@@ -53,8 +53,8 @@ def with_targets(
         reasons[np.isnan(truth)] = (
             f"no {target.name}: too much of its record is missing, or the figure is not defined"
         )
-        for at, places in enumerate(pilot.lacking_places(target)):
-            if places and np.isnan(truth[at]):
+        for at, places in pilot.lacking_places(target).items():
+            if np.isnan(truth[at]):
                 reasons[at] = (
                     f"too little record at {', '.join(places[:5])}; a lower `min_coverage=` admits it"
                 )
@@ -72,15 +72,16 @@ def with_targets(
         raise InputError(
             f"Too few units: the pilot has {len(pilot.units)}, and this needs at least {fewest}. {fix}"
         )
-    notes = [note for target in targets for note in _about_lacking(pilot.lacking_places(target))]
+    notes = [note for target in targets for note in _about_lacking(pilot, target)]
     return replace(pilot, notes=(*pilot.notes, *dict.fromkeys(notes))), [truth[kept] for truth in truths]
 
 
-def _about_lacking(lacking: list[list[str]]) -> Iterator[str]:
+def _about_lacking(pilot: Pilot, target: Target) -> Iterator[str]:
+    lacking = pilot.lacking_places(target).values()
     if counts := Counter(place for places in lacking for place in places):
         named = ", ".join(f"{place} in {count:,}" for place, count in counts.most_common(5))
         yield (
-            f"In {sum(map(bool, lacking)):,} of {len(lacking):,} units, a place has too little record ({named}), so "
+            f"In {len(lacking):,} of {len(pilot.units):,} units, a place has too little record ({named}), so "
             "the target is of the other places."
         )
 

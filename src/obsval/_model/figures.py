@@ -11,7 +11,7 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._model.arrays import Floats, Indices
 from obsval._model.averages import State, Thresholds, TimeAverage
-from obsval._model.records import Records, grouped_means, run_starts
+from obsval._model.records import Records, grouped_means, held_means, run_starts
 from obsval._model.targets import Target
 
 # A window's mean counts if this share of it was observed, as in air-quality rules.
@@ -102,9 +102,7 @@ class WindowExtreme(Figure):
     def plain(self, times: Floats, readings: Floats, widths: Floats | None = None) -> Floats:
         """The best mean of the readings that one such window holds."""
         held = (times >= times[:, None]) & (times < times[:, None] + self.width) & self.scope.holds(times)
-        counts = ~np.isnan(readings) @ held.T.astype(float)
-        means = np.nan_to_num(readings) @ held.T / np.where(counts, counts, np.nan)
-        return self.sign * np.fmax.reduce(self.sign * means, axis=1)
+        return self.sign * np.fmax.reduce(self.sign * held_means(readings, held), axis=1)
 
     @cached_property
     def _windows(self) -> Floats:

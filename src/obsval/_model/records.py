@@ -106,3 +106,9 @@ def expand(counts: Indices) -> tuple[Indices, Indices]:
     """Each index i repeated counts[i] times, and beside it 0 … counts[i] − 1."""
     whole = np.repeat(np.arange(len(counts)), counts)
     return whole, np.arange(len(whole)) - (np.cumsum(counts) - counts)[whole]
+
+
+def held_means(readings: Floats, holds: Mask) -> Floats:
+    """Each unit's mean (m, k) of the readings (m, d) that each row of `holds` (k, d) marks; NaN where all were missed."""
+    counts = ~np.isnan(readings) @ holds.T.astype(float)
+    return np.nan_to_num(readings) @ holds.T / np.where(counts, counts, np.nan)

@@ -10,7 +10,7 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._model.arrays import Floats
 from obsval._model.averages import Mean, State, TimeAverage
-from obsval._model.records import Records, grouped_means, trapezoid_lengths
+from obsval._model.records import Records, grouped_means, held_means, trapezoid_lengths
 from obsval._model.scope import Scope
 
 
@@ -123,9 +123,7 @@ def _over_places(
 ) -> tuple[Floats, Floats, Floats | None]:
     """The readings of one moment as their mean, which is the signal that a network's target is of."""
     moments, firsts = np.unique(times, return_index=True)
-    belongs = (times[:, None] == moments).astype(float)
-    counts = ~np.isnan(readings) @ belongs
-    means = np.nan_to_num(readings) @ belongs / np.where(counts, counts, np.nan)
+    means = held_means(readings, moments[:, None] == times)
     return moments, means, None if widths is None else widths[firsts]
 
 

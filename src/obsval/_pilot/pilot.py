@@ -129,13 +129,12 @@ class Pilot:
         coverage = np.array([part.cohort.coverage for part in self.parts.values()])[target.scope.mix > 0]
         return (coverage > 0) & (coverage >= self._least_coverage - 1e-9)
 
-    def lacking_places(self, target: Target) -> list[list[str]]:
-        """For each unit, the places of a network's target that are absent from it, or cover too little of it."""
+    def lacking_places(self, target: Target) -> dict[int, list[str]]:
+        """By unit, the places of a network's target that are absent from it, or cover too little of it, if any are."""
         if not target.scope.is_network or self.cohort.outcome is not None:
-            return [[] for _ in self.units]
-        return [
-            np.array(self.timeline.grid.channels.places)[~row].tolist() for row in self._counted(target).T
-        ]
+            return {}
+        places, lacks = np.array(self.timeline.grid.channels.places), ~self._counted(target).T
+        return {at: places[lacks[at]].tolist() for at in np.flatnonzero(lacks.any(axis=1)).tolist()}
 
     def without_alongside(self) -> "Pilot":
         grid = self.timeline.grid

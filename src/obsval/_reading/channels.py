@@ -79,8 +79,9 @@ def read_channels(given: Any, options: ReadOptions, notes: list[str], is_new: bo
     layouts = [options] * len(own) + [
         evolve(options, replicates=bool(options.place) or options.replicates)
     ] * len(free)
+    units, facts = _naming_columns(table, [*own, *free], options) if series is None else ([], [])
     sources = [
-        _wide(given, table, part, [*own, *free], layout, notes)
+        _wide(given, table, part, units, facts, layout, notes)
         if series is None
         else _long(series, part, layout, notes)
         for part, layout in zip([*own, *free], layouts, strict=True)
@@ -134,25 +135,15 @@ def _long(series: Series, part: _Part, layout: ReadOptions, notes: list[str]) ->
 
 
 def _wide(
-    given: Any, table: pd.DataFrame, part: _Part, parts: list[_Part], layout: ReadOptions, notes: list[str]
+    given: Any,
+    table: pd.DataFrame,
+    part: _Part,
+    units: list[str],
+    facts: list[str],
+    layout: ReadOptions,
+    notes: list[str],
 ) -> Source:
     """A column without a time is the unit's one time, 0."""
-    layout.refuse(["where"], "a wide table with several signals or places")
-    facts = [find_column(table, name) for name in fact_names(layout) if has_column(table, name)]
-    taken = {
-        *facts,
-        *(column for one in parts for column in one.columns.values()),
-        layout.place and find_column(table, layout.place),
-    }
-    units = (
-        _unit_column(table, taken, layout)
-        if layout.unit is None
-        else find_columns(table, layout.unit, "unit")
-    )
-    if layout.place and not units:
-        raise InputError(
-            "Pass `unit=` with the column that says which rows are one unit, or `time=` with `period=`."
-        )
     own = table[list(dict.fromkeys([*units, *facts, *part.columns.values()]))].rename(
         columns={column: time or "0" for time, column in part.columns.items()}
     )
@@ -170,6 +161,29 @@ def _wide(
         codes, names = to_names(own.iloc[:, 0])
         source = replace(source, rows=Rows(given.index, np.array([*names, ""], dtype=object)[codes].tolist()))
     return _on_all_rows(source, part)
+
+
+def _naming_columns(
+    table: pd.DataFrame, parts: list[_Part], layout: ReadOptions
+) -> tuple[list[str], list[str]]:
+    """The columns of a wide table that name its units, and those of their facts."""
+    layout.refuse(["where"], "a wide table with several signals or places")
+    facts = [find_column(table, name) for name in fact_names(layout) if has_column(table, name)]
+    taken = {
+        *facts,
+        *(column for one in parts for column in one.columns.values()),
+        layout.place and find_column(table, layout.place),
+    }
+    units = (
+        _unit_column(table, taken, layout)
+        if layout.unit is None
+        else find_columns(table, layout.unit, "unit")
+    )
+    if layout.place and not units:
+        raise InputError(
+            "Pass `unit=` with the column that says which rows are one unit, or `time=` with `period=`."
+        )
+    return units, facts
 
 
 def _unit_column(table: pd.DataFrame, taken: set[Any], layout: Layout) -> list[str]:

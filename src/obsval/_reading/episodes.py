@@ -12,7 +12,7 @@ from obsval._notation.numbers import parse_number
 from obsval._options.reading import Layout
 from obsval._reading.cells import listing, natural, where
 from obsval._reading.durations import is_duration, read_durations
-from obsval._reading.samples import facts_of, read_signal, require_complete, untimed_rows, unwrap
+from obsval._reading.samples import read_signal, require_complete, source_of, unwrap
 from obsval._reading.series import Series, paths_among, unit_names
 from obsval._reading.source import DAY, Source
 from obsval._reading.stamps import Stamps, read_stamps
@@ -63,22 +63,9 @@ def read_episodes(series: Series, layout: Layout, notes: list[str]) -> Source:
         )
     if start.wraps:
         records = unwrap(records, lambda row: where(table, row), notes)
-    return Source(
-        layout="episodes",
-        names=series.names,
-        records=without_overlaps(records.in_order(), lambda row: where(table, row)),
-        episodes=True,
-        kind=start.kind,
-        unit_seconds=start.unit_seconds,
-        signal=signal,
-        states=states,
-        table=facts_of(table, layout),
-        inputs=series.inputs,
-        labels=series.labels,
-        facts=series.facts,
-        untimed=untimed_rows(series, np.isnan(length), layout),
-        zone=start.zone,
-    )
+    records = without_overlaps(records.in_order(), lambda row: where(table, row))
+    source = source_of(series, table, records, start, np.isnan(length), layout)
+    return replace(source, layout="episodes", episodes=True, signal=signal, states=states)
 
 
 def without_overlaps(records: Records, locate: Any) -> Records:

@@ -17,7 +17,7 @@ from obsval._reading.delimited import named
 from obsval._reading.repeats import settle_repeats
 from obsval._reading.series import Series, fact_names
 from obsval._reading.source import DAY, HOUR, Source
-from obsval._reading.stamps import counted_stamps, counts_from_1970, read_stamps
+from obsval._reading.stamps import Stamps, counted_stamps, counts_from_1970, read_stamps
 from obsval._reading.tables import find_column, has_column, titles_of
 
 
@@ -36,7 +36,26 @@ def facts_of(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
     return table.loc[:, [column in wanted for column in table.columns]].copy(deep=False)
 
 
-def untimed_rows(series: Series, timeless: Any, layout: Layout) -> pd.DataFrame | None:
+def source_of(
+    series: Series, table: pd.DataFrame, records: Records, stamps: Stamps, timeless: Any, layout: Layout
+) -> Source:
+    """As samples of numbers in a long table. The reader fills in what is its own."""
+    return Source(
+        layout="long table" if len(series.inputs) < 2 else "folder of tables",
+        names=series.names,
+        records=records,
+        kind=stamps.kind,
+        unit_seconds=stamps.unit_seconds,
+        table=facts_of(table, layout),
+        inputs=series.inputs,
+        labels=series.labels,
+        facts=series.facts,
+        untimed=_untimed_rows(series, timeless, layout),
+        zone=stamps.zone,
+    )
+
+
+def _untimed_rows(series: Series, timeless: Any, layout: Layout) -> pd.DataFrame | None:
     """The rows of a series that have no time, such as a baseline's, where facts are wanted."""
     rows: Any = np.flatnonzero(timeless & (series.codes >= 0)) if fact_names(layout) else []
     if not len(rows):
@@ -105,22 +124,8 @@ def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
         )
     if stamps.wraps:
         records = unwrap(records, lambda row: where(table, row), notes)
-    source = Source(
-        layout="long table" if len(series.inputs) < 2 else "folder of tables",
-        names=series.names,
-        records=records.in_order(),
-        kind=stamps.kind,
-        unit_seconds=stamps.unit_seconds,
-        signal=signal,
-        states=states,
-        table=facts_of(table, layout),
-        inputs=series.inputs,
-        labels=series.labels,
-        facts=series.facts,
-        untimed=untimed_rows(series, timeless, layout),
-        zone=stamps.zone,
-    )
-    return settle_repeats(source, layout, table, notes, series)
+    source = source_of(series, table, records.in_order(), stamps, timeless, layout)
+    return settle_repeats(replace(source, signal=signal, states=states), layout, table, notes, series)
 
 
 def unwrap(records: Records, locate: Callable[[int], str], notes: list[str]) -> Records:
