@@ -1,4 +1,4 @@
-"""Calls that worked in release 0.1.0, and the small simulated files that they read.
+"""Calls that worked in the first release (commit 703f214), and the small simulated files that they read.
 
 Files are named relative to the folder that `write_files` fills.
 """

@@ -1,6 +1,8 @@
-"""How interface.json and samples/format-1 were written, with release 0.1.0 (commit 703f214) in RELEASE:
+"""How interface-N.json and samples/format-N were written, with the code of release N in RELEASE:
 
-    PYTHONPATH=RELEASE/src:tests python -m released.record
+    PYTHONPATH=RELEASE/src:tests python -m released.record N
+
+Release 1 is commit 703f214, and release 2 is commit aa16733.
 
 Never run it on later code to make a test pass: the records are the promise that such code has to keep.
 """
@@ -14,14 +16,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from released import cases, shapes
+import pandas as pd
+from released import cases, second_cases, shapes
 
 import obsval
 
 COMMANDS = "demo compare design predict pilot-size identify inspect reproduce fetch"
 
 
-def write_samples():
+def write_format_1():
     for name, (target, protocol) in cases.SAVED.items():
         table, flags = cases.saved_source(name, units=120 if name == "covariates" else 40)
         table.to_csv("source.csv", index=False)
@@ -37,6 +40,23 @@ def write_samples():
     assert json.loads((cases.SAMPLES / "covariates.json").read_text())["predictor"]["specialists"]
 
 
+def write_format_2():
+    for name, case in second_cases.SAVED.items():
+        saved, readings, estimates = (
+            second_cases.SAMPLES / f"{name}{end}" for end in (".json", "-readings.csv", "-estimates.csv")
+        )
+        obsval.compare(case.pilot(), target=case.target, protocols=[case.protocol], **case.flags).save(saved)
+        case.readings().to_csv(readings, index=False)
+        found = obsval.predict(saved, readings).to_frame()
+        assert found["missed"].any(), name
+        # The release let other rows decide whether an interval stops at 0. These files must not show that.
+        for _, rows in pd.read_csv(readings).groupby("id"):
+            alone = obsval.predict(saved, rows).to_frame()
+            together = found[found["unit"].isin(alone["unit"])].reset_index(drop=True)
+            pd.testing.assert_frame_equal(alone, together, obj=name)
+        found.to_csv(estimates, index=False)
+
+
 def help_flags(command):
     words = [sys.executable, "-m", "obsval", command, "--help"]
     wide = os.environ | {"COLUMNS": "300", "PYTHONPATH": str(Path(obsval.__file__).parent.parent)}
@@ -45,20 +65,20 @@ def help_flags(command):
     return sorted(shapes.flags(" ".join(line.strip("│* ").split("  ")[0] for line in text.splitlines())))
 
 
-def unset_keywords(function, flags):
+def unset_keywords(plain, flags):
     """The keywords for which None, and those for which False, is the same as leaving them out."""
-    plain = cases.PLAIN[function]
+    function = plain.function
     own = {
         flag[2:].replace("-", "_")
         for flag in flags["inspect" if function in ("read", "calibrate") else function]
     }
-    own -= {"json", "report", "save", "csv", "scheduler"}
-    if function not in ("compare", "design", "pilot_size", "identify"):
+    own -= {"json", "report", "save", "csv", "scheduler", "details"}
+    if function not in ("compare", "design", "pilot_size", "identify", "trial_size"):
         own -= {"seed", "jobs", "target"}
     if function == "pilot_size":
         own |= {name for space in cases.SPACES.values() for name in space} | {"budget", *cases.FIGURES}
     own |= {"times", *inspect.signature(getattr(obsval, function)).parameters}
-    own -= {"source", "protocol", "options", "flags", "realized", *plain.keywords}
+    own -= {"source", "dense", "protocol", "options", "flags", "realized", *plain.keywords}
     own -= {"readings"} if function == "predict" else set()
     expected, found = shapes.content(plain.run()), {}
     for value in (None, False):
@@ -98,24 +118,51 @@ def dumps(value, indent=""):
     return "[\n" + "\n".join(map(str.rstrip, lines)).rstrip(",") + f"\n{indent}]"
 
 
-def interface():
-    flags = {command.replace("-", "_"): help_flags(command) for command in COMMANDS.split()}
+def interface(release, commands):
+    flags = {command.replace("-", "_"): help_flags(command) for command in commands.split()}
     return {
         "names": obsval.__all__,
         "flags": flags,
-        "unset": {function: unset_keywords(function, flags) for function in cases.PLAIN},
-        "results": {name: shape(call.run()) for name, call in cases.RESULTS.items()},
+        "unset": {function: unset_keywords(plain, flags) for function, plain in release.PLAIN.items()},
+        "results": {name: shape(call.run()) for name, call in release.RESULTS.items()},
         "sources": {
             name: shapes.summary(obsval.read(file, **given), target)
-            for name, (file, target, given) in cases.SOURCES.items()
+            for name, (file, target, given) in release.SOURCES.items()
         },
+    }
+
+
+def first_release():
+    write_format_1()
+    return interface(cases, COMMANDS) | {
         "scores": {name: shapes.scores(call.run()) for name, call in cases.SCORES.items()},
         "searches": {name: call.run()["searched"].model_value for name, call in cases.SEARCHES.items()},
+    }
+
+
+def second_release():
+    from obsval import sklearn
+
+    second_cases.write_files(Path())
+    write_format_2()
+    functions = [name for name in obsval.__all__ if inspect.isfunction(getattr(obsval, name))]
+    return interface(second_cases, f"{COMMANDS} check trial-size") | {
+        "keywords": {name: list(inspect.signature(getattr(obsval, name)).parameters) for name in functions},
+        "sklearn": sklearn.ProtocolRegressor().get_params(),
+        "exact": {name: shapes.exact_figures(call.run()) for name, call in second_cases.EXACT.items()},
+        "scores": {name: shapes.scores(call.run()) for name, call in second_cases.SCORES.items()},
+        "checks": {
+            name: shapes.checked(
+                obsval.check(second_cases.SAMPLES / f"{name}.json", case.dense(), **case.check_options())
+            )
+            for name, case in second_cases.SAVED.items()
+            if "noise" not in case.flags  # a check adds that at random
+        },
     }
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         cases.write_files(Path(folder))
-        write_samples()
-        (cases.HERE / "interface.json").write_text(dumps(interface()) + "\n", encoding="utf-8")
+        record = {"1": first_release, "2": second_release}[sys.argv[1]]()
+        (cases.HERE / f"interface-{sys.argv[1]}.json").write_text(dumps(record) + "\n", encoding="utf-8")

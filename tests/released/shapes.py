@@ -10,7 +10,7 @@ import obsval
 
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "text", list: "list", dict: "object"}
 # The keys of these objects are data, not fields.
-_MAPS = ("states", "notes", "panels[].series")
+_MAPS = ("states", "notes", "panels[].series", "predictions[].estimates")
 
 
 def fields(content):
@@ -71,6 +71,28 @@ def summary(pilot, target):
 def scores(result):
     found = {f"{one.name} model value": one.model_value for one in result.protocols}
     return found | {f"{one.name} R2": one.held_out.r2 for one in result.protocols if one.held_out}
+
+
+def exact_figures(result):
+    """Those that no fitted model enters."""
+    if isinstance(result, obsval.TrialSize):
+        names = ("sd", "difference", "subjects_per_arm", "cost")
+        return {f"{one.name} {name}": getattr(one, name) for one in result.protocols for name in names}
+    if result.units is None:
+        return scores(result)
+    names = ("r2", "rmse", "bias", "slope")
+    return {f"{one.name} {name}": getattr(one.plain, name) for one in result.protocols for name in names}
+
+
+def checked(result):
+    """The figures of a check, without its verdict."""
+    found = {"units": result.units, "subjects": result.subjects}
+    for one in result.to_dict()["targets"]:
+        figures = {name: one[name] for name in ("target_mean", "coverage")}
+        figures |= {name: one["held_out"][name] for name in ("r2", "rmse", "bias")}
+        figures |= {f"promised {name}": one["promised"][name] for name in ("r2", "rmse")}
+        found |= {f"{one['target']} {name}": value for name, value in figures.items()}
+    return found
 
 
 def flags(text):

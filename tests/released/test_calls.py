@@ -1,6 +1,7 @@
-"""The names, keywords and flags of release 0.1.0 still work. There may be more."""
+"""The names, keywords and flags of both releases still work. There may be more."""
 
 import hashlib
+import inspect
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -8,7 +9,7 @@ from http.server import HTTPServer, SimpleHTTPRequestHandler
 import numpy as np
 import pandas as pd
 import pytest
-from released import shapes
+from released import second_cases, shapes
 from released.cases import (
     ANALYSES,
     MODEL,
@@ -24,6 +25,7 @@ from released.cases import (
 )
 
 import obsval
+from obsval.sklearn import ProtocolRegressor
 
 
 def quickly(function):
@@ -51,12 +53,17 @@ def test_every_command_still_has_its_flags(released, cli, monkeypatch):
     assert obsval.__version__ in cli("--version").out
 
 
-@pytest.mark.parametrize("name", SOURCES)
-def test_a_source_is_read_as_before(name, released):
-    file, target, flags = SOURCES[name]
-    assert shapes.summary(obsval.read(source=file, **flags), target) == pytest.approx(
-        released["sources"][name]
-    )
+def test_every_function_still_has_its_keywords(records):
+    for function, keywords in records[2]["keywords"].items():
+        assert set(keywords) - set(inspect.signature(getattr(obsval, function)).parameters) == set(), function
+
+
+@pytest.mark.parametrize("name", SOURCES | second_cases.SOURCES)
+def test_a_source_is_read_as_before(name, records, cli):
+    file, target, flags = (SOURCES | second_cases.SOURCES)[name]
+    expected = (records[1]["sources"] | records[2]["sources"])[name]
+    assert shapes.summary(obsval.read(source=file, **flags), target) == pytest.approx(expected)
+    assert cli(*call("inspect", file, **flags).words(), "--json").json["units"] == expected["units"]
 
 
 @pytest.mark.parametrize("name", SOURCES)
@@ -121,12 +128,14 @@ def test_an_array_takes_its_times(function):
         found.run(times=times[:5])
 
 
-@pytest.mark.parametrize("function", PLAIN)
-def test_none_or_false_leaves_an_option_out(function, released):
-    plain, unset = PLAIN[function], released["unset"][function]
-    assert shapes.content(plain.run(**dict.fromkeys(unset["None"]))) == shapes.content(plain.run())
-    quick = partial(plain.run, **quickly(function))
-    assert shapes.content(quick(**dict.fromkeys(unset["False"], False))) == shapes.content(quick())
+@pytest.mark.parametrize("function", second_cases.PLAIN)
+def test_none_or_false_leaves_an_option_out(function, records):
+    plain = second_cases.PLAIN[function]
+    recorded = [record["unset"][function] for record in records.values() if function in record["unset"]]
+    expected = shapes.content(plain.run())
+    for value in (None, False):
+        unset = {name: value for one in recorded for name in one[str(value)]}
+        assert shapes.content(plain.run(**unset)) == expected, value
 
 
 def test_pilot_size_takes_the_constraints_of_design():
@@ -233,6 +242,23 @@ def test_the_members_of_an_action():
     assert {name: getattr(action, name) for name in given} == given
     assert action == obsval.Action(**given)
     assert obsval.Action(1) == obsval.Action(1, None, 1, None, 1)
+
+
+def test_an_action_takes_a_place():
+    assert obsval.Action(1, None, 1, None, 1, "A") == obsval.Action(1, place="A")
+    assert obsval.Action(1).place is None
+
+
+def test_the_members_of_the_regressor(records):
+    assert records[2]["sklearn"].items() <= ProtocolRegressor().get_params().items()
+    values = signal(30)
+    fitted = ProtocolRegressor("mean", 2, times=np.arange(8) * 2, include=4, allow="4..6").fit(X=values)
+    assert (fitted.times_.tolist(), list(fitted.labels_)) == ([4, 6], ["4", "6"])
+    assert fitted.get_support(indices=True).tolist() == [2, 3]
+    assert fitted.transform(values) == pytest.approx(values[:, 2:4])
+    assert fitted.predict(X=values).shape == (30,)
+    assert fitted.score(values) == pytest.approx(fitted.score(X=values, y=values.mean(axis=1)))
+    assert 0 < fitted.model_value_ < 1
 
 
 def test_reproduce_takes_its_experiments_by_keyword(tmp_path):

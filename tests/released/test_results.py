@@ -1,4 +1,4 @@
-"""Results keep the JSON fields, attributes, tables and figures of release 0.1.0. They may gain more."""
+"""Results keep the JSON fields, attributes, tables and figures of both releases. They may gain more."""
 
 import json
 from functools import cache
@@ -6,16 +6,20 @@ from functools import cache
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
-from released import shapes
-from released.cases import RESULTS, SCORES, SEARCHES
+from released import second_cases, shapes
+from released.cases import SCORES, SEARCHES
+from released.second_cases import EXACT, RESULTS
 
 import obsval
 
+DEFAULT_SLACK = 0.04  # in R², well inside the sampling error of these pilots of 30 units
 CLASSES = {
     "compare": "Comparison",
     "design": "Design",
     "predict": "Predictions",
     "pilot_size": "PilotSize",
+    "trial_size": "TrialSize",
+    "check": "Check",
     "identify": "Identification",
     "reproduce": "Reproduction",
 }
@@ -27,26 +31,32 @@ def result_of(name):
 
 
 @pytest.mark.parametrize("name", RESULTS)
-def test_a_result_keeps_its_fields_attributes_and_columns(name, released, cli):
-    recorded, result = released["results"][name], result_of(name)
+def test_a_result_keeps_its_fields_attributes_and_columns(name, records, cli):
+    result = result_of(name)
     printed = cli(*RESULTS[name].words(), "--json").json
     assert printed == json.loads(result.to_json()) == json.loads(json.dumps(result.to_dict()))
     assert printed["format"] == 1
+    assert result.seed == RESULTS[name].keywords.get("seed", 0)
+    if RESULTS[name].function in CLASSES:
+        assert isinstance(result, getattr(obsval, CLASSES[RESULTS[name].function]))
+    for record in records.values():
+        if name in record["results"]:
+            assert_shape(result, record["results"][name])
 
-    found = shapes.fields(printed)
+
+def assert_shape(result, recorded):
+    found = shapes.fields(json.loads(result.to_json()))
     for kinds, paths in recorded["json"].items():
         allowed = set(kinds.split(" or ")) | ({"integer"} if "number" in kinds else set())
         assert [path for path in paths if path not in found] == []
-        assert [path for path in paths if not shapes.types(found[path]) <= allowed] == [], kinds
+        if kinds != "null":  # what did not apply may come to
+            assert [path for path in paths if not shapes.types(found[path]) <= allowed] == [], kinds
     for path in recorded["attributes"]:
         assert shapes.attribute(result, path) == found[path], path
 
     frame = result.to_frame()
     assert [column for column in frame.columns if column in recorded["columns"]] == recorded["columns"]
     pd.testing.assert_index_equal(frame.index, pd.RangeIndex(len(frame)))
-    assert result.seed == RESULTS[name].keywords.get("seed", 0)
-    if RESULTS[name].function in CLASSES:
-        assert isinstance(result, getattr(obsval, CLASSES[RESULTS[name].function]))
 
 
 @pytest.mark.parametrize("name", {call.function: name for name, call in RESULTS.items()}.values())
@@ -66,6 +76,16 @@ def test_the_members_of_a_comparison(tmp_path):
     result.save(path=tmp_path / "saved.json")
     obsval.predict(tmp_path / "saved.json", "marked.csv").to_csv(path=tmp_path / "estimates.csv")
     assert len(pd.read_csv(tmp_path / "estimates.csv")) == 30
+
+
+def test_results_give_each_units_figures_and_their_details():
+    compared = result_of("compare far apart")
+    assert {"target", "fold", "even:3", "at:0"} <= set(compared.per_unit())
+    assert {"target", "estimate"} <= set(result_of("check").per_unit())
+    assert {"estimate", "low", "high", "missed"} <= set(result_of("predict several").per_unit())
+    assert len(compared.details()) > len(str(compared))
+    assert len(result_of("predict").notes) == len(result_of("predict").warnings)
+    assert list(result_of("predict several").predictions[0].estimates) == ["mean", "below:100.05"]
 
 
 def test_reports(tmp_path):
@@ -118,14 +138,24 @@ def test_the_members_of_a_reproduction():
 
 
 @pytest.mark.parametrize("name", SCORES)
-def test_model_values_and_held_out_scores_do_not_move(name, released):
+def test_model_values_and_held_out_scores_do_not_move(name, records):
     # The default estimator may be improved. The mathematics and the paper's fit may not change.
-    slack = 0.003 if name in ("mean", "threshold", "every option") else 1e-6
-    assert shapes.scores(SCORES[name].run()) == pytest.approx(released["scores"][name], abs=slack)
+    slack = {"mean": DEFAULT_SLACK, "threshold": DEFAULT_SLACK, "every option": 0.003}.get(name, 1e-6)
+    assert shapes.scores(SCORES[name].run()) == pytest.approx(records[1]["scores"][name], abs=slack)
+
+
+@pytest.mark.parametrize("name", second_cases.SCORES)
+def test_the_default_methods_scores_stay_close(name, records):
+    assert shapes.scores(result_of(name)) == pytest.approx(records[2]["scores"][name], abs=DEFAULT_SLACK)
+
+
+@pytest.mark.parametrize("name", EXACT)
+def test_figures_that_follow_from_a_formula_do_not_move(name, records):
+    assert shapes.exact_figures(EXACT[name].run()) == pytest.approx(records[2]["exact"][name], abs=1e-6)
 
 
 @pytest.mark.parametrize("name", SEARCHES)
-def test_a_search_finds_the_same_value(name, released, cli):
+def test_a_search_finds_the_same_value(name, records, cli):
     printed = {one["name"]: one for one in cli(*SEARCHES[name].words(), "--json").json["protocols"]}
     for value in (SEARCHES[name].run()["searched"].model_value, printed["searched"]["model_value"]):
-        assert value == pytest.approx(released["searches"][name], abs=1e-9)
+        assert value == pytest.approx(records[1]["searches"][name], abs=1e-9)

@@ -1,25 +1,38 @@
-"""Files that release 0.1.0 saved give the same estimates in every later release."""
+"""Files that a release saved give the same estimates in every later release."""
 
 import json
 
 import pandas as pd
 import pytest
+from released import second_cases, shapes
 from released.cases import MODEL, QUICK, SAMPLES, SAVED, call, saved_source
 
 import obsval
 
+FILES = [SAMPLES / name for name in SAVED] + [second_cases.SAMPLES / name for name in second_cases.SAVED]
 
-@pytest.mark.parametrize("name", SAVED)
-def test_a_saved_file_gives_the_same_estimates(name, cli, tmp_path):
-    saved, readings = SAMPLES / f"{name}.json", SAMPLES / f"{name}-readings.csv"
-    expected = pd.read_csv(SAMPLES / f"{name}-estimates.csv")
+
+@pytest.mark.parametrize("stem", FILES, ids=lambda stem: f"{stem.parent.name}/{stem.name}")
+def test_a_saved_file_gives_the_same_estimates(stem, cli, tmp_path):
+    saved, readings = f"{stem}.json", f"{stem}-readings.csv"
+    expected = pd.read_csv(f"{stem}-estimates.csv")
     printed = cli("predict", saved, readings, "--json", "--csv", tmp_path / "out.csv").json
-    for found in (
-        obsval.predict(saved, readings).to_frame(),
-        pd.DataFrame(printed["predictions"]),
-        pd.read_csv(tmp_path / "out.csv"),
+    first_target = ["unit", "estimate", "low", "high", "missed"]
+    for found, columns in (
+        (obsval.predict(saved, readings).to_frame(), expected.columns),
+        (pd.read_csv(tmp_path / "out.csv"), expected.columns),
+        (pd.DataFrame(printed["predictions"]), first_target),
     ):
-        pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False, rtol=0, atol=1e-9)
+        pd.testing.assert_frame_equal(found[columns], expected[columns], check_dtype=False, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, case in second_cases.SAVED.items() if "noise" not in case.flags]
+)
+def test_a_saved_file_scores_the_same_on_dense_data(name, records):
+    case = second_cases.SAVED[name]
+    found = obsval.check(second_cases.SAMPLES / f"{name}.json", case.dense(), **case.check_options())
+    assert shapes.checked(found) == pytest.approx(records[2]["checks"][name], abs=1e-9)
 
 
 @pytest.mark.parametrize("name", SAVED)
