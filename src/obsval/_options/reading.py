@@ -80,6 +80,8 @@ class Layout(Options):
     """Another spelling of "no value", such as -200."""
     replace: tuple[str, ...] = field(default=None, converter=marks)
     """A number for a device's mark, such as HI=401."""
+    below_limit: Literal["half", "zero", "omit"] | None = None
+    """half, zero or omit: what becomes of a value such as <0.02, or one that a CENS or BLQ column marks."""
     replicates: bool | None = None
     """Several values at one time are repeated measurements: use their mean."""
     decimal: Literal["point", "comma"] | None = field(default=None, converter=_decimal_mark)
@@ -94,8 +96,10 @@ class Layout(Options):
     """start (default) or end: which end of its step a time marks."""
     step: str | None = field(default=None, converter=text)
     """The longest time that one sample stands for. Default: found from the data."""
-    rule: Literal["step", "trapezoid"] | None = None
-    """step or trapezoid: how the time between samples counts. Default: trapezoid for uneven planned times."""
+    rule: Literal["step", "trapezoid", "log-down", "equal"] | None = None
+    """step, trapezoid, log-down or equal: how time between samples counts. Default: trapezoid for an uneven plan."""
+    at_start: Literal["zero", "back"] | None = None
+    """zero or back: the value where a span begins before the first sample; back extends the first two on a log scale."""
 
     @property
     def may_have_channels(self) -> bool:
