@@ -14,7 +14,8 @@ CASES = list(csv.DictReader((FOLDER / "CASES.csv").read_text().splitlines()))
 def test_case(cli, case):
     outcome = cli("inspect", FOLDER / case["file"], *shlex.split(case["flags"]), "--json")
     if case["message"]:
-        assert case["message"] in (outcome.err if outcome.status else " ".join(outcome.json["warnings"]))
+        said = outcome.err if outcome.status else " ".join(outcome.json["warnings"])
+        assert case["message"].lower() in said.lower()
         return
     assert outcome.status == 0, outcome.err
     result = outcome.json

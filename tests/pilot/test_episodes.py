@@ -1,6 +1,7 @@
 """Episodes, as tables and as annotation files."""
 
 import datetime
+import itertools
 
 import numpy as np
 import pandas as pd
@@ -70,9 +71,30 @@ def test_overlaps_count_once_or_are_refused():
     rows = [("a", 0, 6, "N"), ("a", 0, 6, "N"), ("a", 2, 4, "N"), ("a", 5, 8, "N"), ("a", 8, 10, "AFIB")]
     assert read(episodes(*rows), **FLAGS).targets("state:AFIB") == pytest.approx([0.2])
     with pytest.raises(InputError, match=r"row 6 overlaps .*row 4"):
-        read(episodes(*rows, ("a", 7, 8, "AFIB")), **FLAGS)
+        read(episodes(*rows, ("a", 7, 9, "AFIB")), **FLAGS)
     with pytest.raises(InputError, match="row 6 ends before it starts"):
         read(episodes(*rows, ("a", 12, 11, "N")), **FLAGS)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_an_episode_inside_a_longer_one_interrupts_it(seed):
+    rng = np.random.default_rng(seed)
+    rows, painted = [], np.empty((3, 64), dtype=object)
+    for unit, size in itertools.product(range(3), (32, 8, 2, 1)):
+        for start in range(0, 64, size):
+            if size == 32 or (unit and rng.random() < 0.3):
+                rows.append((f"u{unit}", start, start + size, rng.choice(["W", "N2", "REM"])))
+                painted[unit, start : start + size] = rows[-1][3]
+    pilot = read(episodes(*(rows[at] for at in rng.permutation(len(rows)))), grid=64, **FLAGS)
+    np.testing.assert_array_equal(pilot.readings("state:W"), painted == "W")
+    assert "interrupt" in pilot.warnings[0]
+    with pytest.raises(InputError, match="overlaps"):
+        read(episodes(("a", 0, 5, "W"), ("a", 0, 5, "REM")), **FLAGS)
+
+
+def test_ends_that_count_from_1970_are_no_lengths():
+    table = episodes(("a", 1710288000, 1710309600, "W"), ("a", 1710309600, 1710374400, "REM"))
+    assert read(table, time_unit="s", timezone="UTC", period="day", **FLAGS).targets("state:W") == [0.25]
 
 
 def test_gaps_stay_unless_they_are_closed():

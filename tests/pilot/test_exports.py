@@ -119,6 +119,11 @@ def test_a_code_for_no_value_gets_a_warning(save, code, warned):
         ("Duration", "02:24:00", None),
         ("Duration (min)", "144", None),
         ("length_s", "8640", None),
+        ("seconds", "8640", None),
+        ("durationInMillis", "8640000", None),
+        ("minutesAsleep", "144", None),
+        ("lasted", "2.4h", None),
+        ("lasted", "144", "unit of time"),
         ("Duration", "144", "unit of time"),
         ("Duration", "02:24", "no clear duration"),
     ],
@@ -178,3 +183,70 @@ def test_jittered_times_keep_their_gaps():
     table = pd.DataFrame(rows, columns=["id", "time", "x"])
     pilot = obsval.read(table, unit="id", time="time", value="x", period="day", min_coverage=0)
     assert np.diff(pilot.times).tolist() == [2, 2]
+
+
+def test_a_row_of_units_under_a_repeated_header(save):
+    lines = ROWS.splitlines(keepends=True)
+    top = "time,value\nyyyy-mm-dd,mg/dL\n"
+    for gap in ("", "\n"):
+        assert_clean(read(save(top + "".join(lines[:40]) + gap + top + "".join(lines[40:])), **FLAGS))
+
+
+@pytest.mark.parametrize("marker", [" M", "M", " E", "*"])
+def test_markers_beside_values(save, marker):
+    rows = [line + marker * (at % 9 == 1) + "\n" for at, line in enumerate(ROWS.splitlines())]
+    pilot = read(save("time,value\n" + "".join(rows)), **FLAGS)
+    assert_clean(pilot)
+    assert "marker (11)" in pilot.warnings[0]
+    bare = "".join(row.partition(",")[2] for row in rows)
+    assert_clean(read(save(bare), no_header=True, value=1, step="30min", begin="2024-03-13", period="day"))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        "Year,DoY,Hour",
+        "yr,jday,hhmm",
+        "year,day,hour",
+        "YEAR,Day of year,clock",
+        "year,yday,hr,mn",
+        "Year,DOY",
+    ],
+)
+def test_a_year_and_its_day(save, names):
+    hours = TIMES.hour + TIMES.minute / 60
+    clocks = {"hhmm": TIMES.hour * 100 + TIMES.minute, "clock": TIMES.strftime("%H:%M"), "hr": TIMES.hour}
+    year, day, *others = names.split(",")
+    table = pd.DataFrame({year: 2024, day: TIMES.day_of_year + (0 if others else hours / 24)})
+    table = table.assign(
+        **{name: clocks.get(name, TIMES.minute if name == "mn" else hours) for name in others}
+    )
+    pilot = read(save(table.assign(value=VALUES.ravel()).to_csv()), **FLAGS | {"time": names})
+    assert_clean(pilot)
+    assert pilot.units == ("pilot 2024-03-13", "pilot 2024-03-14")
+
+
+def test_a_day_that_the_year_lacks(save):
+    with pytest.raises(InputError, match=r"row 3.*no day of the year 2023"):
+        read(save("year,doy,value\n2023,365,1\n2023,400,1\n"), time="year,doy", value="value")
+
+
+@pytest.mark.parametrize("origin", ["1899-12-30", "1899-12-31", "1900-01-01", "1970-01-01"])
+def test_a_clock_that_carries_a_programs_first_day(save, origin):
+    table = pd.DataFrame(
+        {"date": TIMES.date, "clock": TIMES.strftime(f"{origin} %H:%M"), "value": VALUES.ravel()}
+    )
+    for names in ("date,clock", "clock,date"):
+        assert_clean(read(save(table.to_csv()), **FLAGS | {"time": names}))
+
+
+@pytest.mark.parametrize("lag", [-2, 0, 1, 120, 200])
+@pytest.mark.parametrize("newest_first", [False, True])
+def test_the_repeated_hour_in_a_sorted_file(lag, newest_first):
+    moments = pd.date_range("2023-10-29 00:01:30", periods=300, freq="5min", tz="Europe/Berlin")
+    moments += pd.to_timedelta(lag * (np.arange(300) >= 36), unit="s")
+    table = pd.DataFrame({"time": moments.tz_localize(None), "value": np.arange(300.0)})
+    table = table.sort_values("time", kind="stable")[:: -1 if newest_first else 1]
+    pilot = read(table, timezone="Europe/Berlin", **FLAGS)
+    assert pilot.targets("mean") == pytest.approx([149.5], abs=0.6)
+    assert pilot.targets("below:35.5") == pytest.approx([0.12], abs=0.003)

@@ -8,6 +8,7 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import pyreadstat
 import pytest
 
 from obsval import InputError, read
@@ -122,6 +123,13 @@ def test_a_table_ends_where_another_begins(save, second, gap):
     assert f"--skip {5 + gap.count(chr(10))}" in pilot.warnings[0]
 
 
+def test_values_that_stand_only_in_a_later_table_name_the_way_there(save):
+    path = save("id,t,x\na,0,\na,1,\n\nSensor\n" + PLAIN)
+    with pytest.raises(InputError, match=r"holds no values.*skip=4"):
+        read(path, **FLAGS)
+    assert read(path, skip=4, **FLAGS).readings().tolist() == READINGS
+
+
 def test_empty_rows_and_a_repeated_header_end_no_table(save):
     path = save("id,t,x\na,0,1\n\na,1,2\n\nid,t,x\nb,Predose,BLQ\nb,1,4\n\nc,Predose,BLQ\nc,1,4\n")
     assert read(path, replace={"Predose": 0, "BLQ": 3}, **FLAGS).readings().tolist() == [*READINGS, [3, 4]]
@@ -156,9 +164,10 @@ def test_a_missing_column_lists_all_or_the_nearest():
 
 
 def test_packed_and_statistical_files(tmp_path):
-    pyreadstat = pytest.importorskip("pyreadstat")
-    for suffix, module in ((".gz", gzip), (".bz2", bz2), (".xz", lzma)):
-        (tmp_path / f"a.csv{suffix}").write_bytes(module.compress(PLAIN.encode()))
+    for suffix, module in ((".gz", gzip), (".bz2", bz2), (".xz", lzma), (".GZ", gzip), (".BZ2", bz2)):
+        (tmp_path / f"{'b' if suffix.isupper() else 'a'}.csv{suffix}").write_bytes(
+            module.compress(PLAIN.encode())
+        )
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("a.csv", PLAIN)
         archive.writestr("__MACOSX/._a.csv", "")

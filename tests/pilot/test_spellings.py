@@ -128,7 +128,7 @@ def with_value(text):
     return "Title\n" + HEADER + "\n" + ROWS[0].rpartition(",")[0] + f",{text}\n" + "".join(ROWS[1:])
 
 
-@pytest.mark.parametrize("mark", ["HI", "<5", "5 mmol", "inf"])
+@pytest.mark.parametrize("mark", ["HI", ">5", "5 mmol", "inf"])
 def test_words_among_numbers_name_the_row_and_the_flags(save, mark):
     path = save(with_value(mark))
     with pytest.raises(InputError, match=f'(?s)row 4: "{mark}" in column "glucose".*replace=.*missing='):

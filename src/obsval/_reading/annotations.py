@@ -12,7 +12,7 @@ from obsval._errors import InputError
 from obsval._model import Records
 from obsval._options.reading import Layout
 from obsval._reading.cells import listing, replacements
-from obsval._reading.episodes import without_overlaps
+from obsval._reading.overlaps import without_overlaps
 from obsval._reading.rhythms import read_header, read_rhythms
 from obsval._reading.series import files_in
 from obsval._reading.source import Source
@@ -108,7 +108,7 @@ def read_annotations(path: Path, layout: Layout, has_records: bool, notes: list[
         layout="EDF+ hypnograms" if sleep else "WFDB rhythm annotations",
         names=tuple(names),
         records=without_overlaps(
-            records.in_order(), lambda row: f"{files[unit[row]].name} at {starts[row]:g} s"
+            records.in_order(), lambda row: f"{files[unit[row]].name} at {starts[row]:g} s", notes
         ),
         episodes=True,
         kind="dated" if is_dated else "number",

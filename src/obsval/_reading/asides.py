@@ -1,6 +1,7 @@
-"""Rows that stand in a table but are no samples: units, formats, totals and a device's settings."""
+"""Rows that stand in a table but are no samples: comments, units, formats, totals and a device's settings."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsval._model import Indices, Mask
-from obsval._reading.cells import listing, where
+from obsval._reading.cells import as_text, encode, is_blank, listing, matches, where
+from obsval._reading.delimited import key
 
 _UNIT = re.compile(
     r"(?!#?n/a$)(?:[\[(].+[\])]|.*[a-zµμ] ?/ ?[a-zµμ].*|%.*|°.*|deg.*|.*m-3|pp[bmt]v?|bpm|mm ?hg|[hk]?pa"
@@ -26,9 +28,36 @@ _STATISTIC = re.compile(r"n|num|count|min|max|sem?|%? ?cv ?(%|\(%\))?|range|iqr|
 _MOST_SUMMARIES = 20
 
 
+def is_nonmem(header: Iterable[str]) -> bool:
+    return not {"dv", "amt", "evid", "mdv"}.isdisjoint(map(key, header))
+
+
+def without_comments(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
+    """Without NONMEM's rows that start with C or #. Its data are numbers, so among names C01 is one too."""
+    if not is_nonmem(frame.columns):
+        return frame
+    codes, text = encode(as_text(frame.iloc[:, 0]))
+    marked = matches(text, r"(?s)[Cc#].*")
+    is_comment = marked[codes]
+    has_names = not (marked | is_blank(text) | matches(text, r"[-+]?[\d.,]+")).all()
+    if has_names or is_comment.all() or not is_comment.any():
+        return frame
+    notes.append(
+        f"{where(frame, int(is_comment.argmax()))}: rows that start with C or # are comments, as in NONMEM, "
+        f"and are skipped ({is_comment.sum():,})."
+    )
+    return frame[~is_comment]
+
+
 def without_units(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Without the rows of formats and of units between the header and the data."""
-    return _without_format(_without_unit_row(_without_format(frame, notes), notes), notes)
+    """Without the rows of formats and of units below the header, and below each repeat of it."""
+    body = _without_format(_without_unit_row(_without_format(frame, notes), notes), notes)
+    for at in range(len(frame) - len(body)):
+        is_repeat = np.ones(len(body), dtype=bool)
+        for (_, cells), aside in zip(body.items(), frame.iloc[at], strict=True):
+            is_repeat &= pc.equal(as_text(cells), aside).to_numpy()
+        body = body[~is_repeat] if is_repeat.any() and not is_repeat.all() else body
+    return body
 
 
 def _without_format(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:

@@ -11,7 +11,7 @@ import pandas as pd
 from dateutil import parser
 
 from obsval._errors import InputError
-from obsval._model import Floats, Indices
+from obsval._model import Floats, Indices, Mask
 from obsval._reading.source import DAY, HOUR
 
 _NUMERIC_DATE = re.compile(r"(?:[^\W\d]+\.?,? +)?([0-9]{1,4})([-/. ]) ?([0-9]{1,2})\2 ?([0-9]{1,4})\.?")
@@ -152,7 +152,7 @@ def offsets_of_clock(local: Floats, name: str, series: Indices) -> Floats:
     """The zone's offset at each local time; NaN in the hour that the clocks skip.
 
     In the hour that comes twice, a series' repeat of a time has the second offset, and so has a time that
-    follows a step back.
+    follows a step back. Where sorting has shuffled the two hours together, the first keeps the series' step.
     """
     moments = _moments(local)
     early, late = (
@@ -171,5 +171,31 @@ def offsets_of_clock(local: Floats, name: str, series: Indices) -> Floats:
         again = (times.groupby(night).diff() <= 0).groupby(night).cummax().to_numpy()
         same = times.groupby([series[twice], local[twice]])
         again = np.where(same.transform("size") > 1, same.cumcount() % 2 == 1, again)
+        for (owner, _), at in times.groupby(night).indices.items():
+            shuffled = _second_pass(local[twice[at]], local[series == owner])
+            if shuffled is not None:
+                again[at] = shuffled
         early[twice] = np.where(again, np.minimum(early, late)[twice], np.maximum(early, late)[twice])
     return early
+
+
+def _second_pass(times: Floats, every: Floats) -> Mask | None:
+    """Which of the sorted `times` of a repeated hour are of its second pass; None unless they are too dense for one.
+
+    `every` holds all the times of their series.
+    """
+    gaps = np.diff(times)
+    if (gaps < 0).any() or not gaps.any():
+        return None
+    distinct = np.unique(every[~np.isnan(every)])
+    step = np.median(np.diff(distinct))
+    if gaps[gaps > 0].min() > 0.6 * step:
+        return None
+    earlier = distinct[distinct < times[0]]
+    last = earlier[-1] if earlier.size else times[0] - step
+    again = np.ones(len(times), dtype=bool)
+    while (later := np.flatnonzero(times > last + step / 2)).size:
+        nearest = later[np.abs(times[later] - last - step).argmin()]
+        again[nearest] = False
+        last = times[nearest]
+    return again

@@ -21,6 +21,11 @@ FILE_STRIDE = 1 << 32
 
 _NO_VALUE = ("", "na", "n/a", "n.a.", "#n/a", "nan", "nat", "<na>", "null", ".", "-", "--", "–", "—", "?")
 _STAGE = "(?i)w|wake|r|rem|n[1-4]|m|mt|movement"
+# A value below a laboratory's limit is written with the limit or as a word, and becomes a share of the limit.
+_BELOW_NUMBER = r"[<≤]=?\s*[.,]?\d[\d.,eE+-]*"
+BELOW_WORD = r"(?i:b\.?l\.?o?q\.?|bql|bdl|blo?d|<\s*(l?lo[qd]|[mr]?dl|[qr]l))"
+SHARE_OF_LIMIT = {"half": 0.5, "zero": 0.0, "omit": np.nan}
+_DIGITS = r"[-+]?\d[\d.,]*"
 _LARGEST = 1e100
 _PLAIN = Layout()
 
@@ -226,6 +231,42 @@ def to_numbers(frame: pd.DataFrame, column: str, layout: Layout = _PLAIN) -> Flo
     return values[codes]
 
 
+def without_markers(cells: pd.Series, layout: Layout, locate: Locate, notes: list[str]) -> pd.Series:
+    """724 M as 724, in a column of mostly plain numbers. A K is no marker, since it may stand for thousands."""
+    if not pd.api.types.is_string_dtype(cells.dtype):
+        return cells
+    codes, text = encode(as_text(cells))
+    marked = matches(text, rf"{_DIGITS}(\s+[A-JL-Z]|\s*[M*])")
+    if not marked.any():
+        return cells
+    marked &= ~is_blank(text, (*layout.missing, *replacements(layout)))
+    count = np.count_nonzero(marked[codes])
+    if not 0 < count < np.count_nonzero(matches(text, _DIGITS)[codes]):
+        return cells
+    notes.append(
+        f"{locate(first(codes, marked))} is read as the number alone, as are all with such a marker ({count:,})."
+    )
+    bare = pc.if_else(marked, pc.replace_substring_regex(text, r"\s*[A-Z*]$", ""), text)
+    return pd.Series(pd.arrays.ArrowExtensionArray(bare.take(codes)), index=cells.index, name=cells.name)
+
+
+def _substitutes(
+    text: pa.Array, codes: Indices, below: Mask, layout: Layout, separator: str, locate: Locate
+) -> Floats:
+    """What `below_limit=` makes of each distinct text that is `below` a limit."""
+    share = SHARE_OF_LIMIT[layout.below_limit or ""]
+    if layout.below_limit != "half":
+        return np.full(len(text), share)
+    limits = _numbers(pc.utf8_ltrim(text, "<≤= "), codes, separator, layout.decimal, locate)
+    if (unknown := below & np.isnan(limits)).any():
+        position = first(codes, unknown)
+        mark = text[codes[position]].as_py()
+        raise InputError(
+            f"{locate(position)} gives no limit to halve. Write it like <0.02, or pass `replace={mark + '=NUMBER'!r}`."
+        )
+    return share * limits
+
+
 def to_signal(
     cells: pd.Series, layout: Layout, separator: str, locate: Locate, most_states: float = MAX_STATES
 ) -> tuple[Floats, tuple[str, ...] | None]:
@@ -234,6 +275,12 @@ def to_signal(
     if numeric and (typed := _typed_numbers(cells, locate)) is not None:
         return _recoded(typed, layout), None
     codes, text, values, words = parse_cells(cells, layout, separator, locate)
+    below = words & matches(text, f"{_BELOW_NUMBER}|{BELOW_WORD}")
+    if layout.below_limit is not None and below.any():
+        substitutes = _substitutes(text, codes, below, layout, separator, locate)
+        if not (words & ~below).any():
+            return np.where(below, substitutes, _recoded(values, layout) if numeric else values)[codes], None
+        values, words = np.where(below, substitutes, values), words & ~below
     if not words.any():
         return (_recoded(values, layout) if numeric else values)[codes], None
     # Sleep stages mix digits with letters (W, 1, 2, 3, R); other words among numbers are marks.
@@ -241,6 +288,12 @@ def to_signal(
     if not (np.isnan(values).all() or stages) or words.sum() > most_states:
         position = first(codes, words)
         mark = text[codes[position]].as_py()[:60]
+        if below[codes[position]]:
+            raise InputError(
+                f"{locate(position)} is below a limit. Say what becomes of such values with "
+                "`below_limit='half'`, `below_limit='zero'` or `below_limit='omit'`, or give this one a number "
+                f"with `replace={mark + '=NUMBER'!r}`."
+            )
         raise InputError(
             f"{locate(position)} is not a number.\nIf it marks the device's limit, pass "
             f"`replace={mark + '=NUMBER'!r}`; if it means no value, `missing={mark!r}`."

@@ -15,6 +15,7 @@ from obsval._errors import InputError
 from obsval._model import Channels, Indices, Records, grouped_means, run_starts
 from obsval._options.reading import Layout, ReadOptions
 from obsval._reading.cells import to_names
+from obsval._reading.kinds import mixture_warnings
 from obsval._reading.limits import check_limit
 from obsval._reading.samples import facts_of, read_long, require_complete
 from obsval._reading.series import Series, fact_names, is_path, load_series, paths_among, placement
@@ -86,6 +87,8 @@ def read_channels(given: Any, options: ReadOptions, notes: list[str], is_new: bo
         else _long(series, part, layout, notes)
         for part, layout in zip([*own, *free], layouts, strict=True)
     ]
+    if series is not None:
+        notes += mixture_warnings(series, sources[0], options)
     if len(sources) == 1 and not has_places and not is_new:
         return sources[0]
     return replace(

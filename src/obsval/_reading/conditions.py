@@ -1,4 +1,4 @@
-"""Chosen rows: those that `where=` keeps, and those that NONMEM's layout counts as readings."""
+"""The rows that `where=` keeps."""
 
 import operator
 import re
@@ -14,12 +14,8 @@ from obsval._model import Mask
 from obsval._options.reading import Layout
 from obsval._reading.calendar import offsets_at
 from obsval._reading.cells import as_text, encode, listing, locator, parse_cells, parse_numbers
-from obsval._reading.delimited import key
 from obsval._reading.stamps import parse_stamps
-from obsval._reading.tables import find_column, has_column
-
-NONMEM_MARKS = ("EVID", "MDV")
-NONMEM_KINDS = ("DVID", "CMT")
+from obsval._reading.tables import find_column
 
 _CONDITION = re.compile(r"(.+?)\s*(!=|>=|<=|==?|>|<)\s*(.*)", re.DOTALL)
 _ORDERS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
@@ -124,41 +120,3 @@ def _in_order(table: pd.DataFrame, column: str, condition: Condition, layout: La
         return _ORDERS[condition.sign](cells.time, bound.time[0])
     offset = cells.offset if layout.timezone is None else offsets_at(cells.time, layout.timezone)
     return _ORDERS[condition.sign](cells.time + offset, bound.time[0])
-
-
-def nonmem_marks(table: pd.DataFrame, layout: Layout) -> list[str]:
-    """The columns EVID and MDV, unless the user chooses rows by them."""
-    taken = {key(name) for name in (layout.value, *(one.column for one in parse_conditions(layout)))}
-    return [
-        find_column(table, name)
-        for name in NONMEM_MARKS
-        if has_column(table, name) and key(name) not in taken
-    ]
-
-
-def without_doses(table: pd.DataFrame, layout: Layout, notes: list[str]) -> pd.DataFrame:
-    """With no value in the rows whose EVID or MDV is not 0. They still give facts, such as a dose's time."""
-    marks = nonmem_marks(table, layout)
-    if not marks or layout.value is None:
-        return table
-    is_other = np.zeros(len(table), dtype=bool)
-    for column in marks:
-        codes, _, values, _ = parse_cells(
-            table[column], Layout(), table.attrs["separator"], locator(table, column)
-        )
-        is_other |= (np.abs(values) > 0)[codes]
-    if is_other.any():
-        notes.append(
-            f"Rows whose {' or '.join(marks)} is not 0 are no readings, as in NONMEM ({is_other.sum():,})."
-        )
-    for name in (name for name in NONMEM_KINDS if has_column(table, name)):
-        kinds = encode(as_text(table[find_column(table, name)][~is_other]))[1].to_pylist()
-        if len(kinds) > 1:
-            notes.append(
-                f"The readings have several values of {name} ({listing(kinds, 4)}). If those are different "
-                f"signals, keep one with `where='{name}={kinds[0]}'`."
-            )
-    column = find_column(table, layout.value, "value")
-    table = table.copy(deep=False)
-    table[column] = table[column].mask(is_other)
-    return table

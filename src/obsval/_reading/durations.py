@@ -9,17 +9,40 @@ from obsval._model import Floats
 from obsval._notation.times import duration_seconds
 from obsval._options.reading import Layout
 from obsval._reading.cells import as_text, is_blank, locator, matches
-from obsval._reading.stamps import Stamps, parse_stamps
+from obsval._reading.stamps import Stamps, counts_from_1970, parse_stamps
+from obsval._reading.tables import find_column, has_column
+
+_SPELLINGS = {"secs": "s", "msec": "ms", "millis": "ms", "milliseconds": "ms"}
 
 
-def is_duration(name: str) -> bool:
-    return re.search(r"(?<![a-z])(dur(ation|ée|ación)?|length|dauer)(?![a-z])", name.lower()) is not None
+def is_duration(table: pd.DataFrame, name: str, start: Stamps, layout: Layout) -> bool:
+    """Whether a column gives lengths: by its header, or since it holds numbers where the starts are on a clock."""
+    if not has_column(table, name):
+        return False
+    column = find_column(table, name)
+    if {"dur", "duration", "durée", "duración", "length", "dauer"}.intersection(_words(column)):
+        return True
+    if start.kind == "number":
+        return column.lower() in ("seconds", "minutes", "hours", "days")
+    head = table[column].dropna().iloc[:50]
+    if head.empty:
+        return False
+    try:
+        ends = parse_stamps(head, layout, table.attrs.get("separator", ""), str)
+    except InputError:
+        return False  # The whole column is read as ends, and its error then names the row.
+    return ends.kind == "number" and not counts_from_1970(ends, layout)
+
+
+def _words(name: str) -> list[str]:
+    """The words of a header such as `Duration (min)`, `onset_s` or `durationInSeconds`."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower())
 
 
 def _stated_unit(name: str) -> float | None:
-    """The seconds in the unit that ends a header, as in `Duration (min)` or `onset_s`."""
-    words = re.findall(r"[^\W\d_]+", name)
-    return duration_seconds(words[-1]) if len(words) > 1 else None
+    """The seconds in the last unit of time that a header names."""
+    words = (_SPELLINGS.get(word, word) for word in reversed(_words(name)))
+    return next(filter(None, map(duration_seconds, words)), None)
 
 
 def read_durations(
@@ -32,6 +55,8 @@ def read_durations(
     wanted = (start.unit_seconds or _stated_unit(start_name)) if start.kind == "number" else 1.0
     if wanted is None and own is not None and layout.time_unit:
         wanted = duration_seconds(layout.time_unit)
+    if own is None and start.kind != "number" and layout.time_unit:
+        own = duration_seconds(layout.time_unit)
     if lengths.kind != "number":
         text = as_text(table[column]).combine_chunks()
         # 02:30 may be hours or minutes.

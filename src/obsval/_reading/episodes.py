@@ -12,6 +12,7 @@ from obsval._notation.numbers import parse_number
 from obsval._options.reading import Layout
 from obsval._reading.cells import listing, natural, where
 from obsval._reading.durations import is_duration, read_durations
+from obsval._reading.overlaps import without_overlaps
 from obsval._reading.samples import read_signal, require_complete, source_of, unwrap
 from obsval._reading.series import Series, paths_among, unit_names
 from obsval._reading.source import DAY, Source
@@ -26,7 +27,7 @@ def _read_ends(
 ) -> tuple[Stamps, Floats]:
     """Starts and lengths. A bare clock time before its start is on the next day."""
     start = read_stamps(table, names[0], "start", layout, codes, notes)
-    if is_duration(names[1]):
+    if is_duration(table, names[1], start, layout):
         length = read_durations(table, find_column(table, names[1], "end"), start, names[0], layout)
     else:
         length = _time_between(table, names, start, read_stamps(table, names[1], "end", layout, codes, []))
@@ -63,28 +64,9 @@ def read_episodes(series: Series, layout: Layout, notes: list[str]) -> Source:
         )
     if start.wraps:
         records = unwrap(records, lambda row: where(table, row), notes)
-    records = without_overlaps(records.in_order(), lambda row: where(table, row))
+    records = without_overlaps(records.in_order(), lambda row: where(table, row), notes)
     source = source_of(series, table, records, start, np.isnan(length), layout)
     return replace(source, layout="episodes", episodes=True, signal=signal, states=states)
-
-
-def without_overlaps(records: Records, locate: Any) -> Records:
-    """Time that two episodes list counts once, if they agree on it."""
-    if not len(records.time):
-        return records
-    end = records.end
-    reached = pd.Series(end).groupby(records.unit).cummax().to_numpy()
-    holder = np.maximum.accumulate(np.where(end == reached, np.arange(len(end)), 0))[:-1]
-    before = np.where(records.continues, reached[:-1], -np.inf)
-    overlap = np.minimum(before, end[1:]) - records.time[1:] > 1e-14 * np.abs(end[1:])
-    mine, theirs = records.value[1:], records.value[holder]
-    for at in np.flatnonzero(overlap & (mine != theirs) & ~(np.isnan(mine) & np.isnan(theirs)))[:1]:
-        raise InputError(
-            f"{locate(records.row[at + 1])} overlaps {locate(records.row[holder[at]])}, which has "
-            "another value. "
-            "Correct their times; if they are of different units, pass `unit=`; to keep one kind of row, `where=`."
-        )
-    return records.clipped(np.concatenate([[-np.inf], before]), np.inf)
 
 
 def with_records(source: Source, file: Any, layout: Layout, notes: list[str]) -> Source:

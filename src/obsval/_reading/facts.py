@@ -45,9 +45,8 @@ class FactFinder:
 
     def numbers(self, name: str, option: str) -> Floats:
         cells, links = self._find(name, option)
-        marks = Layout(missing=self.layout.missing, replace=self.layout.replace, decimal=self.layout.decimal)
         return self._per_unit(
-            to_signal(cells, marks, cells.attrs.get("separator", ""), links.locate, 0)[0], option, links
+            to_signal(cells, self.layout, cells.attrs.get("separator", ""), links.locate, 0)[0], option, links
         )
 
     def covariate(self, name: str) -> Any:
@@ -135,6 +134,8 @@ class FactFinder:
             else:
                 unit = parts[0]
                 known.append([self.source.facts["subject"][index] for index in self.series.tolist()])
+        elif "subject" in self.source.facts and not self.source.annotated:
+            known.append([self.source.facts["subject"][index] for index in self.series.tolist()])
         for column, text in texts:
             rows = pd.DataFrame({"name": list(map(_plain, text))})
             for names in known:

@@ -32,6 +32,8 @@ class LabelledArray:
 
 def as_pandas(table: Any) -> Any:
     """A frame of polars, Arrow or another library as a DataFrame. Anything else is left as it is."""
+    if hasattr(type(table), "collect_schema") and hasattr(type(table), "collect"):
+        table = table.collect()  # a LazyFrame of polars
     is_foreign = hasattr(table, "__arrow_c_stream__") and not isinstance(table, pd.DataFrame)
     if not (is_foreign and hasattr(table, "columns")):
         return table

@@ -21,6 +21,8 @@ from obsval._reading.delimited import named
 from obsval._reading.episodes import fill_gaps, read_episodes, with_records
 from obsval._reading.facts import FactFinder
 from obsval._reading.frames import as_pandas, timed_by_index, with_facts
+from obsval._reading.heaps import heap_warnings
+from obsval._reading.kinds import mixture_warnings
 from obsval._reading.samples import read_long
 from obsval._reading.series import is_folder, is_path, load_series, paths_among, placement
 from obsval._reading.source import Source
@@ -90,7 +92,10 @@ def load(
     if layout.otherwise is not None:
         source = fill_gaps(source, layout.otherwise, notes)
     if np.isnan(source.records.value).all():
-        raise InputError(f'"{source.signal}" holds no values. Check `value=`, `missing=` and the file.')
+        below = [note for note in notes if "`skip=" in note]
+        fix = below[0] if below else "Check `value=`, `missing=` and the file."
+        raise InputError(f'"{source.signal}" holds no values. {fix}')
+    notes += heap_warnings(source)
     if options.units_table is not None:
         source = replace(
             source, side_tables=(read_table(options.units_table, notes=notes), *source.side_tables)
@@ -145,8 +150,12 @@ def _read(
     options = _with_known_conditions(series.table, options, typed, notes)
     if typed is not None and options.counts_rows and options.begin != typed.begin:
         raise InputError("These rows have no times, and the pilot's start is not theirs. Pass `begin=`.")
-    reader = read_long if options.start is None else read_episodes
-    return reader(series.chosen(options, notes), options, notes), options
+    series = series.chosen(options, notes)
+    if options.start is not None:
+        return read_episodes(series, options, notes), options
+    source = read_long(series, options, notes)
+    notes += mixture_warnings(series, source, options)
+    return source, options
 
 
 def _placed_anew(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:

@@ -1,7 +1,6 @@
-"""Compressed text, and the files of statistical packages."""
+"""Compressed text."""
 
 import lzma
-import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -9,14 +8,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO
 
-import pandas as pd
 import pyarrow as pa
 
 from obsval._errors import InputError
 from obsval._reading.cells import listing
 
-PACKED = (".gz", ".bz2", ".xz", ".zst", ".zip")
-STATISTICAL = (".dta", ".sas7bdat", ".xpt", ".sav", ".zsav")
+_CODECS = {".gz": "gzip", ".bz2": "bz2", ".zst": "zstd"}
+PACKED = (*_CODECS, ".xz", ".zip")
 
 
 def table_name(path: Path) -> str:
@@ -32,7 +30,7 @@ def unpacked(path: Path) -> Iterator[IO[bytes]]:
             with zipfile.ZipFile(path) as archive, archive.open(_only_member(archive, path)) as stream:
                 yield stream
         else:
-            with lzma.open(path) if suffix == ".xz" else pa.input_stream(path) as stream:
+            with lzma.open(path) if suffix == ".xz" else pa.input_stream(path, _CODECS[suffix]) as stream:
                 yield stream
     except (zipfile.BadZipFile, lzma.LZMAError, zlib.error, EOFError, RuntimeError) as error:
         raise InputError(
@@ -51,30 +49,3 @@ def _only_member(archive: zipfile.ZipFile, path: Path) -> str:
             "the file or the folder."
         )
     return names[0]
-
-
-def read_statistical(path: Path) -> pd.DataFrame:
-    """A file of Stata, SAS or SPSS. Labelled codes are read as their labels."""
-    suffix = path.suffix.lower()
-    try:
-        if suffix == ".dta":
-            return pd.read_stata(path)
-        if suffix == ".sas7bdat":
-            return pd.read_sas(path, format="sas7bdat", encoding="infer")
-        if suffix == ".xpt":
-            # pandas reads the format's zero as its smallest number, 16^-65.
-            return pd.read_sas(path, format="xport", encoding="latin-1").replace(16.0**-65, 0.0)
-        return _read_spss(path)
-    except (ValueError, KeyError, IndexError, TypeError, struct.error) as error:
-        raise InputError(f"Cannot read {path.name} ({error}). Save it again, or export it as CSV.") from error
-
-
-def _read_spss(path: Path) -> pd.DataFrame:
-    try:
-        import pyreadstat
-    except ImportError as error:
-        raise ValueError('SPSS files need a further package: pip install "obsval[spss]"') from error
-    try:
-        return pd.read_spss(path)
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError) as error:
-        raise ValueError(error) from error

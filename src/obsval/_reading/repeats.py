@@ -9,13 +9,12 @@ import pandas as pd
 from obsval._errors import InputError
 from obsval._model import Floats, Indices, Records
 from obsval._options.reading import Layout
-from obsval._reading.cells import FILE_STRIDE, as_text, encode, filled_cells, listing, where
-from obsval._reading.conditions import NONMEM_MARKS
+from obsval._reading.cells import filled_cells, listing, where
+from obsval._reading.kinds import Kinds, telling_column
+from obsval._reading.nonmem import has_marks
 from obsval._reading.series import Series
 from obsval._reading.source import Source
-from obsval._reading.tables import find_column, has_column
 
-_MOST_KINDS = 30
 _REPLICATE = re.compile(r"(?i)rep(l.*|eat.*|s?[\W_]*(no|id)?)|dup.*|aliquot|run|well")
 
 
@@ -45,9 +44,9 @@ def settle_repeats(
         ],
         dtype=int,
     ).reshape(-1, 2)
-    telling = _telling_column(series, records.row[pairs], layout) if series and clashes.size else None
+    telling = telling_column(series, records.row[pairs], layout) if series and clashes.size else None
     # NONMEM allows two observations at one time. Where most times have two, they are more likely two signals.
-    is_allowed = any(has_column(table, name) for name in NONMEM_MARKS) and len(clashes) < len(firsts) / 10
+    is_allowed = has_marks(table) and len(clashes) < len(firsts) / 10
     if not layout.replicates and (telling or source.states or not is_allowed):
         raise _two_values(source, layout, table, pairs[0], telling)
     means, noise = _replicate_means(records.value, firsts)
@@ -56,9 +55,9 @@ def settle_repeats(
             f"{where(table, records.row[pairs[0, 1]])}: two values at one time count as their mean "
             f"({len(clashes):,} such times)."
         )
-    elif telling and not _REPLICATE.fullmatch(telling[0]):
+    elif telling and not _REPLICATE.fullmatch(telling.column):
         notes.append(
-            f'`replicates=True` averages rows that differ in "{telling[0]}" ({listing(telling[1])}). '
+            f'`replicates=True` averages rows that differ in "{telling.column}" ({listing(telling.labels)}). '
             "If those are different signals, keep one with `where=`."
         )
     return replace(
@@ -66,38 +65,18 @@ def settle_repeats(
     )
 
 
-def _telling_column(series: Series, rows: Indices, layout: Layout) -> tuple[str, list[str]] | None:
-    """The column with the fewest kinds that differs in every pair of rows, and what the first pair holds."""
-    files, numbers = np.divmod(series.table.index.to_numpy()[rows], FILE_STRIDE)
-    numbers = numbers[(files == files[0, 0]).all(axis=1)]
-    if files[0, 0] != files[0, 1]:
-        return None
-    whole = series.reload(int(files[0, 0]))
-    at = whole.index.get_indexer(numbers.ravel()).reshape(-1, 2)
-    value, found = find_column(whole, layout.value or "", "value"), []
-    for column, cells in whole.items():
-        if column == value or not column or (at < 0).any() or not pd.api.types.is_scalar(cells.iloc[0]):
-            continue
-        codes, kinds = encode(as_text(cells))
-        if len(kinds) <= min(_MOST_KINDS, len(whole) / 2) and (codes[at[:, 0]] != codes[at[:, 1]]).all():
-            found.append((len(kinds), str(column), [kinds[code].as_py() for code in codes[at[0]]]))
-    return min(found, key=lambda one: one[0])[1:] if found else None
-
-
 def _two_values(
-    source: Source, layout: Layout, table: pd.DataFrame, pair: Indices, telling: tuple[str, list[str]] | None
+    source: Source, layout: Layout, table: pd.DataFrame, pair: Indices, telling: Kinds | None
 ) -> InputError:
     records = source.records
     values = [source.states[int(v)] if source.states else f"{v:g}" for v in records.value[pair].tolist()]
     fixes = []
     if telling:
-        column, kinds = telling
-        units = column if layout.unit is None else f"{layout.unit},{column}"
         fixes.append(
-            f'The column "{column}" tells them apart ({listing(kinds)}). Keep one kind with '
-            f"`where={column + '=' + kinds[0]!r}`, or make each a unit with `unit={units!r}`."
+            f'The column "{telling.column}" tells them apart ({listing(telling.labels)}). '
+            f"Keep {telling.advice(layout)}"
         )
-    if not telling or _REPLICATE.fullmatch(telling[0]):
+    if not telling or _REPLICATE.fullmatch(telling.column):
         fixes.append("If they are repeated measurements, pass `replicates=True`.")
     if not telling and layout.unit is None and layout.time is not None:
         fixes.append("If the file holds several series, name their column with `unit=`.")

@@ -11,9 +11,10 @@ from obsval._errors import InputError
 from obsval._model import Floats, Records, run_starts
 from obsval._options.reading import Layout
 from obsval._reading.asides import find_settings
-from obsval._reading.cells import listing, locator, to_signal, where
-from obsval._reading.conditions import without_doses
+from obsval._reading.cells import listing, locator, to_signal, where, without_markers
+from obsval._reading.censoring import censored_rows, substituted, worded_rows
 from obsval._reading.delimited import named
+from obsval._reading.nonmem import other_events
 from obsval._reading.repeats import settle_repeats
 from obsval._reading.series import Series, fact_names
 from obsval._reading.source import DAY, HOUR, Source
@@ -28,6 +29,24 @@ def read_signal(table: pd.DataFrame, layout: Layout) -> tuple[str, Floats, tuple
         )
     column = find_column(table, layout.value, "value")
     return column, *to_signal(table[column], layout, table.attrs["separator"], locator(table, column))
+
+
+def _read_values(
+    table: pd.DataFrame, layout: Layout, notes: list[str]
+) -> tuple[str, Floats, tuple[str, ...] | None]:
+    """As `read_signal`, with no value in the rows of doses. They still give facts, such as a dose's time."""
+    if layout.value is None:
+        return read_signal(table, layout)
+    column = find_column(table, layout.value, "value")
+    worded = worded_rows(table, layout)
+    censored = censored_rows(table, layout, notes) | worded
+    is_other = other_events(table, layout, censored, notes)
+    table = table.copy(deep=False)
+    if (is_other | worded).any():
+        table[column] = table[column].mask(is_other | worded)
+    table[column] = without_markers(table[column], layout, locator(table, column), notes)
+    signal, values, states = read_signal(table, layout)
+    return signal, values if states else substituted(table, values, censored & ~is_other, layout), states
 
 
 def facts_of(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:
@@ -87,13 +106,16 @@ def _check_header(table: pd.DataFrame, layout: Layout) -> None:
 
 
 def read_long(series: Series, layout: Layout, notes: list[str]) -> Source:
-    table, codes = without_doses(series.table, layout, notes), series.codes
+    table = series.table
+    codes = series.codes
     _check_header(table, layout)
     if series.counts is None:
         stamps = read_stamps(table, layout.time or "", "time", layout, codes, notes)
     else:
         stamps = counted_stamps(series.counts, layout)
-    signal, values, states = read_signal(table, layout)
+    if series.delays is not None:
+        stamps = replace(stamps, time=np.round(stamps.time - series.delays[codes], 9))
+    signal, values, states = _read_values(table, layout, notes)
     timeless = np.isnan(stamps.time)
     settings = find_settings(codes, timeless) & ~np.isnan(values)
     require_complete(table, ~np.isnan(values) & ~settings, {"time": timeless, "unit": codes < 0})

@@ -10,13 +10,17 @@ import numpy as np
 import pandas as pd
 
 from obsval._errors import InputError
-from obsval._model import Indices
+from obsval._model import Floats, Indices, Mask
 from obsval._options.reading import Layout
 from obsval._reading.cells import FILE_STRIDE, natural, to_names
-from obsval._reading.conditions import NONMEM_KINDS, NONMEM_MARKS, chosen_rows, parse_conditions
+from obsval._reading.censoring import CENSORING_COLUMNS
+from obsval._reading.conditions import chosen_rows, parse_conditions
 from obsval._reading.delimited import Placement, key
 from obsval._reading.limits import MAX_ROWS, MAX_UNITS, check_limit
-from obsval._reading.packed import PACKED, STATISTICAL, table_name
+from obsval._reading.nonmem import EVENT_COLUMNS, first_doses, has_resets, occasions
+from obsval._reading.packed import PACKED, table_name
+from obsval._reading.stamps import read_stamps
+from obsval._reading.statistical import STATISTICAL
 from obsval._reading.tables import (
     FOLDER_TABLES,
     NoRows,
@@ -39,23 +43,64 @@ class Series:
     labels: dict[str, Any] = field(default_factory=dict)  # see `Source`
     facts: dict[str, Any] = field(default_factory=dict)
     counts: Indices | None = None  # each row's place in its series, where there is no column of times
+    delays: Floats | None = (
+        None  # of each series' first dose after that of its subject, where resets split them
+    )
 
     def chosen(self, layout: Layout, notes: list[str]) -> "Series":
         """With only the rows that `where=` keeps, and the series that `unit=` names."""
         series = self
         if layout.counts_rows:
             series = replace(self, counts=_row_counts(self.named_by(layout.unit), notes))
+        keep = chosen_rows(self.table, layout, notes)
         if layout.where:
-            keep = chosen_rows(self.table, layout, notes)
             counts = None if series.counts is None else series.counts[keep]
             series = replace(self, table=self.table[keep], codes=self.codes[keep], counts=counts)
-        return series.named_by(layout.unit)
+        series = series.named_by(layout.unit)
+        if layout.time is not None and has_resets(self.table):
+            # `where=` may leave out the very rows that reset.
+            return _split_at_resets(series, self.named_by(layout.unit), keep, layout, notes)
+        return series
 
     def named_by(self, unit: str | None) -> "Series":
         if unit is None:
             return self
         codes, names, labels, facts = unit_names(self.table, unit)
         return replace(self, codes=codes, names=names, labels=labels, facts=facts)
+
+
+def _split_at_resets(series: Series, whole: Series, keep: Mask, layout: Layout, notes: list[str]) -> Series:
+    """A series for each of NONMEM's occasions, named like "12 2". `series` has the rows of `whole` that `keep` marks."""
+    occasion = occasions(whole.table, whole.codes)
+    if not occasion[keep].any():
+        return series
+    named = np.flatnonzero(series.codes >= 0)
+    pairs = np.column_stack([series.codes, occasion[keep], whole.codes[keep]])[named]
+    distinct, inverse = np.unique(pairs, axis=0, return_inverse=True)
+    owners, numbers, in_whole = distinct.T
+    codes = np.full(len(series.codes), -1, dtype=np.int32)
+    codes[named] = inverse.ravel()
+    stamps = read_stamps(whole.table, layout.time or "", "time", layout, whole.codes, [])
+    delays = None
+    if stamps.kind == "number" and layout.since is None:
+        doses = first_doses(whole.table, stamps.time, whole.codes, occasion)
+        delays = (doses - doses.groupby(level=0).transform("first")).loc[
+            list(zip(in_whole, numbers, strict=True))
+        ]
+    notes.append(
+        f"An EVID of 3 or 4 starts a new unit of the same subject, as in NONMEM ({np.count_nonzero(numbers):,})."
+    )
+    subjects = series.facts.get("subject", series.names)
+    return replace(
+        series,
+        codes=codes,
+        names=tuple(
+            f"{series.names[owner]} {number + 1}" for owner, number in zip(owners, numbers, strict=True)
+        ),
+        labels={},
+        facts={"subject": [subjects[owner] for owner in owners]},
+        delays=None if delays is None else delays.to_numpy(),
+    )
 
 
 def _row_counts(series: Series, notes: list[str]) -> Indices:
@@ -111,7 +156,7 @@ def load_series(
     flags = {name: getattr(layout, name) for name in ("unit", "time", "start", "end", "value")}
     needed = {name: column for name, column in flags.items() if column is not None}
     optional = fact_names(layout) + ([needed.pop("unit")] if may_lack_unit and layout.unit else [])
-    optional += [*NONMEM_MARKS, *NONMEM_KINDS] * (layout.time is not None)
+    optional += [*EVENT_COLUMNS, *CENSORING_COLUMNS] if layout.time is not None else []
     expected, tested = list(needed.values()), [one.column for one in parse_conditions(layout)]
     optional += tested
     place = placement(layout)

@@ -48,6 +48,9 @@ _ENDS_IN_DATE = re.compile(
     r"(?:^| )((?:19|20)\d\d[-/.]\d\d?[-/.]\d\d?|\d\d?[-/.]\d\d?[-/.](?:19|20)\d\d)(?:[ T]\d\d:\d\d[\d:.+Z-]*)?$"
 )
 _EXCEL_ZERO = calendar.day_number(1899, 12, 31)
+_ORIGINS = (_EXCEL_ZERO - 1, _EXCEL_ZERO, _EXCEL_ZERO + 1, calendar.day_number(1960, 1, 1), 0)
+_DAY_HEADER = re.compile(r"(?i)d|j(?!an)|y(ea)?r?[\W_]?day|tag|ordinal")
+_MONTH_HEADER = re.compile(r"(?i)mo.*|mm?|me[sc].*|maand")
 _EPOCHS = (3e8, 5e9)  # seconds from 1970 to about 1980 and 2130
 _SLICE = 1 << 20
 _FORMS = "Write times like 2024-03-25 08:00, 08:00 or 2.5."
@@ -277,16 +280,21 @@ def _ends_day(seconds: Floats) -> bool:
 
 
 def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
-    """A day (a date, three numbers or a count) followed by a clock time or by hour, minute and second."""
+    """A day (a date, its parts or a count) followed by a clock time or by hour, minute and second."""
     ranks = [next((i for i, part in enumerate(_PARTS) if c.lower().startswith(part)), -1) for c in columns]
     if -1 not in ranks:
         columns = [column for _, column in sorted(zip(ranks, columns, strict=True))]
     separator = frame.attrs.get("separator", "")
+    by_day_of_year = _has_day_of_year(frame, columns)
     parts: list[Stamps] = []
     for column in columns:
-        beside_date = len(columns) == 2 and len(parts) == 1 and parts[0].kind == "dated"
+        beside_date = len(parts) == len(columns) - 1 and (
+            len(parts) == 2 if by_day_of_year else len(parts) == 1 and parts[0].kind == "dated"
+        )
         cells = with_colons(frame[column], True) if beside_date else frame[column]
         parts.append(parse_stamps(cells, layout, separator, locator(frame, column)))
+    if parts[0].kind == parts[1].kind == "dated":
+        parts[:2] = map(_without_origin, parts[:2])
     if parts[0].kind == "clock" and parts[1].kind == "dated":
         parts[:2], columns[:2] = parts[1::-1], columns[1::-1]
     kind: TimeKind = "dated"
@@ -296,6 +304,8 @@ def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
         kind, time, used = "clock", np.zeros(len(frame)), 0
     elif parts[0].kind == "dated":
         time, used = parts[0].time + (0 if parts[0].offset is None else parts[0].offset), 1
+    elif by_day_of_year:
+        time, used = _from_day_of_year(frame, columns[:2], layout) * DAY, 2
     elif len(parts) >= 3 and all(part.kind == "number" for part in parts[:3]) and not min(ranks) > 1:
         time, used = _from_year_month_day(frame, columns[:3], layout) * DAY, 3
     else:
@@ -328,6 +338,38 @@ def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
         evidence=parts[0].evidence,
         doubt=parts[0].doubt,
     )
+
+
+def _without_origin(stamps: Stamps) -> Stamps:
+    """As clock times, if all lie on the day from which Excel, R, SAS or Stata count."""
+    days = stamps.time[~np.isnan(stamps.time)] // DAY
+    if stamps.offset is not None or not days.size or np.ptp(days) or days[0] not in _ORIGINS:
+        return stamps
+    return Stamps(stamps.time % DAY, "clock")
+
+
+def _has_day_of_year(frame: pd.DataFrame, columns: list[str]) -> bool:
+    """Whether a column of years is followed by one of days, with none of months."""
+    if not _DAY_HEADER.match(columns[1]) or any(map(_MONTH_HEADER.fullmatch, columns[1:3])):
+        return False
+    return bool(matches(encode(as_text(frame[columns[0]]))[1], r"[12]\d{3}([.,]0*)?").any())
+
+
+def _from_day_of_year(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Floats:
+    """Days from 1970. A year's last step may end on the day after its last, as in flux towers' files."""
+    year, day = (to_numbers(frame, column, layout) for column in columns)
+    codes, years = pd.factorize(year, use_na_sentinel=False)
+    first, following = (
+        np.array([calendar.day_number(y + more, 1, 1) for y in years])[codes] for more in (0, 1)
+    )
+    days = first + day - 1
+    is_date = (year >= 1000) & (day >= 1) & (days < following + 1)
+    for position in np.flatnonzero(~is_date & ~np.isnan(year + day))[:1]:
+        raise InputError(
+            f"{locator(frame, columns[1])(position)} is no day of the year {year[position]:g}. "
+            "Count the days from 1, with a year of four digits."
+        )
+    return days
 
 
 def _from_year_month_day(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Floats:

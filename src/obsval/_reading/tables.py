@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from obsval._errors import InputError
-from obsval._reading.asides import without_summary, without_units
+from obsval._reading.asides import is_nonmem, without_comments, without_summary, without_units
 from obsval._reading.cells import FILE_STRIDE, listing, to_numbers
 from obsval._reading.delimited import (
     HEAD_ROWS,
@@ -33,8 +33,8 @@ from obsval._reading.delimited import (
 )
 from obsval._reading.frames import as_pandas
 from obsval._reading.limits import MAX_BYTES, MAX_ROWS, check_limit
-from obsval._reading.packed import STATISTICAL, read_statistical
 from obsval._reading.sections import LOOKAHEAD, begins_table, second_table_warning
+from obsval._reading.statistical import STATISTICAL, read_statistical
 from obsval._reading.workbooks import WORKBOOKS, sheet_rows
 
 __all__ = ["find_column", "read_table", "to_numbers"]
@@ -73,6 +73,8 @@ def read_table(
         present = {*map(key, header), *numbers}
         found = all(key(name) in present or set(map(key, name.split(","))) <= present for name in expected)
         wanted = {key(part) for name in only or () for part in (name, *name.split(","))}
+        if is_nonmem(header):
+            wanted.add("1")  # The first column marks the comments.
         return [
             index
             for index, name in enumerate(header)
@@ -85,14 +87,16 @@ def read_table(
     if (path is None or suffix in (*_PARQUET, *STATISTICAL)) and (place.skip or not place.has_header):
         raise InputError("`skip=` and `no_header=True` apply to text files and workbooks. Leave them out.")
     if path is None:
-        return _titled(frame := _from_frame(source, "The table"), list(frame.columns))
+        frame = _from_frame(source, "The table")
+        return _titled(without_comments(frame, notes), list(frame.columns))
     if sheet is not None and suffix not in WORKBOOKS:
         raise InputError(f"`sheet=` applies to Excel files, and {path.name} is not one. Leave it out.")
     with opening(path):
         if suffix in _PARQUET:
-            return _titled(_from_parquet(path, choose), titles)
+            return _titled(without_comments(_from_parquet(path, choose), notes), titles)
         if suffix in STATISTICAL:
-            return _titled(frame := _from_frame(read_statistical(path), path.name), list(frame.columns))
+            frame = _from_frame(read_statistical(path), path.name)
+            return _titled(without_comments(frame, notes), list(frame.columns))
         if suffix in WORKBOOKS:
             rows, separator = sheet_rows(path, sheet, expected), ""
             header, columns, numbers = _from_rows(rows, path.name, expected, choose, notes, place)
@@ -100,7 +104,7 @@ def read_table(
             header, columns, numbers, separator = read_delimited(path, expected, choose, notes, place)
     frame = _from_text(header, columns, numbers, path.name, separator, place.has_header)
     frame.attrs["top"] = int(numbers[0])
-    return _titled(without_summary(without_units(frame, notes), notes), titles)
+    return _titled(without_summary(without_comments(without_units(frame, notes), notes), notes), titles)
 
 
 def _from_rows(
@@ -228,6 +232,7 @@ def _from_parquet(path: Path, choose: Callable[[list[str]], list[int]]) -> pd.Da
 def _matching(frame: pd.DataFrame, name: str) -> list[str]:
     names = list(frame.columns)
     found = [c for c in names if c == name] or [c for c in names if key(c) == key(name)]
+    found = found or [c for c in names[:1] if key(c) == "#" + key(name)]  # as in the header #ID,TIME,DV
     if not found and re.fullmatch(r" *[1-9][0-9]{0,5} *", name):
         return [c for c in names if [c] == titles_of(frame)[int(name) - 1 : int(name)]]
     return found
