@@ -66,7 +66,7 @@ def test_a_label_names_the_day_that_is_read_and_new_data_land_on_it(flags):
 
 def test_weekdays():
     hours = pd.date_range("2024-01-01", periods=24 * 28, freq="h")
-    table = pd.DataFrame({"id": "a", "t": hours, "x": 100 * hours.dayofweek + hours.hour})
+    table = pd.DataFrame({"id": "a", "t": hours, "x": 100 * hours.day_of_week + hours.hour})
     days = read(table[hours.hour == 9], period="week", **FLAGS)
     assert reads(days, "at:Mon,thursday") == [[9] * 4, [309] * 4]
     assert days.timeline.spell(map(days.timeline.grid.point, (0, 3))) == "at:Mon,Thu"

@@ -26,6 +26,7 @@ def save(tmp_path):
         "C,ID,TIME,DV\n.,1,0,1\nC,1,0.5,99\n.,1,1,2\n",
         "comment;id;time;dv;mdv\n;1;0;1;0\nClotted;1;0,5;99;0\n;1;1;2;0\n",
         "ID,TIME,DV\n1,0,1\n#1,0.5,99\n# 1,0.7,99\nC1,0.8,99\n1,1,2\n",
+        "ID,TIME,DV,C\n1,0,1,ok\n1,0.5,99,C\n1,1,2,\n",
         "#ID TIME DV\n1 0 1\nC lost\n1 1 2\n",
         "ROW\tID\tTIME\tDV\n1\t1\t0\t1\nC2\t1\t0.5\t99\n3\t1\t1\t2\n",
     ],
@@ -35,6 +36,11 @@ def test_comments(save, text):
         pilot = read(source, **FLAGS)
         assert pilot.readings().tolist() == [[1, 2]]
         assert "comments" in pilot.warnings[0]
+
+
+def test_comments_above_a_total(save):
+    path = save("ROW,ID,TIME,DV\n1,1,0,1\nC,1,0.5,99\n3,1,1,2\nTotal,,,102\n")
+    assert read(path, **FLAGS).readings().tolist() == [[1, 2]]
 
 
 def test_comments_in_a_frame():
@@ -82,6 +88,7 @@ BELOW = {
     "commas": "id;time;dv\na;0;<0,2\na;1;3\na;2;≤0,4\na;3;5\n",
     "CENS": "id,time,dv,CENS\na,0,0.2,1\na,1,3,0\na,2,0.4,1\na,3,5,0\n",
     "both": "id,time,dv,blq\na,0,<0.2,Y\na,1,3,N\na,2,0.4,yes\na,3,5,\n",
+    "remarks": "id,time,remark_cd,dv\na,0,<,0.2\na,1,E,3\na,2,<,0.4\na,3,1,5\n",
     "limits": "id,time,dv,BLQ,LLOQ,MDV\na,0,.,1,0.2,1\na,1,3,0,0.2,0\na,2,0,1,0.4,0\na,3,5,0,0.4,0\n",
     "words": "id,time,dv,LLOQ\na,0,BLQ,0.2\na,1,3,0.2\na,2,<LLOQ,0.4\na,3,5,0.4\n",
 }

@@ -33,13 +33,17 @@ def is_nonmem(header: Iterable[str]) -> bool:
 
 
 def without_comments(frame: pd.DataFrame, notes: list[str]) -> pd.DataFrame:
-    """Without NONMEM's rows that start with C or #. Its data are numbers, so among names C01 is one too."""
+    """Without NONMEM's comments: rows with C or # at the start of a column C, or else of the first column.
+
+    NONMEM's data are numbers. Where the first column holds names, C01 is a name too.
+    """
     if not is_nonmem(frame.columns):
         return frame
-    codes, text = encode(as_text(frame.iloc[:, 0]))
+    own = [at for at, name in enumerate(frame.columns) if key(name) == "c"]
+    codes, text = encode(as_text(frame.iloc[:, own[0] if own else 0]))
     marked = matches(text, r"(?s)[Cc#].*")
     is_comment = marked[codes]
-    has_names = not (marked | is_blank(text) | matches(text, r"[-+]?[\d.,]+")).all()
+    has_names = not own and not (marked | is_blank(text) | matches(text, r"[-+]?[\d.,]+")).all()
     if has_names or is_comment.all() or not is_comment.any():
         return frame
     notes.append(

@@ -20,9 +20,11 @@ from obsval._reading.cells import (
 from obsval._reading.tables import find_column, has_column
 
 _FLAGS = ("CENS", "censored", "BLQ", "BQL", "BLOQ", "BLQFL")
+_REMARKS = ("remark", "remark_cd", "qualifier", "flag")  # These mark other things too, so only < counts.
 _LIMITS = ("LLOQ", "LOQ", "PCLLOQ", "LOD")
-CENSORING_COLUMNS = (*_FLAGS, *_LIMITS)
+CENSORING_COLUMNS = (*_FLAGS, *_REMARKS, *_LIMITS)
 _YES = rf"(?i)1([.,]0*)?|y|yes|t|true|left|<|{BELOW_WORD}"
+_ABOVE = r"(?i)-1([.,]0*)?|right|>"
 
 
 def _present(table: pd.DataFrame, names: tuple[str, ...], layout: Layout) -> list[str]:
@@ -42,15 +44,16 @@ def censored_rows(table: pd.DataFrame, layout: Layout, notes: list[str]) -> Mask
     censored = np.zeros(len(table), dtype=bool)
     if layout.value is None or layout.value in layout.alongside:
         return censored
-    for column in _present(table, _FLAGS, layout):
-        marked = _holds(table[column], _YES)
+    flags = _present(table, _FLAGS, layout)
+    for column in flags + _present(table, _REMARKS, layout):
+        marked = _holds(table[column], _YES if column in flags else "<")
         censored |= marked
         if marked.any() and layout.below_limit is None:
             notes.append(
                 f'The column "{column}" marks {marked.sum():,} values as below the limit, and they are read as they '
                 "stand. Pass `below_limit='half'`, `below_limit='zero'` or `below_limit='omit'`."
             )
-        if (above := _holds(table[column], r"(?i)-1([.,]0*)?|right|>")).any():
+        if (above := _holds(table[column], _ABOVE if column in flags else ">")).any():
             notes.append(
                 f'The column "{column}" marks {above.sum():,} values as above the limit. They are read as they stand.'
             )

@@ -39,14 +39,18 @@ def _read_values(
         return read_signal(table, layout)
     column = find_column(table, layout.value, "value")
     worded = worded_rows(table, layout)
-    censored = censored_rows(table, layout, notes) | worded
+    censored = censored_rows(table, layout, notes)
     is_other = other_events(table, layout, censored, notes)
     table = table.copy(deep=False)
     if (is_other | worded).any():
         table[column] = table[column].mask(is_other | worded)
     table[column] = without_markers(table[column], layout, locator(table, column), notes)
     signal, values, states = read_signal(table, layout)
-    return signal, values if states else substituted(table, values, censored & ~is_other, layout), states
+    return (
+        signal,
+        values if states else substituted(table, values, (censored | worded) & ~is_other, layout),
+        states,
+    )
 
 
 def facts_of(table: pd.DataFrame, layout: Layout) -> pd.DataFrame:

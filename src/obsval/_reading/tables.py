@@ -74,7 +74,7 @@ def read_table(
         found = all(key(name) in present or set(map(key, name.split(","))) <= present for name in expected)
         wanted = {key(part) for name in only or () for part in (name, *name.split(","))}
         if is_nonmem(header):
-            wanted.add("1")  # The first column marks the comments.
+            wanted |= {"1", "c"}  # These columns mark the comments.
         return [
             index
             for index, name in enumerate(header)
@@ -104,7 +104,7 @@ def read_table(
             header, columns, numbers, separator = read_delimited(path, expected, choose, notes, place)
     frame = _from_text(header, columns, numbers, path.name, separator, place.has_header)
     frame.attrs["top"] = int(numbers[0])
-    return _titled(without_summary(without_comments(without_units(frame, notes), notes), notes), titles)
+    return _titled(without_comments(without_summary(without_units(frame, notes), notes), notes), titles)
 
 
 def _from_rows(
