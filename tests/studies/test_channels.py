@@ -106,7 +106,7 @@ def test_neither_the_layout_nor_the_order_of_places_changes_a_result():
         ("above:10", lambda x: (x.mean(axis=1) > 10).mean(axis=1)),
         ("B=sd", lambda x: x[:, 1].std(axis=1)),
         ("C=any:above:11", lambda x: (x[:, 2] > 11).any(axis=1)),
-        ("C=above:10@0..3", lambda x: (x[:, 2, :3] > 10).mean(axis=1)),
+        ("C=above:10@0..2", lambda x: (x[:, 2, :3] > 10).mean(axis=1)),
     ],
 )
 def test_every_kind_of_target_of_the_network_or_of_one_place(target, expected, tmp_path):

@@ -12,11 +12,11 @@ from scipy.stats import ttest_ind
 import obsval
 
 BY_NUMPY = {
-    "auc": lambda x: np.trapezoid(x, axis=1),
+    "auc": lambda x: x.sum(axis=1),
     "auc@02:00..12:00": lambda x: np.trapezoid(x[:, 2:13], axis=1),
     "max": lambda x: x.max(axis=1),
     "min": lambda x: x.min(axis=1),
-    "max@08:00..20:00": lambda x: x[:, 8:20].max(axis=1),
+    "max@08:00..20:00": lambda x: x[:, 8:21].max(axis=1),
     "max:8h": lambda x: sliding_window_view(x, 8, axis=1).mean(axis=2).max(axis=1),
     "quantile:0.95": lambda x: np.quantile(x, 0.95, axis=1, method="inverted_cdf"),
     "quantile:0.5": lambda x: np.quantile(x, 0.5, axis=1, method="inverted_cdf"),
@@ -62,7 +62,7 @@ ON_A_MODEL = {
     "sd": BY_NUMPY["sd"],
     "cv": BY_NUMPY["cv"],
     "any:above:11.5": lambda x: (x > 11.5).any(axis=1),
-    "auc": BY_NUMPY["auc"],
+    "auc": lambda x: np.trapezoid(x, axis=1),
     "mean@0..4": lambda x: x[:, :4].mean(axis=1),
     "contrast:0..4,4..12": lambda x: x[:, :4].mean(axis=1) - x[:, 4:].mean(axis=1),
 }

@@ -6,16 +6,21 @@ from dataclasses import replace
 from difflib import get_close_matches
 
 import numpy as np
+from attrs import evolve
 
 from obsval._calibration.sample import observed_mean
 from obsval._errors import InputError
-from obsval._model import Floats, Mean, Target
+from obsval._model import Area, Average, Contrast, Floats, Mean, Target
 from obsval._pilot.pilot import Pilot
+from obsval._pilot.remarks import thin_advice
+from obsval._reading.source import DAY
 
 # Readings are scattered if units have under this share of the times that any was read at.
 _SCATTERED_FILL = 1 / 3
 # An average of n independent readings would vary by 1/√n of one; under this share of that, it is rounding.
 _ROUNDING = 0.05
+_CUT = "Add units, or cut long series into days with `period='day'`."
+_HANDFUL = "a handful of readings, which give no target"
 
 
 def is_scattered(pilot: Pilot) -> bool:
@@ -44,7 +49,8 @@ def with_targets(
     pilot: Pilot, targets: Sequence[Target], leave_out: Sequence[str], fewest: int
 ) -> tuple[Pilot, list[Floats]]:
     """The pilot of the units that have every target, and those targets."""
-    pilot = without_named(pilot, leave_out)
+    has_span = bool(targets) and all(target.has_span for target in targets)
+    pilot = without_named(pilot.with_partial_units() if has_span else pilot, leave_out)
     truths, reasons = (
         [pilot.targets(target) for target in targets],
         np.full(len(pilot.units), "", dtype=object),
@@ -53,27 +59,69 @@ def with_targets(
         reasons[np.isnan(truth)] = (
             f"no {target.name}: too much of its record is missing, or the figure is not defined"
         )
+        if not pilot.parts and pilot.cohort.outcome is None:
+            lacks = _what_units_lack(pilot, target)
+            reasons[lacks != ""] = lacks[lacks != ""]
         for at, places in pilot.lacking_places(target).items():
             if np.isnan(truth[at]):
-                reasons[at] = (
-                    f"too little record at {', '.join(places[:5])}; a lower `min_coverage=` admits it"
-                )
+                fix = "" if pilot.setup.layout.min_coverage == 0 else "; a lower `min_coverage=` admits it"
+                reasons[at] = f"too little record at {', '.join(places[:5])}{fix}"
     if pilot.cohort.outcome is None:
-        reasons[pilot.handfuls] = "a handful of readings, which give no target"
+        reasons[pilot.handfuls & (pilot.is_of_handfuls or not has_span)] = _HANDFUL
     kept = reasons == ""
     pilot = _without(pilot, reasons, "that have no target")
     if len(pilot.units) < fewest:
-        fix = "Add units, or cut long series into days with `period='day'`."
-        if pilot.left_out:
-            fix = (
-                f"{len(pilot.left_out)} more were left out (the first: {pilot.left_out[0].reason}); see "
-                "`min_coverage=`."
-            )
         raise InputError(
-            f"Too few units: the pilot has {len(pilot.units)}, and this needs at least {fewest}. {fix}"
+            f"Too few units: the pilot has {len(pilot.units)}, and this needs at least {fewest}. {_more_units(pilot)}"
         )
+    if has_span and not pilot.parts and pilot.cohort.outcome is None:
+        coverage = np.min([pilot.coverage_of(target) for target in targets], axis=0)
+        pilot = replace(pilot, cohort=replace(pilot.cohort, coverage=coverage))
+    pilot = replace(pilot, setup=replace(pilot.setup, has_span=has_span))
     notes = [note for target in targets for note in _about_lacking(pilot, target)]
     return replace(pilot, notes=(*pilot.notes, *dict.fromkeys(notes))), [truth[kept] for truth in truths]
+
+
+def _what_units_lack(pilot: Pilot, target: Target) -> np.ndarray:
+    """For each unit, why its record does not give the target; "" if it does."""
+    lacks = np.full(len(pilot.units), "", dtype=object)
+    coverage = pilot.coverage_of(target)
+    for at in np.flatnonzero(~pilot.covers(target)):
+        if not target.has_span:
+            lacks[at] = pilot.cohort.faults[at]
+        elif coverage[at]:
+            lacks[at] = f"no {target.name}: coverage {np.floor(100 * coverage[at] + 1e-7):.0f}% in its span"
+        else:
+            lacks[at] = f"no {target.name}: no value in its span, or none at an end of it"
+    for scope in target.scopes:
+        if (
+            scope.lines is not None
+            and isinstance(target, Area | Average | Contrast)
+            and not pilot.cohort.episodes
+        ):
+            is_short = ~scope.is_spanned(pilot.of_signal(pilot.cohort.records, target), len(lacks))
+            first, last = map(pilot.timeline.axis.label, scope.sampled)
+            lacks[is_short] = f"no {target.name}: its samples do not reach from {first} to {last}"
+    return lacks
+
+
+def _more_units(pilot: Pilot) -> str:
+    """Only advice that can help."""
+    layout = pilot.setup.layout
+    if not pilot.left_out:
+        grid = pilot.timeline.grid
+        seconds = pilot.timeline.axis.unit_seconds or 0.0
+        if pilot.is_new or layout.wrap or grid.length * seconds < 2 * DAY:
+            return "Add units."
+        return "Add units, or use a shorter `period=`." if layout.period else _CUT
+    reasons = [one.reason for one in pilot.left_out]
+    said = f"{len(reasons)} more were left out (the first: {reasons[0]})."
+    if _HANDFUL in reasons:
+        return (
+            said if layout.min_coverage is None else f"{said} {thin_advice(evolve(layout, min_coverage=0))}"
+        )
+    can_lower = layout.min_coverage != 0 and any("coverage " in reason for reason in reasons)
+    return f"{said} A lower `min_coverage=` admits more." if can_lower else said
 
 
 def _about_lacking(pilot: Pilot, target: Target) -> Iterator[str]:

@@ -76,7 +76,7 @@ class WindowExtreme(Figure):
         firsts = run_starts(records.unit)
         for own in np.split(np.arange(len(records.unit)), firsts[1:]) if len(firsts) else ():
             time, value = records.time[own], records.value[own]
-            if self.scope.grid.trapezoid and not records.episodes:
+            if self.scope.grid.rule.lines is not None and not records.episodes:
                 fine = np.linspace(time[0], time[-1], 2001)
                 time, value, length = (
                     fine[:-1],
@@ -89,8 +89,9 @@ class WindowExtreme(Figure):
             area, seen = (
                 np.repeat(np.cumsum(np.append(0, part)), 2)[1:-1] for part in (length * value, length)
             )
-            starts = np.concatenate([time, time + length - self.width])
-            starts = starts[(starts >= knots[0] - slack) & (starts + self.width <= knots[-1] + slack)]
+            starts = self._inside_unit(
+                np.concatenate([time, time + length - self.width]), knots[0], knots[-1]
+            )
             area, seen = (
                 np.interp(starts + self.width, knots, one) - np.interp(starts, knots, one)
                 for one in (area, seen)
@@ -98,6 +99,15 @@ class WindowExtreme(Figure):
             if (counts := seen >= _WINDOW_COVERAGE * self.width - slack).any():
                 result[records.unit[own[0]]] = self.sign * np.max(self.sign * area[counts] / seen[counts])
         return result
+
+    def _inside_unit(self, starts: Floats, first: float, last: float) -> Floats:
+        """The starts of windows that stay in the period and the span, though a record may begin late or end early."""
+        scope = self.scope
+        slack = scope.grid.tolerance
+        if scope.grid.recorded and scope.recorded:
+            first = min(first, scope.recorded[0][0])
+            last = max(last, scope.recorded[-1][1])
+        return starts[(starts >= first - slack) & (starts + self.width <= last + slack)]
 
     def plain(self, times: Floats, readings: Floats, widths: Floats | None = None) -> Floats:
         """The best mean of the readings that one such window holds."""
@@ -111,7 +121,7 @@ class WindowExtreme(Figure):
         steps = np.diff(grid.times)
         edges = (
             grid.edges
-            if grid.trapezoid or not steps.size
+            if grid.rule.lines is not None or not steps.size
             else np.append(grid.times, grid.times[-1] + steps[-1])
         )
         starts = np.unique(np.round(np.concatenate([edges, edges - self.width]), 9))

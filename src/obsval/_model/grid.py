@@ -9,10 +9,13 @@ from numpy.typing import ArrayLike
 
 from obsval._errors import InputError
 from obsval._model.actions import Action
-from obsval._model.arrays import Floats, Indices
+from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.channels import Channels
+from obsval._model.rules import Even, Rule
 
 MAX_GRID = 4096
+
+Stretches = tuple[tuple[float, float], ...]  # starts and ends, in order and apart
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,8 +30,10 @@ class Grid:
     binned: bool = False  # a reading is the average of its bin, not the value at its middle
     is_view: bool = False  # the records are finer than the grid, and a window is read from them
     record_step: float = 0.0  # the usual time between those records' samples; 0 for episodes
-    trapezoid: bool = False  # time between samples counts by the trapezoid rule
+    rule: Rule = Even()  # noqa: RUF009  (it is frozen)
     channels: Channels = Channels()  # noqa: RUF009  (it is frozen)
+    recorded: Stretches = ()  # the time that a pilot's samples stand for, where that is known
+    sampled: tuple[float, float] | None = None  # the times of a whole record's first and last sample
 
     @classmethod
     def midpoints(cls, size: int, start: float, end: float, *, cyclic: bool = False) -> "Grid":
@@ -47,6 +52,11 @@ class Grid:
     @property
     def size(self) -> int:
         return len(self.times)
+
+    @property
+    def trapezoid(self) -> bool:
+        """Whether lines join the samples, so that the weights are those of the trapezoid rule."""
+        return self.rule.lines is not None
 
     @property
     def width(self) -> int:
@@ -89,6 +99,21 @@ class Grid:
         if not np.isfinite(values).all() or values.min() < 0 or values.sum() <= 0:
             raise InputError("Weights must be numbers of 0 or more, and at least one must be above 0.")
         return replace(self, weights=values / values.sum())
+
+    def passed_on(self, weights: Floats, is_read: Mask) -> Floats:
+        """The weights where a line bridges the times that are never read: each gives its own to its neighbours."""
+        read = np.flatnonzero(is_read)
+        inner = np.flatnonzero(~is_read)
+        inner = inner[(inner > read.min(initial=self.size)) & (inner < read.max(initial=0))]
+        place = np.searchsorted(read, inner)
+        before = read[place - 1]
+        after = read[place]
+        later = (self.times[inner] - self.times[before]) / (self.times[after] - self.times[before])
+        passed = weights.copy()
+        passed[inner] = 0
+        np.add.at(passed, before, weights[inner] * (1 - later))
+        np.add.at(passed, after, weights[inner] * later)
+        return passed
 
     def nearest(self, time: float) -> int:
         """The index of the nearest time; a tie goes to the later."""

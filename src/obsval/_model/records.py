@@ -19,6 +19,7 @@ class Records:
     row: Indices  # its position in the source's table, or -1
     offset: Floats | None = None  # the local clock less `time`, where a zone is known
     channel: Indices | None = None  # the signal or place of each; None where there is only one
+    planned: Floats | None = None  # the time that each sample was planned for, or else its own
     episodes: bool = False  # each holds its value for its whole length, and is not a sample at one moment
 
     def take(self, which: Indices | Mask) -> "Records":
@@ -48,6 +49,10 @@ class Records:
     @property
     def end(self) -> Floats:
         return self.time + self.length
+
+    @property
+    def planned_time(self) -> Floats:
+        return self.time if self.planned is None else self.planned
 
     @property
     def continues(self) -> Mask:

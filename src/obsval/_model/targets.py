@@ -42,6 +42,20 @@ class Target(ABC):
         return self.noun + of.replace("of the mean ", "", int(self.noun == "the mean")) + scope.words
 
     @property
+    def scopes(self) -> tuple[Scope, ...]:
+        """Each part of the period that a unit must have been observed in."""
+        return (self.scope,)
+
+    @property
+    def has_span(self) -> bool:
+        return all(scope.stretches for scope in self.scopes)
+
+    @property
+    def grows_with_time(self) -> bool:
+        """Whether a longer unit has more of it, as of an area."""
+        return False
+
+    @property
     def is_share(self) -> bool:
         """Whether Θ lies between 0 and 1."""
         return False
@@ -77,9 +91,8 @@ class Target(ABC):
         """Θ of each unit from whatever these records hold, which are in order and in scope; NaN with none."""
 
     def measure(self, records: Records, units: int) -> Floats:
-        """Θ of each unit's whole record; NaN where that lacks too much of the span."""
-        part = self.scope.cut(records)
-        return np.where(self.scope.is_covered(part, units), self.formula(part, units), np.nan)
+        """Θ of each unit's whole record; NaN where that gives none."""
+        return self.formula(self.scope.cut(records), units)
 
     def of_part(self, records: Records, units: int) -> Floats:
         """The plain estimate from some of each unit's record."""
@@ -95,13 +108,11 @@ class Target(ABC):
         lengths: Floats = np.ones(len(unit))
         if widths is not None and np.ptp(widths) > grid.tolerance:
             lengths = widths[at]
-        elif grid.trapezoid and self.takes_weights:
+        elif grid.rule.lines is not None and self.takes_weights:
             # A lone reading has no length, and must still stand for all.
             lengths = trapezoid_lengths(unit, times[at]) + 1e-12 * grid.length
         elif self.takes_weights and np.ptp(grid.weights) > 1e-9 * grid.weights.max():
-            # The user's weights count, but for the mere length of a time's step.
-            steps = np.minimum(np.diff(grid.times, append=np.inf), np.diff(grid.times, prepend=-np.inf))
-            lengths = (grid.weights / steps)[[grid.nearest(time) for time in times]][at]
+            lengths = grid.rule.heights(grid.times, grid.weights)[[grid.nearest(time) for time in times]][at]
         return self.of_part(Records(unit, times[at], lengths, readings[unit, at], at), len(readings))
 
     def of_paths(self, paths: Floats) -> Floats:
@@ -147,8 +158,14 @@ class Average(Target):
         return self.function
 
     @property
-    def time_form(self) -> Form:
-        return Form(self.function, self.scope.weights)
+    def time_form(self) -> Form | None:
+        scope = self.scope
+        if not scope.is_linear:
+            return None
+        # A start at 0 takes its share of the time, and adds nothing.
+        return Form(
+            self.function, scope.weights if scope.at_start is None else scope.areas / scope.line_length
+        )
 
     def formula(self, records: Records, units: int) -> Floats:
         values = self.function(records.value)
@@ -161,14 +178,27 @@ class Average(Target):
         return means.clip(0, 1) if self.is_share else means
 
     def measure(self, records: Records, units: int) -> Floats:
-        if not (self.scope.stretches and self.scope.grid.trapezoid) or records.episodes or self.is_weighted:
+        if self.scope.lines is None or records.episodes:
             return super().measure(records, units)
-        part = self.scope.bridged(replace(records, value=self.function(records.value)))
-        return np.where(
-            self.scope.is_spanned(part, units),
-            grouped_means(part.unit, part.length, part.value, units),
-            np.nan,
-        )
+        return np.where(self.scope.is_spanned(records, units), self._of_lines(records, units), np.nan)
+
+    def of_part(self, records: Records, units: int) -> Floats:
+        of_samples = super().of_part(records, units)
+        if self.scope.lines is None or records.episodes:
+            return of_samples
+        # A lone reading has no line, and must still stand for all.
+        joined = self._of_lines(records, units)
+        return np.where(np.isnan(joined), of_samples, joined)
+
+    def _of_lines(self, records: Records, units: int) -> Floats:
+        area, length = self.scope.integral(replace(records, value=self.function(records.value)), units)
+        means = area / np.where(length > 0, length, np.nan)
+        return means.clip(0, 1) if self.is_share else means
+
+    def of_curves(self, paths: Floats) -> Floats:
+        if self.scope.is_linear:
+            return super().of_curves(paths)
+        return self.scope.area_of_curves(paths) / self.scope.line_length
 
     def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
         return super().limits(plain, is_positive and isinstance(self.function, Mean | State))
@@ -176,33 +206,67 @@ class Average(Target):
 
 @dataclass(frozen=True, eq=False)
 class Area(Target):
-    """The trapezoid integral, from the first sample in the span to the last."""
+    """The area under the lines that join the samples, in the signal's unit × the axis's."""
 
     noun = "the area under the curve"
     takes_weights = False
+    grows_with_time = True
+
+    @property
+    def time_form(self) -> Form | None:
+        return Form(Mean(), self.scope.areas) if self.scope.is_linear else None
+
+    def formula(self, records: Records, units: int) -> Floats:
+        if records.episodes:
+            areas = records.total(records.length * records.value, units)
+            return np.where(np.bincount(records.unit, minlength=units), areas, np.nan)
+        areas, lengths = self.scope.integral(records, units)
+        is_read = (lengths > 0) | (np.bincount(self.scope.cut(records).unit, minlength=units) > 0)
+        return np.where(is_read & np.isfinite(areas), areas, np.nan)
+
+    def measure(self, records: Records, units: int) -> Floats:
+        areas = self.of_part(records, units)
+        return areas if records.episodes else np.where(self.scope.is_spanned(records, units), areas, np.nan)
+
+    def of_part(self, records: Records, units: int) -> Floats:
+        # A line may run to a sample outside the span.
+        return self.formula(self.scope.cut(records) if records.episodes else records, units)
+
+    def of_curves(self, paths: Floats) -> Floats:
+        return super().of_curves(paths) if self.scope.is_linear else self.scope.area_of_curves(paths)
+
+
+@dataclass(frozen=True, eq=False)
+class Total(Area):
+    """The area under steps: the mean over the span × its length. So a gap counts at the unit's mean."""
 
     @property
     def time_form(self) -> Form:
-        return Form(Mean(), self.scope.areas)
+        scope = self.scope
+        grid = scope.grid
+        weights = scope.weights
+        if grid.rule.holds_values and scope.stretches and not grid.is_view:
+            weights = scope.overlaps(grid.times, grid.times + grid.weights * Scope(grid).length)
+        return Form(Mean(), weights * scope.length / (weights.sum() or 1.0))
 
     def formula(self, records: Records, units: int) -> Floats:
-        return np.where(
-            np.bincount(records.unit, minlength=units),
-            records.total(records.length * records.value, units),
-            np.nan,
-        )
+        return grouped_means(records.unit, records.length, records.value, units) * self.scope.length
 
     def measure(self, records: Records, units: int) -> Floats:
-        if records.episodes:
-            return super().measure(records, units)
-        # Samples beyond a plan's span have no length, and only serve a span that asks for them.
-        part = self.scope.bridged(records if self.scope.stretches else records.take(records.length > 0))
-        return np.where(self.scope.is_spanned(part, units), self.formula(part, units), np.nan)
+        scope = self.scope
+        return self.formula(
+            scope.clipped(records) if scope.grid.rule.holds_values else scope.cut(records), units
+        )
 
     def of_part(self, records: Records, units: int) -> Floats:
-        return self.formula(
-            self.scope.cut(records) if records.episodes else self.scope.bridged(records), units
-        )
+        return self.formula(self.scope.cut(records), units)
+
+    def plain(self, times: Floats, readings: Floats, widths: Floats | None = None) -> Floats:
+        """Each reading counts by its window's width, or else by the step of its time."""
+        grid = self.scope.grid
+        if widths is None and not grid.is_view:
+            widths = grid.length * self.time_form.weights[[grid.nearest(time) for time in times]]
+        return super().plain(times, readings, widths)
 
 
 @dataclass(frozen=True, eq=False)
@@ -217,8 +281,16 @@ class Contrast(Target):
         return f"{self.first.words}, less that{self.second.scope.words}"
 
     @property
-    def time_form(self) -> Form:
-        return Form(Mean(), self.first.time_form.weights - self.second.time_form.weights)
+    def scopes(self) -> tuple[Scope, ...]:
+        return self.first.scope, self.second.scope
+
+    @property
+    def time_form(self) -> Form | None:
+        first, second = (part.time_form for part in (self.first, self.second))
+        return None if first is None or second is None else Form(Mean(), first.weights - second.weights)
+
+    def of_curves(self, paths: Floats) -> Floats:
+        return self.first.of_curves(paths) - self.second.of_curves(paths)
 
     def formula(self, records: Records, units: int) -> Floats:
         return self.first.of_part(records, units) - self.second.of_part(records, units)

@@ -107,8 +107,12 @@ class Layout(Options):
 
     def check(self) -> None:
         """Refuse options that do not go together."""
-        if self.rule == "trapezoid" and self.step:
-            raise InputError("`rule='trapezoid'` and `step=` exclude each other. Pass only one.")
+        if self.rule in ("trapezoid", "log-down") and self.step:
+            raise InputError(f"`rule={self.rule!r}` and `step=` exclude each other. Pass only one.")
+        if self.rule in ("log-down", "equal") and self.start:
+            raise InputError(
+                f"`rule={self.rule!r}` is for samples, and episodes have their own lengths. Leave it out."
+            )
         others = [
             ("wrap", "period"),
             ("wrap", "relative"),

@@ -5,17 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from obsval._errors import InputError
+from obsval._model import RULES
 from obsval._options.reading import Layout
 from obsval._pilot.cohort import Cohort
+from obsval._pilot.held import held_units, is_held
 from obsval._pilot.horizon import inside_saved, observed_time
 from obsval._pilot.index import UnitIndex
-from obsval._pilot.remarks import describe, suspect_codes
+from obsval._pilot.lengths import odd_stretches
+from obsval._pilot.remarks import describe
 from obsval._pilot.setup import Setup
 from obsval._pilot.steps import settle_steps
-from obsval._pilot.survey import survey
-from obsval._pilot.units import make_units, settle_time_unit
+from obsval._pilot.survey import rule_of, survey
+from obsval._pilot.units import Units, make_units, settle_time_unit
 from obsval._reading.facts import FactFinder
-from obsval._reading.source import HOUR, Source
+from obsval._reading.source import DAY, HOUR, Source
 from obsval._reading.stamps import dates_in_names
 
 
@@ -27,8 +30,11 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
     units = make_units(source, layout, steps.usual if steps else 0.0, onto, notes)
     if np.isnan(units.records.value).all():
         raise InputError("No unit has both values and a start. Check `since=` and `records=`.")
+    if steps is not None and is_held(source, units, layout, saved.sampling if saved else None):
+        units = held_units(source, layout, steps.usual, onto)
+    odd = odd_stretches(source, layout, units)
+    too_long = _too_long_period(source, units, layout) if saved is None else None
     summary = describe(source, steps)
-    notes += [] if source.channels else suspect_codes(source)
     source = replace(source, records=source.records.take(np.zeros(0, dtype=int)))  # frees their memory
     # Rows that are no samples, such as a dose's, still say what is known of their unit.
     rows = units.records if source.table is not None and source.table.shape[1] else source.records
@@ -42,7 +48,11 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
         found = survey(source, units, steps, layout, saved.sampling if saved else None, notes)
         units, extent = replace(units, records=found.records), found.extent
         coverage, faults = found.coverage, found.faults
-    is_trapezoid = (extent.plan if extent else saved and saved.sampling.plan) is not None
+        if too_long and not extent.is_scattered:
+            if layout.min_coverage != 0:
+                raise InputError(too_long)
+            notes.append(too_long)
+    rule = onto.grid.rule if onto else rule_of(layout, extent, units.episodes) if extent else RULES["even"]
     seconds = source.unit_seconds if source.kind == "number" else 1.0
     duration = observed_time(units) * units.scale * (1.0 if seconds is None else seconds / HOUR)
     facts = FactFinder(source, layout, units.names, units.series, rows, duration)
@@ -70,7 +80,8 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
         states=source.states,
         step=steps.usual if steps else None,
         is_irregular=bool(steps and steps.longest),
-        is_trapezoid=is_trapezoid,
+        rule=rule,
+        odd=odd,
         faults=np.full(len(units.names), "") if faults is None else faults,
         replicate_noise=source.replicate_noise,
         summary=summary,
@@ -78,4 +89,19 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
         inputs=source.inputs,
         notes=tuple(notes),
         source=source if source.channels else None,
+    )
+
+
+def _too_long_period(source: Source, units: Units, layout: Layout) -> str | None:
+    """The refusal of a period of several days that is over twice as long as every series."""
+    if units.cycle is None or units.axis.unit_seconds is None or layout.outcome is not None:
+        return None
+    spans = source.records.spans(len(source.names)) if source.spans is None else source.spans
+    longest = float(np.nanmax(np.diff(spans)) / np.median(units.scale))
+    if units.cycle * units.axis.unit_seconds < 2 * DAY or units.cycle <= 2 * longest * (1 + 1e-9):
+        return None
+    return (
+        f"`period={layout.period!r}` is over twice as long as every series: the longest lasts "
+        f"{units.axis.duration_label(longest)}. Such records cannot show how well readings estimate a figure of "
+        "that period. Use a period that they cover."
     )

@@ -1,69 +1,148 @@
 """From a cohort to a pilot, on a grid of its own or on a saved one. Nothing here reads a source."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 from attrs import evolve
 
 from obsval._errors import InputError
-from obsval._model import MAX_GRID, Channels, Floats, Grid
+from obsval._model import MAX_GRID, Channels, Grid, Scope
 from obsval._notation.protocols import Timeline
 from obsval._pilot.assemble import assemble
 from obsval._pilot.cohort import Cohort
+from obsval._pilot.coverage import filled_share, relative_lengths
 from obsval._pilot.gridding import Gridded, choose_grid, read_grid, with_named_days
 from obsval._pilot.pilot import MIN_COVERAGE, Pilot
-from obsval._pilot.remarks import left_out_warning, suspect_codes, unknown_covariates
+from obsval._pilot.remarks import fewer_times_advice, left_out_warning, unknown_covariates
 from obsval._pilot.setup import Sampling, Setup
+from obsval._pilot.shared_times import nearest
 from obsval._pilot.steps import WHOLE
 from obsval._pilot.trapezoid import plan_reach
 from obsval._pilot.weights import Weights, read_weights
 from obsval._reading.limits import MAX_READINGS, check_limit
 
 
-def on_own_grid(cohort: Cohort, weighing: Any = None) -> Pilot:
-    """On the grid that the cohort's layout asks for. `weighing` is the option `weights`."""
+def on_own_grid(cohort: Cohort, weighing: Any = None, has_span: bool = False) -> Pilot:
+    """On the grid that the cohort's layout asks for. `weighing` is the option `weights`.
+
+    If the targets are known to have a span, it is no error that no unit is whole.
+    """
     assert cohort.extent is not None
     notes, layout, extent = list(cohort.notes), cohort.layout, cohort.extent
     grid, bins = choose_grid(extent, cohort.axis, layout, notes)
+    grid = replace(grid, rule=cohort.rule, recorded=extent.recorded(grid.cyclic), sampled=_sampled(cohort))
     cohort = replace(cohort, axis=with_named_days(cohort.axis, grid, extent))
     weights = None if weighing is None else read_weights(weighing, Timeline(grid, cohort.axis))
     grid = grid if weights is None else weights.on_grid(grid, bins)
-    cohort = _usable(cohort, _reasons(cohort, weights), grid.size, notes)
-    limit = np.inf if bins and not (cohort.is_irregular or extent.is_scattered) else 0.0
+    cohort = _with_bins_counted(cohort, grid)
+    everyone = replace(cohort, notes=tuple(notes))
+    cohort = _whole_units(cohort, weights, grid.size, notes, has_span)
+    dropped = notes[len(everyone.notes) :]
+    spreads = bins and not (cohort.is_irregular or extent.is_scattered or cohort.rule.name == "equal")
+    limit = np.inf if spreads else 0.0
     plan = None if extent.plan is None else tuple(extent.plan.tolist())
     gridded = _read(cohort, grid, limit, plan)
     read = np.bincount(gridded.cell % grid.size, minlength=grid.size) > 0
     if not read.all() and layout.outcome is None and not extent.is_scattered:
+        is_joined = grid.rule.lines is not None
         notes.append(
-            f"No unit has a reading at {np.count_nonzero(~read):,} of the {grid.size:,} times, so the "
-            "target leaves them out."
+            f"No unit has a reading at {np.count_nonzero(~read):,} of the {grid.size:,} times, so the target "
+            + ("joins the samples on either side." if is_joined else "leaves them out.")
         )
-        grid = grid.with_weights(grid.weights * read) if grid.weights @ read else grid
+        kept = read * (grid.passed_on(grid.weights, read) if is_joined else grid.weights)
+        grid = grid.with_weights(kept) if kept.any() else grid
     if gridded.far > len(gridded.cell) / 100 and not extent.is_scattered and (bins or plan is None):
         notes.append(f"{gridded.far:,} readings fall in a gap, and take the nearest value in their bin.")
     if gridded.reach > 1.5 * grid.length / grid.size:
         notes.append("The grid is finer than some of the sampling, so neighbouring readings repeat a sample.")
-    samples, filled = np.bincount(cohort.records.unit), _filled(gridded, grid, len(cohort.names))
+    samples = np.bincount(cohort.records.unit)
+    filled = filled_share(gridded, grid, len(cohort.names), grid.weights)
     sampling = Sampling(
         reach=gridded.reach or None,
         samples=int(np.median(samples)),
         usual_step=cohort.step,
         filled=float(np.median(filled)),
-        rule="trapezoid" if cohort.is_trapezoid else "step",
+        rule=cohort.rule.option,
         plan=plan,
+        is_held=cohort.episodes and cohort.step is not None,
     )
     if cohort.source is not None:
         grid = replace(grid, channels=cohort.source.channels)
-        check_limit(grid.width, MAX_GRID, "places or signals × times", "Pass a smaller `grid=`.")
-    return _with_channels(
-        _pilot(cohort, Setup(Timeline(grid, cohort.axis), layout, sampling, weights), gridded, notes), True
-    )
+        advice = fewer_times_advice(layout, cohort.axis, grid.length)
+        check_limit(grid.width, MAX_GRID, "places or signals × times", advice)
+    setup = Setup(Timeline(grid, cohort.axis), layout, sampling, weights, has_span)
+    pilot = _with_channels(_pilot(cohort, setup, gridded, notes), True)
+    everyone = replace(everyone, notes=tuple(note for note in notes if note not in dropped))
+    return _with_reserve(pilot, everyone, limit)
+
+
+def _sampled(cohort: Cohort) -> tuple[float, float] | None:
+    """The times of a whole record's first and last sample: those that a quarter of the units reach."""
+    assert cohort.extent is not None
+    if (plan := cohort.extent.plan) is not None:
+        return float(plan[0]), float(plan[-1])
+    if cohort.episodes or cohort.extent.is_scattered:
+        return None
+    records = cohort.records
+    ends = replace(records, length=np.broadcast_to(0.0, records.time.shape)).spans(len(cohort.names))
+    if (read := cohort.extent.read) is None:
+        first, last = np.nanmedian(ends, axis=0)
+        return float(first), float(last)
+    first = np.nanquantile(ends[:, 0], 0.25, method="lower")
+    last = np.nanquantile(ends[:, 1], 0.75, method="higher")
+    first, last = read.times[nearest(read.times, np.array([first, last]))]
+    return float(first), float(last)
+
+
+def _with_bins_counted(cohort: Cohort, grid: Grid) -> Cohort:
+    """Where each sample counts once, coverage is the share of the grid's bins that hold one."""
+    if grid.rule.name != "equal":
+        return cohort
+    units = len(cohort.names)
+    filled = filled_share(_read(cohort, grid, 0.0, None), grid, units, np.ones(grid.size))
+    return replace(cohort, coverage=np.minimum(filled / relative_lengths(cohort.odd, Scope(grid)), 1.0))
+
+
+def _whole_units(
+    cohort: Cohort, weights: Weights | None, times: int, notes: list[str], has_span: bool
+) -> Cohort:
+    """Those with a whole record. If there are none, the others may still serve a span."""
+    reasons = _reasons(cohort, weights)
+    if has_span and (reasons != "").all() and cohort.outcome is None:
+        return _partial_units(cohort, weights, times, notes)
+    return _usable(cohort, reasons, times, notes)
+
+
+def _partial_units(cohort: Cohort, weights: Weights | None, times: int, notes: list[str]) -> Cohort:
+    """All units with a subject and a value. Those that are not whole keep the reason as their fault."""
+    reasons = _reasons(cohort, weights)
+    is_empty = np.bincount(cohort.records.unit, minlength=len(reasons)) == 0
+    unfit = np.select([is_empty, cohort.subjects == ""], ["no values", "no subject"], "").astype(object)
+    return _usable(replace(cohort, faults=reasons), unfit, times, notes)
+
+
+def _with_reserve(pilot: Pilot, everyone: Cohort, reach: float) -> Pilot:
+    """With the means to bring back the units that were left out, should a target's span not need what they lack."""
+    if len(everyone.names) == len(pilot.units) or everyone.outcome is not None:
+        return pilot
+    setup = replace(pilot.setup, timeline=pilot.timeline)
+    return replace(pilot, reserve=partial(_of_partial_units, everyone, setup, reach, pilot.is_new))
+
+
+def _of_partial_units(cohort: Cohort, setup: Setup, reach: float, is_new: bool) -> Pilot:
+    notes = list(cohort.notes)
+    grid = setup.timeline.grid
+    cohort = _partial_units(cohort, setup.weights, grid.size, notes)
+    pilot = _pilot(cohort, setup, _read(cohort, grid, reach, setup.sampling.plan), notes)
+    return _with_channels(replace(pilot, is_new=is_new), True)
 
 
 def on_saved_grid(cohort: Cohort, saved: Setup, dense: bool) -> Pilot:
     """New units. All that hold a value are kept, unless they must be `dense` enough to have a target."""
-    notes, grid = list(cohort.notes), saved.timeline.grid
+    notes = [*saved.outdated, *cohort.notes]
+    grid = saved.timeline.grid
     # Whole records in relative time each have a step of their own.
     is_stretched = cohort.self_anchored and cohort.axis.kind == "relative" and saved.layout.grid is not None
     limit = np.inf if is_stretched and not cohort.is_irregular else saved.sampling.reach or 0.0
@@ -72,14 +151,20 @@ def on_saved_grid(cohort: Cohort, saved: Setup, dense: bool) -> Pilot:
     )
     cohort = _usable(cohort, reasons, grid.size, notes)
     gridded = _read(cohort, grid, limit, saved.sampling.plan)
-    if dense and saved.sampling.plan is None:
+    if not dense:
+        return _with_channels(replace(_pilot(cohort, saved, gridded, notes), is_new=True), False)
+    cohort = _with_bins_counted(cohort, grid)
+    if saved.sampling.plan is None and grid.rule.name != "equal":
         # A few readings a day cover their own times in full, but not the pilot's.
-        filled = _filled(gridded, grid, len(cohort.names)) / max(saved.sampling.filled, 1e-9)
+        filled = filled_share(gridded, grid, len(cohort.names), grid.weights) / max(
+            saved.sampling.filled, 1e-9
+        )
         cohort = replace(cohort, coverage=np.minimum(cohort.coverage, filled))
-    if dense:
-        cohort = _usable(cohort, _reasons(cohort, saved.weights), grid.size, notes)
-        gridded = _read(cohort, grid, limit, saved.sampling.plan)
-    return _with_channels(replace(_pilot(cohort, saved, gridded, notes), is_new=True), dense)
+    everyone = replace(cohort, notes=tuple(notes))
+    cohort = _whole_units(cohort, saved.weights, grid.size, notes, saved.has_span)
+    gridded = _read(cohort, grid, limit, saved.sampling.plan)
+    pilot = _with_channels(replace(_pilot(cohort, saved, gridded, notes), is_new=True), True)
+    return _with_reserve(pilot, everyone, limit)
 
 
 def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
@@ -109,7 +194,6 @@ def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
         own = None
         if records is not None and not np.isnan(records.value).all():
             alone = replace(source, records=records, signal=name, channels=Channels(), by_channel={})
-            notes += suspect_codes(alone)
             layout = evolve(cohort.layout, subject=None, stratify=None, outcome=None, covariate=())
             own = on_saved_grid(assemble(alone, layout, [], setup, dense and not is_free), setup, False)
         elif not pilot.is_new:
@@ -164,13 +248,6 @@ def _read(cohort: Cohort, grid: Grid, reach: float, plan: tuple[float, ...] | No
     return read_grid(records, grid, len(cohort.names), cohort.episodes, reach)
 
 
-def _filled(gridded: Gridded, grid: Grid, units: int) -> Floats:
-    """The share of the grid's weight at which each unit has a reading."""
-    return (
-        np.bincount(gridded.cell, minlength=units * grid.size).reshape(units, -1).astype(bool) @ grid.weights
-    )
-
-
 def _pilot(cohort: Cohort, setup: Setup, gridded: Gridded, notes: list[str]) -> Pilot:
     return Pilot(
         cohort, setup, gridded, tuple(dict.fromkeys([*notes, *unknown_covariates(cohort.covariates)]))
@@ -189,11 +266,17 @@ def _usable(cohort: Cohort, reasons: Any, times: int, notes: list[str]) -> Cohor
                 and bool(((sizes > 0) & (sizes < WHOLE)).any())
             )
         )
-        warning = left_out_warning(left_out, len(cohort.names), cohort.layout, is_thin)
+        has_steps = cohort.rule.lines is None and not cohort.episodes
+        warning = left_out_warning(left_out, len(cohort.names), cohort.layout, is_thin, has_steps)
         if not kept.names:
             raise InputError(" ".join(["No unit can be used.", warning, *notes]))
         notes.append(warning)
-    check_limit(len(kept.names) * times, MAX_READINGS, "units × times", "Pass a smaller `grid=`.")
+    check_limit(
+        len(kept.names) * times,
+        MAX_READINGS,
+        "units × times",
+        fewer_times_advice(cohort.layout, cohort.axis, 0.0),
+    )
     return kept
 
 

@@ -2,18 +2,16 @@
 
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from obsval._model import Floats, Mask, Records
+from obsval._model import Floats, Mask, Records, Rule
 from obsval._notation.times import TimeAxis
 from obsval._options.reading import Layout
+from obsval._pilot.extent import Extent
 from obsval._pilot.index import UnitIndex
-
-if TYPE_CHECKING:
-    from obsval._pilot.horizon import Extent
-    from obsval._reading.source import Source
+from obsval._reading.source import Source
 
 
 class LeftOut(NamedTuple):
@@ -40,7 +38,7 @@ class Cohort:
     axis: TimeAxis
     episodes: bool
     self_anchored: bool  # time counts from each unit's first entry, so only whole records can be placed
-    extent: "Extent | None"  # None for new units, which need not be whole records
+    extent: Extent | None  # None for new units, which need not be whole records
     coverage: Floats
     subjects: Any
     strata: Any
@@ -54,7 +52,8 @@ class Cohort:
     states: tuple[str, ...] | None
     step: float | None  # the usual one, in the source's own time
     is_irregular: bool
-    is_trapezoid: bool  # the records' lengths are the trapezoid rule's weights, and 0 beyond its span
+    rule: Rule  # if it joins samples, the records' lengths are the trapezoid's weights, and 0 beyond its span
+    odd: Floats  # the hours that each period lacks or has twice; see odd_stretches
     faults: Any  # why each unit has no target of its own, or ""
     replicate_noise: float | None
     summary: Summary
@@ -62,9 +61,8 @@ class Cohort:
     inputs: tuple[Path, ...]
     notes: tuple[str, ...]
     left_out: tuple[LeftOut, ...] = ()
-    source: "Source | None" = (
-        None  # kept only where it has channels, which are cut into units once there is a grid
-    )
+    # Kept only where it has channels, which are cut into units once there is a grid.
+    source: Source | None = None
 
     def without(self, reasons: Any) -> "Cohort":
         """Without the units that have a reason, which is "" for the others."""
@@ -82,6 +80,7 @@ class Cohort:
             names=tuple(self.names[index] for index in np.flatnonzero(keep).tolist()),
             records=replace(records, unit=place[records.unit]),
             coverage=self.coverage[keep],
+            odd=self.odd[keep],
             faults=self.faults[keep],
             subjects=self.subjects[keep],
             strata=kept(self.strata),

@@ -8,7 +8,8 @@ from obsval._errors import InputError
 from obsval._model import MAX_GRID, Floats, Grid, Indices, Mask, Records, expand
 from obsval._notation.times import TimeAxis
 from obsval._options.reading import Layout
-from obsval._pilot.horizon import Extent
+from obsval._pilot.extent import Extent
+from obsval._pilot.remarks import fewer_times_advice
 
 DEFAULT_BINS = 96
 
@@ -41,8 +42,7 @@ def choose_grid(extent: Extent, axis: TimeAxis, layout: Layout, notes: list[str]
     if count > MAX_GRID:
         raise InputError(
             f"The data have about {count:,} times per unit, and a grid has at most {MAX_GRID:,}. "
-            "Pass `grid=`, such as `grid=96`"
-            + ("." if layout.period else ", or cut long series with `period='day'`.")
+            + fewer_times_advice(layout, axis, end - start)
         )
     if schedule is None:
         notes.append(

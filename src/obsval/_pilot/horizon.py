@@ -1,28 +1,15 @@
 """Units inside a horizon: a pilot's own, or a saved one."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
 from obsval._errors import InputError
 from obsval._model import Floats, Records
 from obsval._pilot.cohort import Cohort
-from obsval._pilot.schedule import Schedule
 from obsval._pilot.setup import Setup
 from obsval._pilot.trapezoid import plan_reach
 from obsval._pilot.units import Units
-
-
-@dataclass(frozen=True)
-class Extent:
-    """The horizon that whole records span, and how they sample it. Episodes have no `step`."""
-
-    start: float
-    end: float
-    schedule: Schedule | None
-    step: float | None
-    plan: Floats | None = None  # under the trapezoid rule, the planned times of its span
-    is_scattered: bool = False  # units have a few samples each, at their own times
 
 
 def find_horizon(units: Units, keep_all: bool, is_irregular: bool = False) -> tuple[float, float]:

@@ -30,6 +30,7 @@ def read_new(given: Any, saved: Setup, typed: ReadOptions, dense: bool = False) 
     """With the pilot's options, but for those `typed`. Only `dense` units have subjects and targets."""
     if isinstance(given, Pilot):
         typed.refuse(typed.given(ReadOptions), "a Pilot, which is already made")
+        given = given.with_partial_units() if dense else given
         return on_saved_grid(_on_saved_axis(given, saved, dense), saved, dense)
     _check_unchanged(saved, typed, dense)
     notes: list[str] = []
@@ -88,10 +89,11 @@ def _on_saved_axis(pilot: Pilot, saved: Setup, dense: bool) -> Cohort:
     if dense and saved.sampling.plan is not None and not cohort.episodes:
         cohort = on_plan(cohort, np.array(saved.sampling.plan))
         records = cohort.records
-    elif dense and saved.sampling.rule == "step" and cohort.is_trapezoid:
-        raise InputError("The protocol's target is by steps. Read the Pilot with `rule='step'`.")
+    elif dense and saved.sampling.rule not in (None, cohort.rule.option) and not cohort.episodes:
+        rule = saved.sampling.rule
+        raise InputError(f"The protocol's target follows another rule. Read the Pilot with `rule={rule!r}`.")
     outcome = None if saved.layout.outcome is None else cohort.outcome
-    return replace(cohort, records=records, outcome=outcome, notes=tuple(notes))
+    return replace(cohort, records=records, outcome=outcome, rule=theirs.grid.rule, notes=tuple(notes))
 
 
 def _period(layout: Layout) -> object:
@@ -123,6 +125,7 @@ def _check_unchanged(saved: Setup, typed: ReadOptions, dense: bool) -> None:
         "grid": typed.grid in (None, grid.size),
         "reading": typed.reading in (None, saved.layout.reading or "point"),
         "rule": typed.rule in (None, saved.sampling.rule or typed.rule),
+        "at_start": typed.at_start in (None, saved.layout.at_start),
         "weights": typed.weights is None,
         "min_coverage": dense or typed.min_coverage is None,
         "period": _period(typed) == _period(saved.layout)

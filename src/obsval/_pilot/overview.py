@@ -40,5 +40,6 @@ def overview(pilot: Pilot, target: Target | None) -> Overview:
             cohort.states[at]: float(shares[at]) for at in np.argsort(-shares, kind="stable") if shares[at]
         }
         target = target or Average("state", Scope(pilot.timeline.grid), State("state", (next(iter(states)),)))
+    scales = np.maximum(pilot.scales(target), 1e-9)[:, None]
     bare = replace(cohort, records=cohort.records.take(np.zeros(0, dtype=int)), source=None)
-    return Overview(bare, pilot.timeline, values, states, target, pilot.readings(target))
+    return Overview(bare, pilot.timeline, values, states, target, pilot.readings(target) / scales)

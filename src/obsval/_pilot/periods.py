@@ -146,7 +146,7 @@ def _cut_calendar(source: Source, layout: Layout, calendar: Calendar) -> Periods
     span = 12 if calendar == "year" else 1
     began, ended = (
         ((index[fresh] + later) * span + first_month).astype("datetime64[M]").astype("datetime64[D]")
-        + (axis.first_day - MONTH_STARTS[first_month])
+        + np.timedelta64(axis.first_day - MONTH_STARTS[first_month], "D")
         for later in (0, 1)
     )
     length = DAYS_IN[calendar] * DAY

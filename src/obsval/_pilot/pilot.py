@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -14,12 +14,12 @@ from obsval._notation.protocols import Timeline
 from obsval._notation.targets import parse_target
 from obsval._options.values import TargetLike
 from obsval._pilot.cohort import Cohort, LeftOut
+from obsval._pilot.coverage import relative_lengths, span_coverage
+from obsval._pilot.gridding import Gridded
 from obsval._pilot.setup import Setup
+from obsval._pilot.shared_times import planned_times
+from obsval._pilot.span_notes import about_span
 from obsval._reading.limits import MAX_STATES
-
-if TYPE_CHECKING:
-    from obsval._pilot.gridding import Gridded
-
 
 MIN_COVERAGE = 0.7
 _HANDFUL, _FEW, _SCANT_COVERAGE = 8, 12, 1 / 3
@@ -31,10 +31,11 @@ class Pilot:
 
     cohort: Cohort
     setup: Setup
-    gridded: "Gridded"
+    gridded: Gridded
     notes: tuple[str, ...]  # the warnings, naming options as Python does
     is_new: bool = False  # units on a saved grid, in which the target's state need not occur
     parts: dict[str, "Pilot"] = field(default_factory=dict)  # each channel, on the same units and times
+    reserve: Callable[[], "Pilot"] | None = None  # see with_partial_units
 
     def __repr__(self) -> str:
         counts = f"{len(self.units)} units of {len(set(self.subjects))} subjects, {len(self.times)} times"
@@ -69,7 +70,6 @@ class Pilot:
             timeline.grid,
             is_view=cohort.episodes or cohort.layout.grid is not None,
             record_step=0.0 if cohort.episodes else float(np.median(cohort.records.length)),
-            trapezoid=cohort.is_trapezoid,
         )
         return replace(timeline, grid=grid)
 
@@ -83,13 +83,34 @@ class Pilot:
         weights, cohort = self.setup.weights, self.cohort
         return cohort.records if weights is None else weights.applied(cohort.records, cohort.episodes)
 
+    def with_partial_units(self) -> "Pilot":
+        """With the units that were left out for lacking a part of the period, which a span may not need."""
+        return self if self.reserve is None else self.reserve()
+
     def readings(self, target: "TargetLike | Target" = "mean") -> Floats:
-        """The signal on the grid, shape (m, p), NaN where missing. For a state, its indicator or fraction."""
-        if self.parts and (channel := self.parse(target).scope.channel) is not None:
-            return self.parts[channel].readings()
-        view, shape = self.gridded, (len(self.units), len(self.times))
-        values = self.signal_for(self.parse(target))(view.value)
-        return grouped_means(view.cell, view.weight, values, shape[0] * shape[1]).reshape(shape)
+        """The signal on the grid, shape (m, p), NaN where missing. For a state, its indicator or fraction.
+
+        For an area, a unit's values are multiplied by its real length over the period's, such as 28/31 in February.
+        """
+        parsed = self.parse(target)
+        if self.parts and parsed.scope.channel is not None:
+            return self.parts[parsed.scope.channel].readings() * self.scales(parsed)[:, None]
+        view = self.gridded
+        shape = len(self.units), len(self.times)
+        means = grouped_means(
+            view.cell, view.weight, self.signal_for(parsed)(view.value), shape[0] * shape[1]
+        )
+        means = means.reshape(shape)
+        return means * self.scales(parsed)[:, None] if parsed.grows_with_time else means
+
+    def scales(self, target: Target) -> Floats:
+        """For an area, each unit's real length over that of the period on the grid, and else 1; shape (m,).
+
+        With its values scaled so, a short month is a usual one to the model and to the plain estimate.
+        """
+        if not target.grows_with_time:
+            return np.ones(len(self.units))
+        return relative_lengths(self.cohort.odd, target.scope)
 
     def targets(self, target: "TargetLike | Target") -> Floats:
         """Each unit's target, shape (m,): from its whole record, or else its outcome. NaN where it has none."""
@@ -99,16 +120,44 @@ class Pilot:
             return self.cohort.outcome.copy()
         if self.parts:
             return self._of_channels(parsed, records)
-        return np.where(self.is_of_handfuls & self.handfuls, np.nan, parsed.measure(records, len(self.units)))
+        is_usable = self.covers(parsed) & ~(self.is_of_handfuls & self.handfuls)
+        return np.where(is_usable, parsed.measure(records, len(self.units)), np.nan)
+
+    def covers(self, target: Target) -> Mask:
+        """Whether each unit was observed for enough of the target's spans, or else of the whole period."""
+        if not target.has_span:
+            return np.asarray(self.cohort.faults == "")
+        coverage = self.coverage_of(target)
+        return (coverage > 0) & (coverage >= self._least_coverage - 1e-9)
+
+    def coverage_of(self, target: Target) -> Floats:
+        """Each unit's observed share of the target's span, or the least of several; shape (m,)."""
+        cohort = self.cohort
+        if not target.has_span:
+            return cohort.coverage
+        records = self._as_planned(cohort.records)
+        shares = [
+            span_coverage(cohort, records, self.gridded, self.setup.sampling, scope, self.is_new)
+            for scope in target.scopes
+        ]
+        return np.min(shares, axis=0).clip(0, 1)
+
+    def _as_planned(self, records: Records) -> Records:
+        """An even plan's samples with their planned times. A device on the clock has none."""
+        cohort = self.cohort
+        records = replace(records, episodes=cohort.episodes)
+        schedule = cohort.extent.schedule if cohort.extent else None
+        if records.planned is not None or schedule is None or cohort.axis.kind == "clock":
+            return records
+        return replace(records, planned=planned_times(records, schedule.times))
 
     def _of_channels(self, target: Target, mean: Records) -> Floats:
         """`mean` holds the mean over the channels at each time."""
         parts = [part for part, share in zip(self.parts.values(), target.scope.mix, strict=True) if share]
         counted = self._counted(target)
-        if target.form is not None or len(parts) == 1:
-            each = np.where(
-                counted, [target.measure(part.weighted, len(self.units)) for part in parts], np.nan
-            )
+        if target.form is not None or target.grows_with_time or len(parts) == 1:
+            own = [target.measure(part.of_signal(part.weighted, target), len(self.units)) for part in parts]
+            each = np.where(counted, own, np.nan)
             counts = np.sum(~np.isnan(each), axis=0)
             truths = np.nansum(each, axis=0) / np.where(counts, counts, np.nan)
         elif len(mean.time) > 1.5 * max(len(part.cohort.records.time) for part in parts):
@@ -126,7 +175,7 @@ class Pilot:
 
     def _counted(self, target: Target) -> Mask:
         """Whether each of the target's channels covers enough of each unit, shape (channels, m)."""
-        coverage = np.array([part.cohort.coverage for part in self.parts.values()])[target.scope.mix > 0]
+        coverage = np.array([part.coverage_of(target) for part in self.parts.values()])[target.scope.mix > 0]
         return (coverage > 0) & (coverage >= self._least_coverage - 1e-9)
 
     def lacking_places(self, target: Target) -> dict[int, list[str]]:
@@ -140,15 +189,19 @@ class Pilot:
         grid = self.timeline.grid
         channels = replace(grid.channels, alongside=())
         setup = replace(self.setup, timeline=replace(self.timeline, grid=replace(grid, channels=channels)))
-        return replace(self, setup=setup, parts={name: self.parts[name] for name in channels.names})
-
-    def parse(self, target: "TargetLike | Target") -> Target:
-        return parse_target(
-            target, self.timeline, self.setup.weights is not None, self.setup.layout.min_coverage
+        return replace(
+            self, setup=setup, parts={name: self.parts[name] for name in channels.names}, reserve=None
         )
 
+    def parse(self, target: "TargetLike | Target") -> Target:
+        return parse_target(target, self.timeline, self.setup.weights is not None, self.setup.layout.at_start)
+
     def of_signal(self, records: Records, target: Target) -> Records:
-        return replace(records, value=self.signal_for(target)(records.value), episodes=self.cohort.episodes)
+        values = self.signal_for(target)(records.value)
+        if target.grows_with_time:
+            values = values * self.scales(target)[records.unit]
+        records = replace(records, value=values, episodes=self.cohort.episodes)
+        return self._as_planned(records) if target.has_span else records
 
     @property
     def is_on_grid(self) -> bool:
@@ -188,7 +241,7 @@ class Pilot:
             self.gridded, cell=cells[own], weight=self.gridded.weight[own], value=self.gridded.value[own]
         )
         parts = {name: part.without(reasons) for name, part in self.parts.items()}
-        return replace(self, cohort=self.cohort.without(reasons), gridded=view, parts=parts)
+        return replace(self, cohort=self.cohort.without(reasons), gridded=view, parts=parts, reserve=None)
 
     def signal_for(self, target: Target) -> Callable[[Floats], Floats]:
         """What turns stored values into the signal that the target is of."""
@@ -208,13 +261,21 @@ class Pilot:
         return lambda values: values
 
     def notes_for(self, target: "TargetLike | Target | None") -> tuple[str, ...]:
-        """The warnings, and one for each of the target's states that never occurs and may be mistyped."""
-        parsed = None if target is None else self.parse(target).g
-        if not isinstance(parsed, State) or self.is_new:
+        """The warnings, with those about this target: its span, and any state that never occurs."""
+        if target is None or self.is_new:
             return self.notes
+        whole = self.parse(target)
+        parsed = whole.g
+        notes = self.notes
+        if self.cohort.outcome is None:
+            notes += tuple(
+                about_span(whole, self.cohort.axis, self.setup.layout.at_start, self.scales(whole))
+            )
+        if not isinstance(parsed, State):
+            return notes
         names = self._present(parsed)[1]
         known = {name.casefold() for name in names}
-        return self.notes + tuple(
+        return notes + tuple(
             f'The state {state} never occurs in "{self.cohort.signal}", which holds {_some(names)}. '
             "Check its spelling in `target=`."
             for state in parsed.states

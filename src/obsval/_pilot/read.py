@@ -3,6 +3,7 @@
 from typing import Any
 
 from obsval._model import check_size
+from obsval._notation.targets import names_span
 from obsval._options.declare import takes
 from obsval._options.reading import ReadOptions
 from obsval._options.requests import ReadRequest
@@ -27,7 +28,8 @@ def read(asked: ReadRequest) -> Pilot:
 
 @enough_memory()
 def read_pilot(given: Any, options: ReadOptions) -> Pilot:
-    return on_own_grid(read_cohort(given, options), options.weights)
+    has_span = names_span(getattr(options, "target", None))
+    return on_own_grid(read_cohort(given, options), options.weights, has_span)
 
 
 def read_cohort(given: Any, options: ReadOptions) -> Cohort:

@@ -10,9 +10,7 @@ from obsval._options.reading import Layout
 from obsval._pilot.cohort import LeftOut, Summary
 from obsval._pilot.schedule import Schedule
 from obsval._pilot.steps import Steps
-from obsval._reading.source import Source
-
-_CODES = (-99999, -9999, -999.9, -999, -200, -99.9, -99, 999, 999.9, 9999, 99999)
+from obsval._reading.source import DAY, Source
 
 
 def _duration(source: Source, length: float) -> str:
@@ -40,43 +38,30 @@ def describe(source: Source, steps: Steps | None) -> Summary:
     return Summary(source.layout, entries, " to ".join(labels), step)
 
 
-def step_warnings(source: Source, steps: Steps, is_shared: bool) -> list[str]:
+def step_warnings(source: Source, steps: Steps, is_shared: bool, layout: Layout) -> list[str]:
     if steps.slowest:
         return [
             f"The sampling rate varies, so each sample stands for the time to the next, up to "
             f"{_duration(source, steps.slowest)}. If the long steps are gaps, pass `step=` with the true step."
         ]
     if steps.longest and not is_shared:
+        others = "" if layout.rule else ", `rule='trapezoid'` joins them, and `rule='equal'` counts each once"
         return [
             f"The samples are irregular, so each stands for the time to the next, up to "
-            f"{_duration(source, steps.longest)}. `step=` sets that limit, and `rule='trapezoid'` joins them."
+            f"{_duration(source, steps.longest)}. `step=` sets that limit{others}."
         ]
     return []
 
 
-def partial_cover(schedule: Schedule, length: float, axis: TimeAxis) -> list[str]:
+def partial_cover(schedule: Schedule, length: float, axis: TimeAxis, layout: Layout) -> list[str]:
     if schedule.lengths.sum() >= (0.995 if schedule.gaps else 0.95) * length:
         return []
+    can_bridge = schedule.gaps and layout.rule is None and layout.step is None
     return [
         f"The sample times, from {axis.label(schedule.times[0])} to {axis.label(schedule.times[-1])}, cover "
         f"{schedule.lengths.sum() / length:.0%} of the period. Targets and coverage are over that part."
-        + " `rule='trapezoid'` bridges the pauses."
-        * bool(schedule.gaps)
+        + (" `rule='trapezoid'` bridges the pauses." if can_bridge else "")
     ]
-
-
-def suspect_codes(source: Source) -> list[str]:
-    """A usual code for "no value" that lies far from all the other values."""
-    values, notes = source.records.value, []
-    for code in {float(np.nanmin(values)), float(np.nanmax(values))}.intersection(_CODES):
-        others = (values != code) & ~np.isnan(values)
-        low, high = values.min(where=others, initial=np.inf), values.max(where=others, initial=-np.inf)
-        if others.any() and (code < 0 <= low or max(low - code, code - high) > high - low):
-            notes.append(
-                f'"{source.signal}" is {code:g} in {np.count_nonzero(values == code):,} places, far from its '
-                f"other values. If that means no value, pass `missing={code:g}`."
-            )
-    return notes
 
 
 def unknown_covariates(covariates: dict[str, Any]) -> list[str]:
@@ -88,8 +73,10 @@ def unknown_covariates(covariates: dict[str, Any]) -> list[str]:
     ]
 
 
-def left_out_warning(left_out: tuple[LeftOut, ...], total: int, layout: Layout, is_thin: bool) -> str:
-    """`is_thin`: some of them have only a few samples, at their own times."""
+def left_out_warning(
+    left_out: tuple[LeftOut, ...], total: int, layout: Layout, is_thin: bool, has_steps: bool
+) -> str:
+    """`is_thin`: some have only a few samples, at their own times. `has_steps`: each sample stands for a step."""
     counts = Counter(
         "low coverage" if item.reason.startswith("coverage") else item.reason for item in left_out
     )
@@ -97,17 +84,36 @@ def left_out_warning(left_out: tuple[LeftOut, ...], total: int, layout: Layout, 
     unit, reason = left_out[0]
     text = f'Left out {len(left_out):,} of {total:,} units: {causes}. The first is "{unit}" ({reason}).'
     if is_thin and counts["low coverage"]:
-        text += (
-            " A few samples at a unit's own times are no whole record; `min_coverage=0` admits such units for a "
-            "model-based answer."
-        )
-    if counts["low coverage"] <= total / 4:
+        text += f" A few samples at a unit's own times are no whole record. {thin_advice(layout)}"
+    if counts["low coverage"] <= total / 4 or (is_thin and layout.may_have_channels):
         return text
     fixes = ["lower `min_coverage=`"]
     if layout.start is not None and layout.otherwise is None:
         fixes.append("pass `records=` and `otherwise=` if only some states are listed")
-    if layout.period is None and not layout.relative:
-        fixes.append("pass `relative=True` or `period=` if the records differ in length")
-    if layout.start is None and layout.step is None and layout.time is not None:
+    if not (layout.period or layout.relative or layout.wrap):
+        flags = "`period=`" if layout.since else "`relative=True` or `period=`"
+        fixes.append(f"pass {flags} if the records differ in length")
+    if layout.rule == "equal":
+        fixes.append("use fewer bins with `grid=`")
+    elif has_steps and layout.step is None and layout.time is not None:
         fixes.append("pass `step=` if a sample stands for longer than was found")
     return f"{text} To keep them, {', or '.join(fixes)}."
+
+
+def thin_advice(layout: Layout) -> str:
+    """What can be done with units that hold a few scattered samples each."""
+    if layout.may_have_channels:
+        return "Such units give an answer only for one signal at one place, with nothing alongside."
+    if layout.min_coverage == 0:
+        return (
+            "Most units must be of one kind: whole records, or scattered readings for a model-based answer."
+        )
+    return "`min_coverage=0` admits such units for a model-based answer."
+
+
+def fewer_times_advice(layout: Layout, axis: TimeAxis, length: float) -> str:
+    """For a grid that is too large. Long series need cutting, which no smaller grid makes up for."""
+    is_long = axis.unit_seconds is not None and length * axis.unit_seconds > 2 * DAY
+    if is_long and not (layout.period or layout.wrap or layout.relative):
+        return "Each whole series is one unit. Cut it with `period=`, such as `period='day'`."
+    return "Pass a smaller `grid=`." if layout.grid else "Pass `grid=`, such as `grid=24`."

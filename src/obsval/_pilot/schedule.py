@@ -35,6 +35,11 @@ class Schedule:
         lengths = np.where(gap, before, apart)
         return cls(times, np.append(lengths, lengths[-1]), gaps=int(gap.sum()))
 
+    def fills(self, length: float) -> bool:
+        """Whether the steps cover a period of this length, but for a little at its ends."""
+        has_pause = (np.diff(self.times) > LATE * self.lengths[:-1]).any() and not self.trapezoid
+        return bool(self.lengths.sum() >= (0.995 if has_pause else 0.95) * length)
+
     def horizon(self, centred: bool) -> tuple[float, float]:
         """From the first step to the last. A sample lies at its step's start, or else in its middle."""
         first, last = (0.0, 0.0) if self.trapezoid else self.lengths[[0, -1]].tolist()

@@ -16,6 +16,28 @@ def nearest(times: Floats, actual: Floats) -> Indices:
     return np.searchsorted((times[1:] + times[:-1]) / 2, actual)
 
 
+def planned_times(samples: Records, plan: Floats) -> Floats:
+    """The planned time of each sample that is its unit's nearest to one, and within a quarter of the way to the next.
+
+    Other samples keep their own times.
+    """
+    if len(plan) < 2:
+        return samples.time
+    place = nearest(plan, samples.time)
+    away = np.abs(samples.time - plan[place])
+    cell = np.cumsum(np.append(True, ~samples.continues | (np.diff(place) != 0))[: len(place)]) - 1
+    least = np.full(len(place), np.inf)
+    np.minimum.at(least, cell, away)
+    return np.where((away == least[cell]) & _is_near(samples.time, plan, place), plan[place], samples.time)
+
+
+def _is_near(times: Floats, plan: Floats, place: Indices) -> Mask:
+    apart = np.diff(plan)
+    away = times - plan[place]
+    room = np.where(away < 0, np.append(apart[0], apart)[place], np.append(apart, apart[-1])[place]) / 4
+    return np.abs(away) <= room
+
+
 def distinct_times(samples: Records) -> tuple[Floats, Indices]:
     """Each time that occurs, and how often. Times that differ only by rounding are one."""
     times, counts = np.unique(samples.time, return_counts=True)
@@ -89,10 +111,8 @@ def _by_order(samples: Records, sizes: Indices) -> Iterator[Floats]:
 
 def _matched(samples: Records, plan: Floats) -> tuple[Indices, Mask]:
     """Each sample's planned time, and whether it is the unit's only one within a quarter of the way to the next."""
-    place, apart = nearest(plan, samples.time), np.diff(plan)
-    away = samples.time - plan[place]
-    room = np.where(away < 0, np.append(apart[0], apart)[place], np.append(apart, apart[-1])[place]) / 4
-    is_near = np.abs(away) <= room
+    place = nearest(plan, samples.time)
+    is_near = _is_near(samples.time, plan, place)
     is_near[1:] &= ~(samples.continues & (np.diff(place) == 0) & is_near[:-1])
     return place, is_near
 

@@ -198,7 +198,8 @@ def settle_steps(
     given = usual if is_backward else None
     if layout.step is not None:
         given = _given_step(source, layout.step)
-    is_stream = source.kind == "dated" and not source.has_columns and layout.step is None
+    takes_all = layout.step is not None or layout.rule == "equal"
+    is_stream = source.kind == "dated" and not source.has_columns and not takes_all
     records = _without_repeats(source, notes) if is_stream else source.records
     shown = sampled(source, records)
     samples = records.take(shown)

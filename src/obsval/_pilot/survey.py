@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import Floats, Mask, Records
+from obsval._model import RULES, Floats, Mask, Records, Rule
 from obsval._notation.times import TimeAxis
 from obsval._options.reading import Layout
 from obsval._pilot.cohort import Cohort
-from obsval._pilot.horizon import Extent, find_horizon, inside, observed_time
+from obsval._pilot.extent import Extent
+from obsval._pilot.horizon import find_horizon, inside, observed_time
 from obsval._pilot.remarks import partial_cover, step_warnings
 from obsval._pilot.schedule import Schedule
 from obsval._pilot.setup import Sampling
@@ -49,30 +50,79 @@ def survey(
     """Whole records inside their horizon. New units get the rule of the `saved` pilot."""
     if steps is None:
         return _episodes(source, units, layout, notes)
+    if units.episodes:
+        found = _episodes(source, units, layout, notes)
+        return replace(found, extent=replace(found.extent, step=steps.usual / float(np.median(units.scale))))
     units = replace(units, records=units.records.take(sampled(source, units.records)))
     step = steps.usual / float(np.nanmedian(units.scale))
     if saved is not None and saved.plan is not None:
         kept = np.array(saved.plan)
-        return _by_trapezoids(units, kept, kept, step, layout, notes)
+        return _by_trapezoids(units, kept if len(kept) > 2 else None, kept, step, layout, notes)
     rule = layout.rule or ("step" if layout.step is not None else saved.rule if saved else None)
     samples, cycle = units.records, units.cycle
     times, counts = distinct_times(samples)
     is_table = source.has_columns and counts.min() == len(units.names)
     plan: Floats | None = times if is_table else find_plan(samples, times, counts)
-    if layout.step is None and _is_scattered(units, times if is_table else None, plan, steps):
+    if rule == "equal":
+        return _counted_once(units, plan, layout, notes)
+    is_joined = rule is not None and RULES[rule].lines is not None
+    # Lines that were asked for need no plan: they join the visits of units that begin and end together.
+    is_settled = layout.step is not None or (is_joined and plan is None and _share_ends(units))
+    if not is_settled and _is_scattered(units, times if is_table else None, plan, steps):
         lattice = times if is_table else small_lattice(times, counts, units.horizon)
         return _scattered(units, lattice, is_table, notes)
     is_plan = plan is not None and is_uneven(plan, source.kind != "number", cycle)
     if cycle is not None and not is_table and len(units.names) == 1 and len(times) >= WHOLE:
         is_plan = False  # one period of a device, with gaps that no other period fills
-    if not (is_plan or is_table or steps.longest):
+    if not (is_plan or is_table or steps.longest or (is_joined and plan is None and not steps.is_steady)):
         plan = _device_times(units, plan, times, counts, step, steps)
-    if rule == "trapezoid" or (is_plan and rule is None):
+    if is_joined or (is_plan and rule is None):
         return _by_trapezoids(units, plan, _spanned(units, plan), step, layout, notes)
     found = _by_steps(units, plan, is_plan, steps, step, layout, notes)
     if layout.outcome is None and not is_plan:
-        notes += step_warnings(source, steps, found.extent.schedule is not None)
+        notes += step_warnings(source, steps, found.extent.schedule is not None, layout)
     return found
+
+
+def rule_of(layout: Layout, extent: Extent, is_episodes: bool) -> Rule:
+    """The rule that was asked for, or else the one that the survey found."""
+    if extent.plan is not None:
+        return RULES[layout.rule or "trapezoid"]
+    if layout.rule == "equal" and not is_episodes:
+        return RULES["equal"]
+    if layout.rule == "step":
+        return RULES["step"]
+    if layout.period or layout.wrap:
+        return RULES["step" if is_episodes else "periodic"]
+    return RULES["even"]
+
+
+def _share_ends(units: Units) -> bool:
+    """Whether most units have several samples, of which the first and the last are near the usual ones."""
+    seen = units.records.take(~np.isnan(units.records.value))
+    ends = replace(seen, length=np.zeros(len(seen.time))).spans(len(units.names))
+    usual = np.nanmedian(ends, axis=0)
+    is_near = np.abs(ends - usual).max(axis=1) < np.ptp(usual) / 20
+    return bool(np.mean(is_near & (_sizes(units) > 2)) > 0.75)
+
+
+def _counted_once(units: Units, times: Floats | None, layout: Layout, notes: list[str]) -> Survey:
+    """Every sample has one length. Coverage is left to the grid, whose bins it counts."""
+    samples = units.records.take(~np.isnan(units.records.value))
+    start, end = units.horizon or (float(samples.time.min()), float(samples.time.max()))
+    if units.horizon is None and units.axis.kind == "clock":
+        start = 24 * (start // 24)
+        end = 24 * (end // 24 + 1)
+    if end <= start:
+        raise InputError("The times span no length. Check them.")
+    samples = inside(replace(units, records=samples), start, end, notes)
+    sizes = _sizes(units)
+    has_days = units.axis.kind == "clock" and end - start >= 48
+    usual = round((end - start) / 24) if has_days else int(np.median(sizes[sizes > 0]))
+    step = (end - start) / (layout.grid or (usual if times is None else len(times)))
+    schedule = None if times is None else Schedule(times, np.full(len(times), step))
+    samples = replace(samples, length=np.full(len(samples.time), step))
+    return Survey(samples, Extent(start, end, schedule, step), np.ones(len(units.names)))
 
 
 def _sizes(units: Units) -> Any:
@@ -150,10 +200,11 @@ def _by_steps(
     longest = np.inf if layout.step is None else samples.length.max()
     expected = min(np.minimum(schedule.lengths[ever], longest).sum(), end - start)
     if layout.outcome is None:
-        notes += partial_cover(schedule, end - start, units.axis)
+        notes += partial_cover(schedule, end - start, units.axis, layout)
     # Days that a short month lacks are expected only as far as other months have them.
     coverage = _coverage(replace(units, lost=units.lost * expected / (end - start)), expected, end - start)
-    return Survey(samples, Extent(start, end, schedule, step), coverage)
+    read = Schedule(times[ever], schedule.lengths[ever])
+    return Survey(samples, Extent(start, end, schedule, step, read=read), coverage)
 
 
 def _capped(coverage: Floats, sizes: Any, is_thin: Mask) -> Floats:
@@ -172,7 +223,7 @@ def _spanned(units: Units, times: Floats | None) -> Floats:
         held = np.flatnonzero(counts >= counts.max() / 4)
         plan = times[held[0] : held[-1] + 1]
     if plan[-1] <= plan[0]:
-        raise InputError("The trapezoid rule needs values at two times or more. Pass `rule='step'`.")
+        raise InputError("Joining samples by lines needs values at two times or more. Pass `rule='step'`.")
     return plan
 
 
@@ -186,10 +237,9 @@ def on_plan(cohort: Cohort, plan: Floats) -> Cohort:
     found = trapezoids(cohort.records, plan, len(cohort.names))
     return replace(
         cohort,
-        records=replace(cohort.records, length=found.lengths),
+        records=replace(cohort.records, length=found.lengths, planned=found.planned_times),
         coverage=np.minimum(cohort.coverage, found.planned / len(plan)),
         faults=_faults(found, plan, cohort.axis),
-        is_trapezoid=True,
     )
 
 
@@ -202,9 +252,11 @@ def _by_trapezoids(
     span = float(plan[0]), float(plan[-1])
     schedule = None if times is None else Schedule.of_trapezoids(times, span)
     start, end = units.horizon or (span if schedule is None else schedule.horizon(centred=False))
-    coverage = (
-        found.planned / len(plan) if len(plan) > 2 else _coverage(units, span[1] - span[0], end - start)
-    )
+    coverage: Floats = found.planned / len(plan)
+    if len(plan) <= 2 and times is None:
+        coverage = np.ones(len(units.names))  # with no plan to miss, lines cover all between the ends
+    elif len(plan) <= 2:
+        coverage = _coverage(units, span[1] - span[0], end - start)
     faults = _faults(found, plan, units.axis)
     if layout.outcome is None:
         if layout.rule is None:
@@ -213,8 +265,10 @@ def _by_trapezoids(
                 f"{label(span[1])}. `rule='step'` holds each value until the next."
             )
         if (missed := (len(plan) - found.planned)[faults == ""]).any():
+            line = "curve" if layout.rule == "log-down" else "straight line"
             notes.append(
-                f"Missed samples are bridged by a straight line ({missed.sum():,.0f}, in "
+                f"Missed samples are bridged by a {line} ("
+                f"{missed.sum():,.0f}, in "
                 f"{np.count_nonzero(missed):,} of the units)."
             )
         if beyond := np.count_nonzero((found.lengths == 0) & ~in_reach(samples.time, plan)):
@@ -222,9 +276,13 @@ def _by_trapezoids(
                 f"Few units have values outside {label(span[0])} to {label(span[1])}, so those count in no "
                 f"time average ({beyond:,})."
             )
-        notes += partial_cover(schedule, end - start, units.axis) if schedule and units.horizon else []
+        notes += (
+            partial_cover(schedule, end - start, units.axis, layout) if schedule and units.horizon else []
+        )
     extent = Extent(start, end, schedule, step, plan=plan)
-    return Survey(replace(samples, length=found.lengths), extent, coverage, faults)
+    return Survey(
+        replace(samples, length=found.lengths, planned=found.planned_times), extent, coverage, faults
+    )
 
 
 def _is_scattered(units: Units, columns: Floats | None, plan: Floats | None, steps: Steps) -> bool:

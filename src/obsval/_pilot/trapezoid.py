@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from obsval._model import Floats, Mask, Records, run_starts
-from obsval._pilot.shared_times import nearest
+from obsval._pilot.shared_times import nearest, planned_times
 
 
 class Trapezoids(NamedTuple):
     lengths: Floats  # of each sample: Σ length × value is the area under the unit's curve
     lacks: Any  # for each unit "start", "end" or ""
     planned: Floats  # how many of the planned times each unit has
+    planned_times: Floats  # of each sample
 
 
 def plan_reach(plan: Floats) -> tuple[float, float]:
@@ -39,6 +40,8 @@ def trapezoids(samples: Records, plan: Floats, units: int) -> Trapezoids:
     place, inside = nearest(plan, time), in_reach(time, plan)
     is_complete = np.bincount(unit[inside], minlength=units) >= len(plan)
     ends = np.tile(plan[[0, -1]], (units, 1))
+    meant = planned_times(samples, plan)
+    meant = np.where(np.isin(meant, plan[[0, -1]]), time, meant)  # the ends have more slack, below
     for side, at in enumerate((0, len(plan) - 1)):
         away = np.abs(time - plan[at])
         fits = np.flatnonzero(
@@ -49,6 +52,7 @@ def trapezoids(samples: Records, plan: Floats, units: int) -> Trapezoids:
         fits = fits[np.lexsort((away[fits], place[fits] != at, unit[fits]))]
         best = fits[run_starts(unit[fits])]
         ends[unit[best], side] = time[best]
+        meant[best] = plan[at]
     low, high = ends[unit[1:]].T
     left, right = time[:-1].clip(low, high), time[1:].clip(low, high)
     width, apart = np.where(samples.continues, right - left, 0), np.diff(time)
@@ -61,4 +65,4 @@ def trapezoids(samples: Records, plan: Floats, units: int) -> Trapezoids:
     lacks = np.select([last < ends[:, 1], first > ends[:, 0]], ["end", "start"], "")
     fresh = inside & np.append(True, ~samples.continues | (np.diff(place) != 0) | ~inside[:-1])
     planned = np.where(is_complete, len(plan), np.bincount(unit[fresh], minlength=units))
-    return Trapezoids(lengths, lacks, planned.astype(float))
+    return Trapezoids(lengths, lacks, planned.astype(float), meant)

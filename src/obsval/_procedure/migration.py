@@ -6,9 +6,6 @@ from typing import Any, Self
 import numpy as np
 from pydantic import model_validator
 
-from obsval._model import (
-    Grid,
-)
 from obsval._notation.averages import parse_average
 from obsval._pilot.weights import Weights
 from obsval._procedure.schema import (
@@ -18,7 +15,6 @@ from obsval._procedure.schema import (
     SavedPredictor,
     Strict,
     Vector,
-    arrays_of,
     digest,
 )
 
@@ -58,7 +54,7 @@ def from_format_1(content: dict[str, Any]) -> dict[str, Any]:
     """Format 1 has one target and no promise. It keeps the sampling among the options, and weights only on the grid."""
     old = _Format1.model_validate(content)
     sampling = {name: old.layout.pop(name, None) for name in ("reach", "samples", "usual_step")}
-    grid, weights = Grid(**arrays_of(old.grid)), None
+    grid, weights = old.grid.build(), None
     if grid.size > 1 and grid.weights.shape == grid.times.shape:
         apart = np.diff(grid.times)
         steps = np.minimum(np.append(apart, apart[-1]), np.append(apart[0], apart))

@@ -15,17 +15,18 @@ from obsval._files import PathLike
 from obsval._model import (
     Action,
     Function,
-    Grid,
     Protocol,
     RecordFunction,
 )
 from obsval._notation.protocols import Timeline
+from obsval._notation.scopes import Scopes
 from obsval._options.reading import Layout
 from obsval._pilot.setup import Setup
 from obsval._pilot.weights import Weights
 from obsval._procedure.fitted import FittedProtocol
+from obsval._procedure.former import FormerScopes, outdated
 from obsval._procedure.migration import from_format_1
-from obsval._procedure.schema import SavedFile, arrays_of, digest
+from obsval._procedure.schema import SavedFile, SavedGrid, arrays_of, digest
 
 FORMAT = 2
 _MAX_BYTES = 1 << 30
@@ -44,7 +45,7 @@ def dumps(fitted: FittedProtocol) -> str:
         "sampling": asdict(setup.sampling),
         "weights": setup.weights and asdict(setup.weights),
         "covariates": [asdict(covariate) for covariate in fitted.covariates],
-        "grid": asdict(fitted.timeline.grid),
+        "grid": SavedGrid.fields_of(fitted.timeline.grid, is_former=bool(setup.outdated)),
         "targets": [_estimate_fields(one) for one in (fitted, *fitted.others)],
     }
     plain = json.dumps(fields, default=lambda array: array.tolist())
@@ -97,11 +98,23 @@ def load(path: PathLike) -> FittedProtocol:
     except TypeError as error:
         raise InputError(f"The saved protocol's layout is damaged: {error}. Save it again.") from error
     weights = None if saved.weights is None else Weights(**arrays_of(saved.weights))
-    setup = Setup(Timeline(Grid(**arrays_of(saved.grid)), saved.axis), layout, saved.sampling, weights)
+    setup = Setup(Timeline(saved.grid.build(), saved.axis), layout, saved.sampling, weights)
     protocol = Protocol(
         saved.name, tuple(Action(**one.model_dump(exclude={"label"})) for one in saved.actions)
     )
-    first, *others = (one.build(protocol, setup, tuple(saved.covariates)) for one in saved.targets)
+    scopes = (FormerScopes if saved.grid.rule is None else Scopes)(
+        setup.timeline, weights is not None, layout.at_start
+    )
+    targets = [one.target_in(scopes) for one in saved.targets]
+    setup = replace(
+        setup,
+        has_span=all(target.has_span for target in targets),
+        outdated=outdated(targets, setup) if saved.grid.rule is None else (),
+    )
+    first, *others = (
+        one.build(target, protocol, setup, tuple(saved.covariates))
+        for one, target in zip(saved.targets, targets, strict=True)
+    )
     return replace(first, others=tuple(others))
 
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from functools import partial
 from typing import Any, Literal, Self
 
@@ -15,19 +16,22 @@ from obsval._calibration.predictor import Member, Predictor, Specialist
 from obsval._calibration.simulating import Curves, Examples
 from obsval._calibration.warp import Warp
 from obsval._model import (
+    RULES,
     Average,
     Channels,
     Function,
+    Grid,
     Protocol,
     RecordFunction,
-    Scope,
     Target,
 )
-from obsval._notation.targets import parse_target
+from obsval._notation.scopes import Scopes
+from obsval._notation.targets import target_in
 from obsval._notation.times import TimeAxis
 from obsval._pilot.setup import Sampling, Setup
 from obsval._procedure.covariates import Covariate
 from obsval._procedure.fitted import FittedProtocol
+from obsval._procedure.former import as_saved
 from obsval._procedure.promise import Likeness, Promise
 from obsval._procedure.tape import pooled
 
@@ -60,6 +64,18 @@ class SavedGrid(Strict):
     record_step: float = 0.0
     trapezoid: bool = False
     channels: Channels = Channels()
+    # A file without a rule is from a release whose spans and areas were others.
+    rule: Literal["even", "periodic", "step", "equal", "trapezoid", "log-down"] | None = None
+    recorded: tuple[tuple[float, float], ...] = ()
+    sampled: tuple[float, float] | None = None
+
+    @staticmethod
+    def fields_of(grid: Grid, is_former: bool) -> dict[str, Any]:
+        return asdict(grid) | {"trapezoid": grid.trapezoid, "rule": None if is_former else grid.rule.name}
+
+    def build(self) -> Grid:
+        rule = RULES[self.rule or ("trapezoid" if self.trapezoid else "even")]
+        return Grid(**arrays_of(self, "trapezoid", "rule"), rule=rule)
 
 
 class SavedMember(Strict):
@@ -176,17 +192,18 @@ class _Estimate(Strict):
         yield from ((values, (2 * paid + 1,)) for _, values in self.likeness or ())
         yield from self.predictor.shapes(d, q, p)
 
-    def build(self, protocol: Protocol, setup: Setup, covariates: tuple[Covariate, ...]) -> FittedProtocol:
-        timeline, is_weighted = setup.timeline, setup.weights is not None
-        target: Target
+    def target_in(self, scopes: Scopes) -> Target:
         if self.function is not None:
             steps = np.linspace(*self.signal_range, len(self.function))
             g = Function(self.target, partial(np.interp, xp=steps, fp=self.function), is_rough=True)
-            target = Average(self.target, Scope(timeline.grid), g, is_weighted)
-        elif self.target.startswith("function:"):
-            target = RecordFunction(self.target, Scope(timeline.grid), None)
-        else:
-            target = parse_target(self.target, timeline, is_weighted, setup.layout.min_coverage)
+            return Average(self.target, scopes.whole, g, scopes.is_weighted)
+        if self.target.startswith("function:"):
+            return RecordFunction(self.target, scopes.whole, None)
+        return as_saved(target_in(scopes, self.target), scopes)
+
+    def build(
+        self, target: Target, protocol: Protocol, setup: Setup, covariates: tuple[Covariate, ...]
+    ) -> FittedProtocol:
         predictor = self.predictor.build(pooled(target) if setup.layout.reading == "record" else target)
         likeness = None if self.likeness is None else Likeness(**arrays_of(self.likeness))
         margins = Margins(**arrays_of(self.margins))

@@ -25,7 +25,7 @@ def facts(pilot: Overview) -> list[tuple[str, str]]:
     subjects, ends = plural(len(set(cohort.subjects)), "subject"), map(axis.label, grid.times[[0, -1]])
     signal = "mean over the places" if pilot.shown.scope.is_network else cohort.signal
     lines = {
-        "Layout": f"{summary.layout}, {plural(summary.entries, 'episode' if cohort.episodes else 'sample')}",
+        "Layout": f"{summary.layout}, {plural(summary.entries, 'episode' if summary.step is None else 'sample')}",
         "Signal": f"{signal}: {values}",
         "Channels": channels_words(grid.channels) if grid.channels else None,
         "Span": summary.span,
@@ -45,7 +45,10 @@ def facts_with_target(result: Inspection) -> list[tuple[str, str]]:
     if (targets := result.targets) is None:
         return facts(result.overview)
     line = f"{result.target}: from {targets.min():.4g} to {targets.max():.4g}, mean {targets.mean():.4g}"
-    return [*facts(result.overview), ("Target", line)]
+    shown = result.overview.shown
+    says_times = any(scope.words for scope in shown.scopes) and result.overview.cohort.outcome is None
+    meaning = [("It is", shown.words)] if says_times else []
+    return [*facts(result.overview), ("Target", line), *meaning]
 
 
 def text(result: Inspection) -> str:
