@@ -83,6 +83,10 @@ def test_a_reset_that_the_units_columns_show_splits_nothing_more(save):
     assert read(path, **FLAGS | {"unit": "id,occ"}).units == ("a 1", "a 2")
 
 
+def test_a_reset_after_the_last_reading_starts_nothing(save):
+    assert read(save("id,time,dv,evid\na,1,1,0\na,2,2,0\na,9,.,3\n"), **FLAGS).units == ("a",)
+
+
 BELOW = {
     "signs": "id,time,dv\na,0,<0.2\na,1,3\na,2,< .4\na,3,5\n",
     "commas": "id;time;dv\na;0;<0,2\na;1;3\na;2;≤0,4\na;3;5\n",

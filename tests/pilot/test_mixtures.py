@@ -35,6 +35,14 @@ def test_two_devices(tmp_path, lag, bias, labels):
     assert not said(both, "splits", period="day", where=f"Arm={labels[0]}")
 
 
+def test_two_sources_at_irregular_times():
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame(
+        {"t": TIMES, "x": glucose(rng), "sourceName": rng.choice(["phone", "watch"], len(TIMES))}
+    )
+    assert "sourceName" in said(table[rng.random(len(table)) < 0.6], "splits")
+
+
 @pytest.mark.parametrize(("column", "level"), [("fluid", 40), ("LBSPEC", 1), ("Analyte", 1)])
 def test_two_specimens(column, level):
     rng = np.random.default_rng(0)

@@ -5,7 +5,7 @@ import pandas as pd
 import pyreadstat
 import pytest
 
-from obsval import read
+from obsval import InputError, read
 
 WRITERS = {".dta": pyreadstat.write_dta, ".sav": pyreadstat.write_sav, ".xpt": pyreadstat.write_xport}
 DAYS = (pd.Timestamp("2024-03-11") - pd.Timestamp("1960-01-01")).days
@@ -99,3 +99,6 @@ def test_statas_short_floats_keep_their_decimals(tmp_path):
 def test_a_transport_file_keeps_its_last_row(save, rows):
     path = save(".xpt", {"ID": "a", "T": HOURS[:rows], "X": HOURS[:rows]}, file_format_version=5)
     assert read(path, unit="id", time="t", value="x").readings().tolist() == [HOURS[:rows].tolist()]
+    path.write_bytes(path.read_bytes()[:-20])
+    with pytest.raises(InputError, match="cut short"):
+        read(path, unit="id", time="t", value="x")

@@ -207,10 +207,10 @@ def test_results_join_back_on_the_callers_index(saved):
 
 
 @pytest.mark.filterwarnings("error")
-def test_a_lazy_frame():
-    polars = pytest.importorskip("polars")
-    table = polars.LazyFrame({"id": ["a", "a", "b", "b"], "t": [0, 1, 0, 1], "x": [1, 2, 3, 4]})
-    ages = polars.LazyFrame({"id": ["a", "b"], "age": [30, 40]})
+def test_a_lazy_frame_with_categories():
+    table = pl.LazyFrame({"id": ["a", "a", "b", "b"], "t": [0, 1, 0, 1], "x": [1, 2, 3, 4]})
+    table = table.with_columns(pl.col("id").cast(pl.Categorical))
+    ages = pl.LazyFrame({"id": ["a", "b"], "age": [30, 40]})
     pilot = obsval.read(table, unit="id", time="t", value="x", covariate="age", units_table=ages)
     assert pilot.readings().tolist() == [[1, 2], [3, 4]]
     assert pilot.cohort.covariates["age"].tolist() == [30, 40]

@@ -38,9 +38,19 @@ def as_pandas(table: Any) -> Any:
     if not (is_foreign and hasattr(table, "columns")):
         return table
     try:
-        return pa.table(table).to_pandas(date_as_object=False)
+        table = pa.table(table)
+        return table.cast(pa.schema(map(_signed, table.schema), table.schema.metadata)).to_pandas(
+            date_as_object=False
+        )
     except pa.ArrowException as error:
         raise InputError(f"This frame cannot be read ({error}). Keep only the columns in use.") from error
+
+
+def _signed(column: pa.Field) -> pa.Field:
+    """polars numbers its categories without a sign, which older versions of Arrow cannot hand to pandas."""
+    if not pa.types.is_dictionary(column.type):
+        return column
+    return column.with_type(pa.dictionary(pa.int64(), column.type.value_type, column.type.ordered))
 
 
 def adopt(given: Any, options: ReadOptions, notes: list[str]) -> tuple[Any, ReadOptions]:

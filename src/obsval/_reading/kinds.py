@@ -25,6 +25,7 @@ _LEAST_RETURNS = 4
 _MEASURAND = re.compile(
     r"dvid|cmt|ytype|(pc|pp|lb|vs)(spec|test|testcd)|param(cd|eter)?|specimen|matrix|analyte|endpoint"
 )
+_DEVICE = re.compile(r".*(device|sensor|transmitter|serial|source|instrument|logger).*")
 _OF_TIME = re.compile(r".*(time|tpt|hour|minute|day|date|visit).*|ta[df]d?")
 
 
@@ -120,6 +121,8 @@ def _splits(column: str, records: Records, kinds: Indices, in_seconds: bool) -> 
     is_return = later - earlier > 1
     if is_return.sum() < _LEAST_RETURNS:
         return False
+    if _DEVICE.fullmatch(key(column)):
+        return True
     intervals = np.diff(records.time)[records.continues]
     is_one_clock = _share_near(intervals, float(np.median(intervals))) > 0.9
     if is_one_clock and switches.sum() < 0.9 * records.continues.sum():

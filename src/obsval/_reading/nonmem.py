@@ -58,13 +58,14 @@ def has_resets(table: pd.DataFrame) -> bool:
 
 
 def occasions(table: pd.DataFrame, series: Indices) -> Indices:
-    """Each row's occasion in its series, from 0. The next begins at an EVID of 3 or 4 that follows readings."""
+    """Each row's occasion in its series, from 0. The next begins at an EVID of 3 or 4 between readings."""
     events = _amounts(table, "EVID")
     readings = pd.Series(events == 0).groupby(series).cumsum()
     resets = np.flatnonzero(np.isin(events, (3, 4)))
     before = readings.iloc[resets]
     begins = np.zeros(len(table), dtype=np.int32)
-    begins[resets] = before > before.groupby(series[resets]).shift(fill_value=0)
+    follows_readings = before > before.groupby(series[resets]).shift(fill_value=0)
+    begins[resets] = follows_readings & (before < readings.groupby(series).transform("max").iloc[resets])
     return pd.Series(begins).groupby(series).cumsum().to_numpy()
 
 

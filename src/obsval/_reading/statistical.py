@@ -49,7 +49,10 @@ def read_statistical(path: Path) -> pd.DataFrame:
         ".sas7bdat": pyreadstat.read_sas7bdat,
         ".xpt": pyreadstat.read_xport,
     }
-    # A transport file does not say how its text is encoded, and any bytes are Latin-1.
+    # A transport file does not count its rows, but it is made of records of 80 bytes.
+    if suffix == ".xpt" and path.stat().st_size % 80:
+        raise InputError(f"{path.name} is cut short, or is no SAS transport file. Fetch it again.")
+    # Nor does it say how its text is encoded, and any bytes are Latin-1.
     encoding = "ISO-8859-1" if suffix == ".xpt" else None
     try:
         frame, meta = readers.get(suffix, pyreadstat.read_sav)(
