@@ -19,7 +19,7 @@ from obsval._model import Floats, Mask
 from obsval._options.analysis import ScoreOptions, SearchOptions
 from obsval._options.reading import ReadOptions
 from obsval._options.requests import DesignRequest
-from obsval._options.values import TargetLike, one_target
+from obsval._options.values import TargetLike, native, one_target
 from obsval._pilot.new_units import read_new
 from obsval._pilot.read import read_pilot
 from obsval._procedure.contest import Contest
@@ -48,7 +48,8 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
     search, estimator, predictor, noise, pilot_noise, seed
         As in `obsval.design`.
     times
-        The time of each column. Default: a frame's headers if they are times, or else 0, 1, 2 and so on.
+        The time of each column. Default: a frame's headers, or 0, 1, 2 and so on for an array. Headers of which only
+        some are times are refused, and if none is, a warning says that the columns count as evenly spaced.
     places
         Whether the columns are places, of which to keep some, rather than times. They are named by a frame's headers.
 
@@ -82,20 +83,27 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
         pilot_noise: float | None = None,
         seed: int = 0,
     ) -> None:
-        self.target, self.readings, self.times, self.weights = target, readings, times, weights
-        self.allow, self.forbid, self.include, self.min_gap, self.count = (
-            allow,
-            forbid,
-            include,
-            min_gap,
-            count,
-        )
-        self.search, self.estimator, self.predictor = search, estimator, predictor
-        self.noise, self.pilot_noise, self.seed, self.places = noise, pilot_noise, seed, places
+        self.target = target
+        self.readings = readings
+        self.times = times
+        self.places = places
+        self.weights = weights
+        self.allow = allow
+        self.forbid = forbid
+        self.include = include
+        self.min_gap = min_gap
+        self.count = count
+        self.search = search
+        self.estimator = estimator
+        self.predictor = predictor
+        self.noise = noise
+        self.pilot_noise = pilot_noise
+        self.seed = seed
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan, tags.target_tags.required = True, False
+        tags.input_tags.allow_nan = True
+        tags.target_tags.required = False
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
@@ -105,18 +113,14 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
             values = validate_data(self, X, ensure_min_samples=FOLDS, **_ACCEPTED)
         else:
             values, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=FOLDS, **_ACCEPTED)
-        given = self.get_params() | {
-            "outcome": y,
-            "times": _own_times(X) if self.times is None else self.times,
-        }
-        self._places = (
-            list(map(str, getattr(self, "feature_names_in_", range(values.shape[1]))))
-            if given.pop("places")
-            else []
-        )
-        asked = DesignRequest(
-            **given | ({"times": None, "place_columns": self._places} if self._places else {})
-        )
+        given = {name: native(value) for name, value in self.get_params().items()}
+        self._places: list[str] = []
+        if given.pop("places"):
+            self._places = list(map(str, getattr(self, "feature_names_in_", range(values.shape[1]))))
+            given |= {"times": None, "place_columns": self._places}
+        elif self.times is None:
+            given["times"] = _own_times(X)
+        asked = DesignRequest(**given, outcome=y)
         pilot = read_pilot(self._source(_exact(X, values)), asked)
         target = pilot.parse(one_target(asked.target))
         study = Study.prepare(pilot, [target], asked.only(ScoreOptions), fewest=FOLDS)
@@ -124,20 +128,21 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
         if not count:
             raise InputError("`readings=` must be a whole number of at least 1.")
         space, notes = build_space(pilot.timeline, asked, study.noise, count)
-        notes += [f"`readings={self.readings}` is more than the {count} columns, so all are read."] * (
-            count < self.readings
-        )
+        if count != asked.readings:
+            notes.append(f"`readings={asked.readings}` is more than the {count} columns, so all are read.")
         for note in (*study.pilot.notes_for(target), *notes):
             warnings.warn(note, stacklevel=2)
         selection = study.fit(Contest.over(space, asked.only(SearchOptions)))
         self._fitted = selection.recommended()
         self.times_ = np.array([action.start for action in self._fitted.protocol.actions])
-        self.labels_, self.model_value_ = self._fitted.labels, selection.entries[selection.choice].value
+        self.labels_ = self._fitted.labels
+        self.model_value_ = selection.entries[selection.choice].value
         return self
 
     def predict(self, X: Any) -> Floats:
         """Each row's estimate. Only the chosen columns count, and a NaN in one is a missed reading."""
-        chosen, values = self._get_support_mask(), self._values(X)
+        chosen = self._get_support_mask()
+        values = self._values(X)
         units = read_new(self._source(np.where(chosen, values, np.nan)), self._fitted.setup, ReadOptions())
         taken = take(units, self._fitted)[0]
         # A row that has none of the readings is left out of `units`, and gets the estimate of a usual one.
@@ -180,7 +185,22 @@ def _own_times(X: Any) -> Any:
     if hasattr(X, "coords"):
         return X.get_index(X.dims[1])
     frame = as_pandas(X)
-    return times_in_headers(list(map(str, frame.columns))) if isinstance(frame, pd.DataFrame) else None
+    if not isinstance(frame, pd.DataFrame):
+        return None
+    headers = list(map(str, frame.columns))
+    times = times_in_headers(headers)
+    if times is not None:
+        return times
+    others = [header for header in headers if times_in_headers([header]) is None]
+    fix = "Give each column's time in `times=`, or set the parameter places if the columns are places."
+    if len(others) == len(headers):
+        warnings.warn(
+            f"The headers are no times, so the times are taken as 0, 1, 2 and so on. {fix}", stacklevel=3
+        )
+        return None
+    if others:
+        raise InputError(f'The header "{others[0]}" is not a time, as other headers are. {fix}')
+    raise InputError(f"The headers are not times of one kind. {fix}")
 
 
 def _exact(X: Any, validated: Any) -> Any:

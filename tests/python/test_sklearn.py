@@ -64,6 +64,31 @@ def test_pipelines_and_searches():
     assert cross_val_score(selected, X, X.mean(axis=1), cv=3).min() > 0.8
 
 
+def test_a_search_over_numpy_numbers():
+    grid = {"readings": np.arange(1, 6, 4), "noise": np.array([0.5], dtype=np.float32), "seed": np.arange(1)}
+    search = GridSearchCV(ProtocolRegressor(), grid, cv=2, error_score="raise").fit(X)
+    plain = ProtocolRegressor(readings=5, noise=0.5).fit(X)
+    np.testing.assert_array_equal(search.predict(X), plain.predict(X))
+
+
+@pytest.mark.filterwarnings("ignore:The sample times are uneven")
+@pytest.mark.parametrize("pattern", ["{}", "{}h", "C{}"])
+def test_a_word_among_the_times_is_refused_until_the_times_are_given(pattern):
+    times = [0, 0.5, 1, 2, 4, 8, 24]
+    frame = pd.DataFrame(X[:, :7], columns=["Predose", *map(pattern.format, times[1:])])
+    with pytest.raises(obsval.InputError, match=r'"Predose" is not a time.*`times=`'):
+        ProtocolRegressor("auc", 3).fit(frame)
+    areas = (X[:, 1:7] + X[:, :6]) @ np.diff(times) / 2
+    estimates = ProtocolRegressor("auc", 3, times=times).fit(frame).predict(frame)
+    assert estimates.mean() == pytest.approx(areas.mean(), rel=0.01)
+
+
+def test_headers_that_are_all_words_count_as_evenly_spaced_with_a_warning():
+    frame = pd.DataFrame(X[:, :3], columns=["before", "peak", "after"])
+    with pytest.warns(UserWarning, match="taken as 0, 1, 2"):
+        assert ProtocolRegressor(readings=3).fit(frame).times_.tolist() == [0, 1, 2]
+
+
 def test_a_frames_headers_are_its_times():
     frame = pd.DataFrame(X, columns=[f"{hour:02d}:00" for hour in range(24)], index=np.arange(80) % 7)
     estimator = ProtocolRegressor(readings=2, allow="07:00..12:00", min_gap=pd.Timedelta("3h")).fit(frame)

@@ -17,6 +17,7 @@ from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, TypeVar, get_
 import attrs
 
 from obsval._errors import InputError
+from obsval._options.values import native
 
 Keywords = ParamSpec("Keywords")
 Group = TypeVar("Group", bound="Options")
@@ -66,7 +67,8 @@ class Options:
 def _is_default(value: Any, default: Any) -> bool:
     if default is None:
         return value is None or (isinstance(value, tuple) and not value)
-    return bool(default is not attrs.NOTHING and value == default)
+    is_array = getattr(value, "ndim", 0) > 0
+    return bool(default is not attrs.NOTHING and not is_array and value == default)
 
 
 def kind_of(annotation: Any) -> Any:
@@ -87,7 +89,7 @@ def _checked(field: "attrs.Attribute[Any]", value: Any) -> Any:
         return choice
     if kind not in (int, float):
         return value
-    number: Any = value.item() if getattr(value, "shape", None) == () else value
+    number: Any = native(value)
     rules = [
         Must("a whole number" if kind is int else "a number", lambda x: isinstance(x, Real)),
         Must("a whole number", lambda x: kind is float or x % 1 == 0),
@@ -146,7 +148,8 @@ def takes(
         def call(*arguments: Keywords.args, **keywords: Keywords.kwargs) -> Outcome:
             for name, value in list(keywords.items()):
                 known = signature.parameters.get(name)
-                if _is_unset(value, known):
+                keywords[name] = native(value)
+                if _is_unset(keywords[name], known):
                     del keywords[name]
                 elif known is None:
                     raise _unknown(name, function.__name__, signature.parameters)

@@ -29,6 +29,20 @@ class Frame(Protocol):
 TableLike: TypeAlias = str | os.PathLike[str] | Frame
 
 
+def native(value: Any) -> Any:
+    """A NumPy scalar as Python's own, and anything else as it is."""
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    if getattr(value, "shape", None) != () or kind not in ("b", "i", "u", "f", "U"):
+        return value
+    # By way of its text, a float32 of 0.1 stays 0.1.
+    return float(str(value)) if kind == "f" else value.item()
+
+
+def listed(value: Any) -> Any:
+    """An array or a pandas Index as a list, and anything else as it is."""
+    return list(value) if getattr(value, "ndim", 0) else value
+
+
 def typed(value: Any) -> str:
     """A Timedelta of 90 minutes as 90min, a time of day as 08:00:00, and anything else as its text."""
     if type(value).__name__ == "timedelta64":
@@ -48,13 +62,10 @@ def text(value: "Time | None") -> str | None:
 
 def columns(names: str | int | Iterable[str] | None) -> str | None:
     """One column's name, or several with commas between them."""
-    return (
-        ",".join(map(str, names))
-        if isinstance(names, list | tuple)
-        else None
-        if names is None
-        else str(names)
-    )
+    if names is None:
+        return None
+    names = listed(names)
+    return ",".join(map(str, names)) if isinstance(names, list | tuple) else str(names)
 
 
 def several(values: "Time | Action | Iterable[Time | Action] | None") -> tuple[Any, ...]:
@@ -102,10 +113,11 @@ def amount(given: str | float | Amount | None) -> Amount | None:
 
 
 def targets(given: TargetLike | Sequence[TargetLike]) -> tuple[TargetLike, ...]:
-    listed = tuple(dict.fromkeys(given)) if isinstance(given, list | tuple) else (given,)
-    if not 1 <= len(listed) <= _MOST_TARGETS:
-        raise InputError(f"Give from 1 to {_MOST_TARGETS} targets, not {len(listed)}.")
-    return listed
+    wanted = listed(given)
+    distinct = tuple(dict.fromkeys(map(native, wanted))) if isinstance(wanted, list | tuple) else (wanted,)
+    if not 1 <= len(distinct) <= _MOST_TARGETS:
+        raise InputError(f"Give from 1 to {_MOST_TARGETS} targets, not {len(distinct)}.")
+    return distinct
 
 
 def one_target(given: Sequence[TargetLike]) -> TargetLike:
