@@ -102,7 +102,11 @@ class TrialSizeRequest(_Study, SourceOptions, NoiseOptions, RunOptions):
     """Say how many subjects a trial needs under each protocol, and which is the cheapest."""
 
     effect: Amount | None = field(converter=amount)
-    """The true difference between the two arms. 10% is of the target's mean, or for a share in percentage points."""
+    """How far the treatment raises the true target; negative for a fall. 10% is of the target's mean, or for a
+    share in percentage points."""
+    change: Literal["shift", "scale", "spread", "reweight"] | None = None
+    """How the treatment acts: shift adds to every value, scale multiplies it, spread multiplies its distance from the
+    unit's mean, and reweight makes subjects like the pilot's higher or lower ones. Default: shift, where it can."""
     protocols: "ProtocolLike | os.PathLike[str] | Sequence[ProtocolLike | os.PathLike[str]]" = field(
         default=(), metadata={"flag": "--protocol", "is_optional": True}
     )

@@ -10,6 +10,7 @@ from obsval._results.result import Result
 class Arm:
     """One protocol. `sd` is that of its plain estimate over subjects, in which the effect shows as `difference`.
 
+    `sd` is pooled over the two arms, and `adjusted_sd` is what the covariates leave of it, if there are any.
     `low` and `high` are the 95% interval of `subjects_per_arm`, from the pilot's sampling error. The sizes
     and the cost are None where the plain estimate cannot show the effect, as one reading cannot show an sd.
     """
@@ -22,6 +23,21 @@ class Arm:
     low: int | None = None
     high: int | None = None
     cost: float | None = None  # of both arms
+    adjusted_sd: float | None = None
+
+
+@dataclass(frozen=True)
+class AssumedEffect:
+    """How the treatment is taken to move the true target from `control_mean` to `treated_mean`.
+
+    `amount` is what a shift adds, or the factor of a scale or a spread. `description` completes "The treatment …".
+    """
+
+    change: str
+    amount: float | None
+    control_mean: float
+    treated_mean: float
+    description: str
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -31,7 +47,9 @@ class TrialSize(Result):
     view: ClassVar[str] = "trial_size"
 
     target: str
-    effect: float
+    effect: float  # its size; `assumed_effect` has its direction
+    assumed_effect: AssumedEffect
+    covariates: tuple[str, ...]
     power: float
     alpha: float
     subject_cost: float

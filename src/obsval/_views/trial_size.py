@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from obsval._results.trial_size import Arm, TrialSize
-from obsval._views.layout import amount, paragraph, plural, sections, short_listing, table
+from obsval._views.layout import amount, listing, paragraph, plural, sections, short_listing, table
 from obsval._views.tables import Table
 
 if TYPE_CHECKING:
@@ -13,52 +13,66 @@ if TYPE_CHECKING:
 
 def meaning(result: TrialSize) -> str:
     effect = amount(result.effect, result.is_share).replace("%", " percentage points")
-    return (
-        f"A trial with two equal arms and one unit per subject is to detect a difference of {effect} in "
-        f"{result.target_words}, with a power of {100 * result.power:g}% in a two-sided t test at "
-        f"{100 * result.alpha:g}%. The endpoint is the plain estimate. A subject costs {result.subject_cost:g} "
-        "besides its readings, and a cost counts both arms."
+    adjusted = (
+        f", adjusted for {listing(result.covariates)} as known before treatment" if result.covariates else ""
     )
+    return (
+        f"A trial with two equal arms and one unit per subject is to detect a {'rise' if _rises(result) else 'fall'} "
+        f"of {effect} in {result.target_words}, with a power of {100 * result.power:g}% in a two-sided t test at "
+        f"{100 * result.alpha:g}%. The endpoint is the plain estimate{adjusted}. A subject costs "
+        f"{result.subject_cost:g} besides its readings, and a cost counts both arms."
+    )
+
+
+def assumption(result: TrialSize) -> str:
+    assumed = result.assumed_effect
+    scale = min(result.effect * 10, max(abs(assumed.control_mean), abs(assumed.treated_mean)))
+    before, after = (
+        amount(mean, result.is_share, scale) for mean in (assumed.control_mean, assumed.treated_mean)
+    )
+    fall = " For a fall, give a negative effect." if _rises(result) else ""
+    return (
+        f"The sizes assume that the treatment {assumed.description}, which takes the target's average from {before} "
+        f"to {after}.{fall}"
+    )
+
+
+def _rises(result: TrialSize) -> bool:
+    return result.assumed_effect.treated_mean > result.assumed_effect.control_mean
 
 
 def advice(result: TrialSize) -> str:
     best = next(one for one in result.protocols if one.name == result.cheapest)
     assert best.subjects_per_arm is not None
-    margin = f" The pilot's own size leaves that uncertain, from {best.low:,} to {best.high:,}." * (
-        best.low != best.high
-    )
-    return (
+    cheapest = (
         f"The cheapest is {best.name}, with {plural(best.subjects_per_arm, 'subject')} per arm, at a cost of "
-        f"{best.cost:,.10g}.{margin}"
+        f"{best.cost:,.10g}."
     )
+    if best.low == best.high:
+        return cheapest
+    return f"{cheapest} The pilot's own size leaves that uncertain, from {best.low:,} to {best.high:,}."
 
 
 def sizes(result: TrialSize) -> Table:
+    spreads = ["SD", "Adjusted SD"] if result.covariates else ["SD"]
+
     def row(one: Arm) -> list[str]:
-        if one.sd is None or one.difference is None:
-            return ["-"] * 4
-        count = f"{one.subjects_per_arm:,}" + f" ({one.low:,} to {one.high:,})" * (one.low != one.high)
+        if one.subjects_per_arm is None:
+            return ["-"] * (len(spreads) + 3)
+        figures = [figure for figure in (one.sd, one.adjusted_sd, one.difference) if figure is not None]
+        interval = "" if one.low == one.high else f" ({one.low:,} to {one.high:,})"
         return [
-            amount(one.sd, result.is_share),
-            amount(one.difference, result.is_share),
-            count,
+            *(amount(figure, result.is_share) for figure in figures),
+            f"{one.subjects_per_arm:,}{interval}",
             f"{one.cost:,.10g}",
         ]
 
-    notes = ["A dash marks a protocol whose plain estimate cannot show the effect."] * any(
-        one.sd is None for one in result.protocols
-    )
-    if any(one.difference not in (None, result.effect) for one in result.protocols):
-        notes.append(
-            "A few readings show only part of a difference in this target; the part is taken to be as between the "
-            "pilot's units."
-        )
-    header = ["Protocol", "SD", "Difference shown", "Subjects per arm", "Cost", "Readings"]
+    has_dash = any(one.subjects_per_arm is None for one in result.protocols)
     return Table(
         "",
-        header,
+        ["Protocol", *spreads, "Difference shown", "Subjects per arm", "Cost", "Readings"],
         [[one.name, *row(one), short_listing(one.labels)] for one in result.protocols],
-        " ".join(notes),
+        "A dash marks a protocol whose plain estimate does not show the effect." if has_dash else "",
     )
 
 
@@ -66,6 +80,7 @@ def text(result: TrialSize) -> str:
     found = sizes(result)
     return sections(
         paragraph(meaning(result)),
+        paragraph(assumption(result)),
         table(found.header, found.rows),
         paragraph(found.note),
         paragraph(advice(result)),
@@ -75,6 +90,8 @@ def text(result: TrialSize) -> str:
 def as_dict(result: TrialSize) -> dict[str, Any]:
     asked = {name: getattr(result, name) for name in ("target", "effect", "power", "alpha", "subject_cost")}
     return asked | {
+        "assumed_effect": asdict(result.assumed_effect),
+        "covariates": list(result.covariates),
         "protocols": [asdict(one) | {"labels": list(one.labels)} for one in result.protocols],
         "cheapest": result.cheapest,
     }

@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from obsval._results.trial_size import TrialSize
 from obsval._views.drawing import BLUE, GREY, Canvas, name_rows, styled
 from obsval._views.page import Page, Plot, Section
-from obsval._views.trial_size import advice, meaning, sizes
+from obsval._views.trial_size import advice, assumption, meaning, sizes
 
 
 @styled()
@@ -28,11 +28,12 @@ def page(result: TrialSize) -> Page:
     plot = Plot("Subjects and cost", lambda: figure(result), "Blue is the cheapest protocol.")
     return Page(
         title="More subjects, or more readings of each?",
-        answer=[advice(result), meaning(result)],
+        answer=[advice(result), meaning(result), assumption(result)],
         sections=[Section("What each protocol needs", [plot, sizes(result)])],
         methods=(
-            "Each protocol was replayed on the source, and the standard deviation of its plain estimate over units "
-            "was taken as that of each arm. The sizes are the least at which Student's test has the power, by the "
-            "noncentral t distribution."
+            "The source's units stood for the control arm, and the same units under the assumed change for the treated "
+            "arm. Each protocol was replayed on both, which gave the difference in its plain estimate, and that "
+            "estimate's variance after any covariates. The sizes are the least at which Student's test has the power, "
+            "by the noncentral t distribution."
         ),
     )
