@@ -217,6 +217,7 @@ def test_the_answer_states_the_assumed_effect(cli, tmp_path):
             {"target": "between:70:130", "effect": "6%"},
             "rises by about 0.0.* at most.*change='spread'",
         ),
+        (PILOT * np.exp(-HOURS / 3), {"target": np.log, "effect": -0.3}, "try `change='scale'`"),
         (PILOT, {"target": "sd", "effect": "-120%"}, "falls by about"),
         (PILOT, {"target": "sd", "effect": 1, "protocols": "even:1"}, "No protocol's plain estimate shows"),
         (PILOT - 120, {"target": "mean", "effect": 1, "change": "scale"}, "never negative"),

@@ -92,11 +92,12 @@ def _edited(control: Control, change: str, effect: float) -> Treated:
 
     mixture, most = _reaching(progress)
     if not mixture:
-        other = "reweight" if change == "spread" else "spread"
+        kinds = ("scale", "spread", "reweight") if is_positive else ("spread", "reweight")
+        others = " or ".join(f"`change='{kind}'`" for kind in kinds if kind != change)
         raise InputError(
             f"With `change='{change}'`, {units.target.name} {'rises' if effect > 0 else 'falls'} by about "
             f"{most * abs(effect):.2g} at most from its mean of {control.mean:.3g}, and not by {abs(effect):.3g}. "
-            f"Give a smaller `effect=`, one of the other sign, or `change='{other}'`."
+            f"Give a smaller `effect=`, one of the other sign, or try {others}."
         )
     amounts = {_amount(units, change, strength): weight for strength, weight in mixture.items()}
     parts = tuple(
