@@ -97,6 +97,14 @@ def test_clock_spans_and_a_days_area(target):
     np.testing.assert_allclose(read(table, **SERIES, period="day", grid=4).targets(target), expected)
 
 
+def test_a_span_before_the_days_first_sample_is_still_covered_whole():
+    table = series("2024-01-01 00:30", "2024-01-05", "h")
+    result = obsval.inspect(table, **SERIES, period="day", target="auc@00:00..06:00")
+    np.testing.assert_allclose(result.targets, table.x.to_numpy().reshape(-1, 24)[:, :6].sum(axis=1))
+    assert not result.warnings
+    assert "from 22:00 to 06:00" in str(obsval.inspect(result.pilot, target="auc@22:00..06:00"))
+
+
 def test_steps_that_were_asked_for_give_the_area_of_steps():
     table = series("2024-01-01", "2024-01-09", "h")
     hours = table.x.to_numpy().reshape(-1, 24)
@@ -284,6 +292,8 @@ def test_each_entry_of_a_diary_counts_once(grid):
     by_person = table[table.id > 0].groupby("id").x
     np.testing.assert_allclose(result.targets, by_person.mean())
     np.testing.assert_allclose(result.pilot.targets("sd"), by_person.std(ddof=0))
+    with pytest.raises(InputError, match="rule='equal'"):
+        read(table, **PK, period="7d", grid=grid)
     assert [one.reason for one in result.pilot.left_out] == ["coverage 57%, below 70%"]
 
 

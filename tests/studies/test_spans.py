@@ -94,6 +94,26 @@ def test_a_few_readings_give_the_total_of_a_short_month(predictor, tmp_path):
     np.testing.assert_allclose(estimates(tmp_path / "p.json", new), [28 * 240, 31 * 240], rtol=0.003)
 
 
+@pytest.mark.parametrize("is_dated", [True, False])
+def test_new_diaries_count_each_entry_once(is_dated, tmp_path):
+    random = np.random.default_rng(0)
+    hours = np.repeat(np.arange(14) * 12 + 7 + random.random((30, 14)), 3, axis=1) + np.tile(
+        [0, 0.005, 0.1], 14
+    )
+    hours[:, 0] = 0
+    hours[:, -1] = 167
+    values = random.normal(130, 9, (30, 1)) + random.normal(0, 9, hours.shape)
+    times = pd.Timestamp("2024-03-04") + pd.to_timedelta(hours.ravel(), "h") if is_dated else hours.ravel()
+    table = pd.DataFrame({"id": np.repeat(np.arange(30), 42), "t": times, "x": values.ravel()})
+    options = {"rule": "equal", "grid": 14, "reading": "bin", "period": "7d" if is_dated else None}
+    result = obsval.compare(
+        table, **PK, **options, target="mean", protocols="even:14", predictor="plain", splits=1
+    )
+    result.save(tmp_path / "p.json")
+    np.testing.assert_allclose(estimates(tmp_path / "p.json", table), values.mean(axis=1))
+    assert obsval.check(tmp_path / "p.json", table).to_dict()["held_out"]["rmse"] < 1e-9
+
+
 def test_a_loggers_protocol_reads_its_records_and_spot_readings_alike(tmp_path):
     random = np.random.default_rng(0)
     minutes = np.unique(np.arange(40)[:, None] * 1440 + random.integers(0, 1440, (40, 20)))

@@ -16,6 +16,9 @@ class Rule:
     name: ClassVar[str]  # in a saved file
     option: ClassVar[RuleOption] = "step"  # the value of `rule=` that stands for it
     lines: ClassVar[Lines | None] = None  # what joins samples in an average; None if each has a weight
+    weighs_by_time: ClassVar[bool] = (
+        True  # a sample stands for a stretch of time, and coverage is a share of time
+    )
     holds_values: ClassVar[bool] = False  # a total takes the part of each step that lies in its span
 
     def area_lines(self, is_between_samples: bool) -> Lines | None:
@@ -56,6 +59,7 @@ class Equal(Rule):
     """Each sample counts once, whenever it was taken."""
 
     name = option = "equal"
+    weighs_by_time = False
 
     def heights(self, times: Floats, weights: Floats) -> Floats:
         return weights

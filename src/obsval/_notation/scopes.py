@@ -63,14 +63,7 @@ class Scopes:
         """It has `lines` unless the area is that of steps."""
         grid = self.timeline.grid
         scope = self._placed(span, closed=True)
-        is_between_samples = scope.closed and all(
-            any(
-                first <= start and end + grid.record_step <= last + grid.tolerance
-                for first, last in grid.recorded
-            )
-            for start, end in scope.stretches
-        )
-        lines = grid.rule.area_lines(is_between_samples)
+        lines = grid.rule.area_lines(self._is_between_samples(scope))
         if lines is None:
             scope = replace(scope, closed=scope.closed and not grid.cyclic and self._holds_end(span))
             return self._worded_total(scope, span)
@@ -78,6 +71,18 @@ class Scopes:
         if not span and self.at_start is not None and first >= 0 and self.timeline.axis.kind == "number":
             scope = replace(scope, stretches=((0.0, last),), closed=True)
         return self._worded(self._joined(scope, lines), span)
+
+    def _is_between_samples(self, scope: Scope) -> bool:
+        """Whether the span holds its end, and a whole record has samples at or beyond both ends of each stretch."""
+        grid = scope.grid
+        earliest, latest = self.whole.sampled
+        return scope.closed and all(
+            any(
+                max(first, earliest) - grid.tolerance <= start and end <= min(last, latest) + grid.tolerance
+                for first, last in grid.recorded
+            )
+            for start, end in scope.stretches
+        )
 
     def _joined(self, scope: Scope, lines: Lines) -> Scope:
         """`at_start` is only for a span that begins no later than a whole record does."""
@@ -133,7 +138,9 @@ class Scopes:
         grid = scope.grid
         if span and not scope.recorded:
             raise InputError(f"The target's span {span} has no length, and so no area. Widen it.")
-        if span and scope.length >= 0.999 * sum(end - start for start, end in scope.stretches):
+        bounds = np.array([grid.start, grid.end] if grid.cyclic else [-np.inf, np.inf])
+        wanted = scope.overlaps(*bounds)
+        if span and scope.length >= 0.999 * wanted:
             words = " from {} to {}".format(*_typed_ends(span))
         elif grid.cyclic and scope.length >= 0.999 * grid.length:
             words = " over the whole period"

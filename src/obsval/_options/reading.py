@@ -113,6 +113,8 @@ class Layout(Options):
             raise InputError(
                 f"`rule={self.rule!r}` is for samples, and episodes have their own lengths. Leave it out."
             )
+        if self.at_start and self.start:
+            raise InputError("`at_start=` is for samples. For time that no episode lists, pass `otherwise=`.")
         others = [
             ("wrap", "period"),
             ("wrap", "relative"),

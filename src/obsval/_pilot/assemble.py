@@ -15,7 +15,7 @@ from obsval._pilot.lengths import odd_stretches
 from obsval._pilot.remarks import describe
 from obsval._pilot.setup import Setup
 from obsval._pilot.steps import settle_steps
-from obsval._pilot.survey import rule_of, survey
+from obsval._pilot.survey import rule_of, survey, with_one_length
 from obsval._pilot.units import Units, make_units, settle_time_unit
 from obsval._reading.facts import FactFinder
 from obsval._reading.source import DAY, HOUR, Source
@@ -41,6 +41,8 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
     extent, faults = None, None
     if saved is not None:
         units = replace(units, records=inside_saved(units, saved, notes, dense))
+        if not (saved.timeline.grid.rule.weighs_by_time or units.episodes):
+            units = replace(units, records=with_one_length(units.records, saved.timeline.grid.record_step))
         coverage = observed_time(units) / saved.timeline.grid.length
         if np.isnan(units.records.value).all() and dense:
             raise InputError(" ".join(["No value lies in the protocol's times.", *notes]))

@@ -40,7 +40,7 @@ def on_own_grid(cohort: Cohort, weighing: Any = None, has_span: bool = False) ->
     everyone = replace(cohort, notes=tuple(notes))
     cohort = _whole_units(cohort, weights, grid.size, notes, has_span)
     dropped = notes[len(everyone.notes) :]
-    spreads = bins and not (cohort.is_irregular or extent.is_scattered or cohort.rule.name == "equal")
+    spreads = bins and cohort.rule.weighs_by_time and not (cohort.is_irregular or extent.is_scattered)
     limit = np.inf if spreads else 0.0
     plan = None if extent.plan is None else tuple(extent.plan.tolist())
     gridded = _read(cohort, grid, limit, plan)
@@ -98,7 +98,7 @@ def _sampled(cohort: Cohort) -> tuple[float, float] | None:
 
 def _with_bins_counted(cohort: Cohort, grid: Grid) -> Cohort:
     """Where each sample counts once, coverage is the share of the grid's bins that hold one."""
-    if grid.rule.name != "equal":
+    if grid.rule.weighs_by_time:
         return cohort
     units = len(cohort.names)
     filled = filled_share(_read(cohort, grid, 0.0, None), grid, units, np.ones(grid.size))
@@ -154,7 +154,7 @@ def on_saved_grid(cohort: Cohort, saved: Setup, dense: bool) -> Pilot:
     if not dense:
         return _with_channels(replace(_pilot(cohort, saved, gridded, notes), is_new=True), False)
     cohort = _with_bins_counted(cohort, grid)
-    if saved.sampling.plan is None and grid.rule.name != "equal":
+    if saved.sampling.plan is None and grid.rule.weighs_by_time:
         # A few readings a day cover their own times in full, but not the pilot's.
         filled = filled_share(gridded, grid, len(cohort.names), grid.weights) / max(
             saved.sampling.filled, 1e-9

@@ -34,7 +34,7 @@ def span_coverage(
     if sampling.plan is not None and not cohort.episodes:
         return _of_plan(records, np.array(sampling.plan), scope, units)
     real = np.maximum(relative_lengths(cohort.odd, scope), 1e-9)
-    if sampling.rule == "equal":
+    if not grid.rule.weighs_by_time:
         return filled_share(gridded, grid, units, (scope.weights > 0).astype(float)) / real
     if extent is None or extent.is_scattered:
         return cohort.coverage

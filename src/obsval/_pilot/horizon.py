@@ -81,7 +81,8 @@ def inside_saved(units: Units | Cohort, saved: Setup, notes: list[str], dense: b
         # The trapezoid rule cuts whole records itself, and may need a sample beyond the span for that.
         low, high = plan_reach(np.array(saved.sampling.plan))
         return records if dense else inside(units, min(low, grid.start), max(high, grid.end), notes)
-    if dense and not units.episodes and grid.end > grid.times[-1] + grid.tolerance:
+    has_steps = grid.rule.weighs_by_time and not units.episodes
+    if dense and has_steps and grid.end > grid.times[-1] + grid.tolerance:
         # A sample at the very end begins the step after the target's last.
         return inside(units, grid.start, grid.end - 4 * grid.tolerance, notes)
     # A reading taken a little before the first time or after the last still belongs to it.

@@ -110,7 +110,7 @@ def _adapted(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:
     elif typed.time is not None:
         unfit = ("start", "end", "otherwise") * (options.start is not None)
     elif typed.start is not None:
-        unfit = ("time", "stamp", "step", "replicates", "rule", "begin")
+        unfit = ("time", "stamp", "step", "replicates", "rule", "at_start", "begin")
     if not (is_folder(given) or (is_path(given) and str(given).lower().endswith(WORKBOOKS))):
         unfit += ("sheet",)
     return evolve(options, **dict.fromkeys(set(unfit) - set(typed.given(Layout))))

@@ -97,6 +97,8 @@ def left_out_warning(
         fixes.append("use fewer bins with `grid=`")
     elif has_steps and layout.step is None and layout.time is not None:
         fixes.append("pass `step=` if a sample stands for longer than was found")
+        if layout.rule is None:
+            fixes.append("pass `rule='equal'` if each sample counts once, as in a diary")
     return f"{text} To keep them, {', or '.join(fixes)}."
 
 

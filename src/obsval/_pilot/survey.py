@@ -29,6 +29,7 @@ from obsval._pilot.units import Units
 from obsval._reading.source import Source
 
 SCATTERED_BINS = 48
+_HELD_BINS = 24  # at least
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,11 @@ def survey(
         return _episodes(source, units, layout, notes)
     if units.episodes:
         found = _episodes(source, units, layout, notes)
-        return replace(found, extent=replace(found.extent, step=steps.usual / float(np.median(units.scale))))
+        # How long a value may be held says little of how fast it changes.
+        step = min(
+            steps.usual / float(np.median(units.scale)), (found.extent.end - found.extent.start) / _HELD_BINS
+        )
+        return replace(found, extent=replace(found.extent, step=step))
     units = replace(units, records=units.records.take(sampled(source, units.records)))
     step = steps.usual / float(np.nanmedian(units.scale))
     if saved is not None and saved.plan is not None:
@@ -121,8 +126,13 @@ def _counted_once(units: Units, times: Floats | None, layout: Layout, notes: lis
     usual = round((end - start) / 24) if has_days else int(np.median(sizes[sizes > 0]))
     step = (end - start) / (layout.grid or (usual if times is None else len(times)))
     schedule = None if times is None else Schedule(times, np.full(len(times), step))
-    samples = replace(samples, length=np.full(len(samples.time), step))
-    return Survey(samples, Extent(start, end, schedule, step), np.ones(len(units.names)))
+    return Survey(
+        with_one_length(samples, step), Extent(start, end, schedule, step), np.ones(len(units.names))
+    )
+
+
+def with_one_length(samples: Records, length: float) -> Records:
+    return replace(samples, length=np.full(len(samples.time), length))
 
 
 def _sizes(units: Units) -> Any:
