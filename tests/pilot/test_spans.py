@@ -292,8 +292,6 @@ def test_each_entry_of_a_diary_counts_once(grid):
     by_person = table[table.id > 0].groupby("id").x
     np.testing.assert_allclose(result.targets, by_person.mean())
     np.testing.assert_allclose(result.pilot.targets("sd"), by_person.std(ddof=0))
-    with pytest.raises(InputError, match="rule='equal'"):
-        read(table, **PK, period="7d", grid=grid)
     assert [one.reason for one in result.pilot.left_out] == ["coverage 57%, below 70%"]
 
 
@@ -359,5 +357,13 @@ def test_advice_names_only_flags_that_can_help():
     with pytest.raises(InputError, match="period=") as refusal:
         read(network, **SERIES, place="site")
     assert "grid=" not in str(refusal.value)
+    sittings = np.arange(56) * 720 + random.integers(0, 120, 56)
+    minutes = pd.to_timedelta(np.add.outer(sittings, [0, 1]).ravel(), "min")
+    with pytest.raises(InputError, match="rule='equal'"):
+        read(
+            pd.DataFrame({"t": pd.Timestamp("2024-03-04 07:00") + minutes, "x": 1.0}), **SERIES, period="week"
+        )
+    with pytest.raises(InputError, match="does not apply"):
+        read(hourly, **SERIES, relative=True, period_start="04:00")
     with pytest.raises(InputError, match=r"Add units\.$"):
         obsval.design(hourly[:72], **SERIES, period="day", target="mean", readings=2)

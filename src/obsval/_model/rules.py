@@ -39,7 +39,7 @@ class Even(Rule):
         return STRAIGHT
 
 
-class Periodic(Rule):
+class FullPeriod(Rule):
     """Samples whose steps fill a period. Only a span that has samples at both ends joins them for an area."""
 
     name = "periodic"
@@ -75,4 +75,4 @@ class LinearUpLogDown(Rule):
     lines = LogDown()
 
 
-RULES = {rule.name: rule() for rule in (Even, Periodic, Stepped, Equal, Trapezoid, LinearUpLogDown)}
+RULES = {rule.name: rule() for rule in (Even, FullPeriod, Stepped, Equal, Trapezoid, LinearUpLogDown)}

@@ -117,5 +117,7 @@ def fewer_times_advice(layout: Layout, axis: TimeAxis, length: float) -> str:
     """For a grid that is too large. Long series need cutting, which no smaller grid makes up for."""
     is_long = axis.unit_seconds is not None and length * axis.unit_seconds > 2 * DAY
     if is_long and not (layout.period or layout.wrap or layout.relative):
-        return "Each whole series is one unit. Cut it with `period=`, such as `period='day'`."
+        cut = "Each whole series is one unit. Cut it with `period=`, such as `period='day'`."
+        is_network = layout.place or layout.place_columns
+        return cut if is_network else f"{cut} If it is meant to be one, pass `grid=`, such as `grid=96`."
     return "Pass a smaller `grid=`." if layout.grid else "Pass `grid=`, such as `grid=24`."

@@ -56,7 +56,9 @@ def make_units(source: Source, layout: Layout, step: float, onto: Timeline | Non
         axis=TimeAxis(unit_seconds=source.unit_seconds),
         episodes=source.episodes,
     )
-    if layout.period_start is not None and (layout.relative or layout.since or source.kind == "number"):
+    if layout.relative or layout.since:
+        layout.refuse(["period_start"], "relative time" if layout.relative else "time from an event")
+    if layout.period_start is not None and source.kind == "number":
         raise InputError("`period_start=` needs `period=`. Pass both.")
     if layout.relative:
         return _relative(whole, source, bool(layout.close_gaps))
