@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from obsval import InputError, inspect
@@ -90,7 +90,9 @@ def check(path, flags):
         else "state:" + ",".join(s for s in pilot.cohort.states if s.strip(","))
     )
     try:
-        assert np.isfinite(pilot.targets(target)).all()
+        # A few samples at a unit's own times are no whole record, and so give no target.
+        has_no_record = pilot.is_of_handfuls & pilot.handfuls
+        assert (np.isfinite(pilot.targets(target)) | has_no_record).all()
         assert np.isfinite(pilot.readings(target)).any(axis=1).all()
         read_new(path, pilot.setup, ReadOptions())
     except InputError:
@@ -99,6 +101,7 @@ def check(path, flags):
 
 @settings(max_examples=500)
 @given(case=cases())
+@example(case=("id,t,x\na,1,0\nb,0,0", {"unit": "id", "time": "t", "value": "x", "min_coverage": 0}))
 def test_tables(path, case):
     path.write_text(case[0], encoding="utf-8", newline="")
     check(path, case[1])
