@@ -21,14 +21,14 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from obsval._validation.prepared import PreparedPilot
 from scipy.special import ndtr, owens_t
 
 import obsval
-from obsval._candidates.space import build_space
-from obsval._evaluation.study import Study
 from obsval._model.objective import Objective
 from obsval._model.steps import threshold_covariance
 from obsval._options.analysis import ScoreOptions, SpaceOptions
+from obsval._search.building import build_space
 from obsval._search.expansion import Expansion
 from obsval._search.run import search
 
@@ -152,7 +152,7 @@ def model_rows(quick: bool) -> Iterable[list[str]]:
 def pilot_row(data: Path) -> list[str]:
     """The search alone, since the command also reads, fits and validates."""
     pilot = obsval.read(data / "glucose", time="hora", value="glucemia", period="day", grid=288)
-    objective = Study.prepare(pilot, [pilot.parse("above:140")], ScoreOptions()).first.calibration.objective
+    objective = PreparedPilot(pilot, [pilot.parse("above:140")], ScoreOptions()).fits[0].method.objective
     space = build_space(pilot.timeline, SpaceOptions(), 0.0, PICKS)[0]
     ours, found = timed(lambda: search(objective, space, method="forward"))
     cuts = objective.target.cuts[:, 0]

@@ -4,23 +4,10 @@ import numpy as np
 import pandas as pd
 
 import obsval
-from obsval._calibration.sample import Sample
 
 
 def model(kernel="ou:tau=2", grid=24, **more):
     return obsval.Model.from_kernel(kernel, horizon=10, grid=grid, **more)
-
-
-def sample_of(readings, targets=None, covariates=None, groups=None):
-    units = np.arange(len(readings))
-    return Sample(
-        readings,
-        np.nanmean(readings, axis=1) if targets is None else targets,
-        np.empty((len(units), 0)) if covariates is None else covariates,
-        np.ones(len(units)),
-        units if groups is None else groups,
-        units,
-    )
 
 
 def hourly_days(people=30, days=2, seed=0):

@@ -93,4 +93,7 @@ def result_of(name):
 
 @cache
 def report_of(name):
-    return document(result_of(name), f"obsval {name} --value '{ODD}'")
+    result = result_of(name)
+    return document(
+        result.with_curve() if isinstance(result, obsval.Design) else result, f"obsval {name} --value '{ODD}'"
+    )

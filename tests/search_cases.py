@@ -7,11 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 import obsval
-from obsval._candidates.space import build_space
 from obsval._model.grid import Grid
 from obsval._notation.protocols import Timeline
 from obsval._notation.times import TimeAxis
 from obsval._options.analysis import SpaceOptions
+from obsval._search.building import build_space
 
 PAPER_TARGETS = ("mean", "above:0", "above:1.5", "outside:-1.2:1.2", "logistic:2")
 

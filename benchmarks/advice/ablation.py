@@ -9,6 +9,11 @@ from unittest.mock import patch
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
+from obsval._calibration.autoregression import autoregressions
+from obsval._calibration.fit import calibrate
+from obsval._calibration.stationary import kernel_mixtures
+from obsval._evaluation.study import Study
+from obsval._procedure.contest import Contest
 
 import obsval
 from benchmarks.advice import signals
@@ -16,14 +21,9 @@ from benchmarks.advice.peers import READINGS, draw_pilot
 from benchmarks.advice.processes import processes
 from benchmarks.advice.sleep import nights
 from benchmarks.advice.table import show
-from obsval._calibration.autoregression import autoregressions
-from obsval._calibration.fit import calibrate
-from obsval._calibration.stationary import kernel_mixtures
-from obsval._candidates.space import build_space
-from obsval._evaluation.study import Study
 from obsval._options.analysis import ScoreOptions, SearchOptions
 from obsval._options.requests import DesignRequest
-from obsval._procedure.contest import Contest
+from obsval._search.building import build_space
 
 _MOST_NEW = 400
 # A name in obsval._calibration, and what takes its place.

@@ -1,6 +1,8 @@
 """obsval as a scikit-learn estimator. It needs the extra `sklearn`."""
 
 import warnings
+from dataclasses import replace
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -11,23 +13,26 @@ from sklearn.metrics import r2_score
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from obsval._candidates.space import build_space
+from obsval._data.new_units import read_new
+from obsval._data.read import read_pilot
+from obsval._data.signal import signal_of
 from obsval._errors import InputError
-from obsval._evaluation.new_readings import take
-from obsval._evaluation.study import Study
+from obsval._io.cells import exact_floats
+from obsval._io.frames import as_pandas
+from obsval._io.wide import times_in_headers
 from obsval._model import Floats, Mask
 from obsval._options.analysis import ScoreOptions, SearchOptions
 from obsval._options.reading import ReadOptions
 from obsval._options.requests import DesignRequest
 from obsval._options.values import TargetLike, native, one_target
-from obsval._pilot.new_units import read_new
-from obsval._pilot.read import read_pilot
-from obsval._procedure.contest import Contest
-from obsval._procedure.fitted import Taken
-from obsval._reading.cells import exact_floats
-from obsval._reading.frames import as_pandas
-from obsval._reading.wide import times_in_headers
+from obsval._protocol.training import Readings
 from obsval._resampling.folds import FOLDS
+from obsval._resampling.parallel import one_thread
+from obsval._search.building import build_space
+from obsval._validation.candidates import Candidates
+from obsval._validation.prepared import PreparedPilot
+from obsval._validation.recommend import select
+from obsval._validation.training_fit import TargetFit
 
 __all__ = ["ProtocolRegressor"]
 
@@ -123,7 +128,7 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
         asked = DesignRequest(**given, outcome=y)
         pilot = read_pilot(self._source(_exact(X, values)), asked)
         target = pilot.parse(one_target(asked.target))
-        study = Study.prepare(pilot, [target], asked.only(ScoreOptions), fewest=FOLDS)
+        study = PreparedPilot(pilot, [target], asked.only(ScoreOptions), fewest=FOLDS)
         count = min(asked.readings or 0, values.shape[1])
         if not count:
             raise InputError("`readings=` must be a whole number of at least 1.")
@@ -132,35 +137,41 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
             notes.append(f"`readings={asked.readings}` is more than the {count} columns, so all are read.")
         for note in (*study.pilot.notes_for(target), *notes):
             warnings.warn(note, stacklevel=2)
-        selection = study.fit(Contest.over(space, asked.only(SearchOptions)))
-        self._fitted = selection.recommended()
-        self.times_ = np.array([action.start for action in self._fitted.protocol.actions])
-        self.labels_ = self._fitted.labels
-        self.model_value_ = selection.entries[selection.choice].value
+        estimating = cache(TargetFit.estimate)
+        with one_thread():
+            entries, choice, _ = select(
+                study.fits, Candidates.over(space, asked.only(SearchOptions)), estimating
+            )
+        actions = entries[choice].protocol.actions
+        self._estimate = estimating(study.fits[0], actions)[0]
+        self._setup = replace(study.pilot.setup, timeline=study.timeline)
+        self.times_ = np.array([action.start for action in actions])
+        self.labels_ = [study.timeline.label(action) for action in actions]
+        self.model_value_ = entries[choice].value
         return self
 
     def predict(self, X: Any) -> Floats:
         """Each row's estimate. Only the chosen columns count, and a NaN in one is a missed reading."""
         chosen = self._get_support_mask()
         values = self._values(X)
-        units = read_new(self._source(np.where(chosen, values, np.nan)), self._fitted.setup, ReadOptions())
-        taken = take(units, self._fitted)[0]
+        units = read_new(self._source(np.where(chosen, values, np.nan)), self._setup, ReadOptions())
+        estimate = self._estimate
+        signal = signal_of(units, estimate.target)
         # A row that has none of the readings is left out of `units`, and gets the estimate of a usual one.
-        readings, plain = (
-            np.concatenate([part, np.full_like(part[:1], np.nan)])[units.cohort.index.unit]
-            for part in taken[:2]
-        )
-        return self._fitted.predict(Taken(readings, plain, np.empty((len(values), 0))))
+        read = np.vstack([signal.observe(estimate.observation), np.full(estimate.observation.paid, np.nan)])
+        read = read[units.cohort.index.unit]
+        plain = signal.plain(estimate.target, estimate.observation, read)
+        return estimate.predict(Readings(read, plain, np.empty((len(values), 0))))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The R² of the estimates against `y`, or else against the target of each row that is whole enough."""
         estimates = self.predict(X)
         if y is not None:
             return float(r2_score(y, estimates, sample_weight=sample_weight))
-        if self._fitted.setup.layout.outcome is not None:
+        if self._setup.layout.outcome is not None:
             raise InputError("This estimator was fitted to outcomes, so its score needs y.")
-        units = read_new(self._source(self._values(X)), self._fitted.setup, ReadOptions(), dense=True)
-        truth = np.append(units.targets(self._fitted.target), np.nan)[units.cohort.index.unit]
+        units = read_new(self._source(self._values(X)), self._setup, ReadOptions(), dense=True)
+        truth = np.append(units.targets(self._estimate.target), np.nan)[units.cohort.index.unit]
         kept = ~np.isnan(truth)
         weights = None if sample_weight is None else np.asarray(sample_weight)[kept]
         return float(r2_score(truth[kept], estimates[kept], sample_weight=weights))
@@ -173,12 +184,12 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
 
     def _get_support_mask(self) -> Mask:
         check_is_fitted(self)
-        actions = self._fitted.protocol.actions
+        actions = self._estimate.observation.actions
         if self._places:
             return np.isin(
                 [name.strip() for name in self._places], [action.place or "" for action in actions]
             )
-        return np.asarray(self._fitted.timeline.grid.rows(actions).any(axis=0))
+        return np.asarray(self._estimate.observation.rows.any(axis=0))
 
 
 def _own_times(X: Any) -> Any:

@@ -167,7 +167,7 @@ def edited(path, edit):
         (lambda file: file["actions"][0].update(start=99), "outside its period"),
         (lambda file: file["actions"][0].update(start=file["actions"][1]["start"]), "other times"),
         (lambda file: file["targets"][0]["predictor"]["shares"].__setitem__(0, 7.0), "was edited"),
-        (lambda file: file["targets"][0]["margins"]["widths"].__setitem__(0, -1.0), "widths"),
+        (lambda file: file["targets"][0]["intervals"]["widths"].__setitem__(0, -1.0), "widths"),
     ],
 )
 def test_an_edited_file_is_refused(cli, edit, cause):

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from obsval import InputError, read
+from obsval._data.new_units import read_new
 from obsval._notation.spans import parse_spans
 from obsval._options.reading import ReadOptions
-from obsval._pilot.new_units import read_new
 
 FLAGS = {"unit": "id", "time": "t", "value": "x"}
 

@@ -9,7 +9,7 @@ import pytest
 from edfio import Edf, EdfAnnotation, Recording
 
 from obsval import InputError, read
-from obsval._reading.rhythms import read_header, read_rhythms
+from obsval._io.rhythms import read_header, read_rhythms
 
 FLAGS = {"unit": "id", "start": "start", "end": "end", "value": "rhythm"}
 

@@ -6,8 +6,8 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from obsval import InputError, inspect
+from obsval._data.new_units import read_new
 from obsval._options.reading import ReadOptions
-from obsval._pilot.new_units import read_new
 
 ODD = st.sampled_from(
     ["", "NA", "HI", "x", '"', "1e99", "-1e99", "1e-300", "1,5", "25:61", "0001-01-01", "9999-12-31", "é"]

@@ -9,8 +9,8 @@ import pytest
 
 import obsval
 from obsval import InputError, read
+from obsval._io import delimited
 from obsval._options.reading import SourceOptions
-from obsval._reading import delimited
 from obsval._sources.opening import open_source
 
 VALUES = np.array([[70, 180, 181, 69], [100, np.nan, 100, 200.0]])

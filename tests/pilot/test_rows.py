@@ -12,8 +12,8 @@ import pyreadstat
 import pytest
 
 from obsval import InputError, read
+from obsval._data.new_units import read_new
 from obsval._options.reading import ReadOptions
-from obsval._pilot.new_units import read_new
 
 FLAGS = {"unit": "id", "time": "t", "value": "x"}
 PLAIN = "id,t,x\na,0,1\na,1,2\nb,0,3\nb,1,4\n"

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 from obsval import InputError, read
+from obsval._data.new_units import read_new
 from obsval._options.reading import ReadOptions
-from obsval._pilot.new_units import read_new
 
 FLAGS = {"unit": "id", "time": "t", "value": "x"}
 DAYS = {"time": "t", "value": "x", "period": "day"}
@@ -47,7 +47,7 @@ def test_random_uneven_plans_equal_numpy_trapezoid(seed):
         plan, count = random_plan(random), random.choice([1, 2, 3, 12])
         values = random.lognormal(size=(count, len(plan)))
         for pilot in (read(values, times=plan), read(long(plan, values), **FLAGS)):
-            assert pilot.timeline.grid.trapezoid, plan
+            assert pilot.timeline.grid.rule.lines is not None, plan
             np.testing.assert_allclose(pilot.times, plan)
             np.testing.assert_allclose(pilot.targets("mean"), np.trapezoid(values, plan) / np.ptp(plan))
             np.testing.assert_allclose(values @ pilot.timeline.grid.weights, pilot.targets("mean"))
@@ -107,7 +107,11 @@ def test_one_planned_time_that_each_unit_keeps_only_roughly(at, low, high):
 def test_a_slow_logger_keeps_its_grid_when_the_clocks_change(step, change):
     hours = np.arange(0, 120, step)
     pilot = read(stream(60 * (hours + change * (hours >= 48)), 1.0), **DAYS)
-    assert (len(pilot.units), len(pilot.times), pilot.timeline.grid.trapezoid) == (5, 24 / step, False)
+    assert (len(pilot.units), len(pilot.times), pilot.timeline.grid.rule.lines is not None) == (
+        5,
+        24 / step,
+        False,
+    )
 
 
 def test_dated_plans_and_time_since_a_dose():
@@ -124,7 +128,7 @@ def test_the_rule_can_be_chosen_and_new_units_keep_the_pilots():
     np.testing.assert_allclose(areas(read(values, rule="trapezoid")), np.trapezoid(values))
     held = read(values, times=PLAN, rule="step")
     np.testing.assert_allclose(areas(held), values @ np.append(np.diff(PLAN), 12))
-    assert not held.timeline.grid.trapezoid
+    assert held.timeline.grid.rule.lines is None
     pilot, dense = read(long(PLAN, values), **FLAGS), np.random.default_rng(1).normal(size=(3, 145))
     table = long(np.arange(145) / 4, dense)
     for source in (table, read(table, **FLAGS)):
@@ -164,7 +168,7 @@ def test_a_devices_faults_change_nothing(step, fault):
         }[fault]
         minutes = true = np.append(minutes, extra)
     pilot = read(stream(minutes, np.cos(true * np.pi / 720)), **DAYS)
-    assert (len(pilot.times), pilot.timeline.grid.trapezoid) == (len(clean.times), False)
+    assert (len(pilot.times), pilot.timeline.grid.rule.lines is not None) == (len(clean.times), False)
     assert pilot.cohort.step == pytest.approx(60 * step, rel=0.01)
     np.testing.assert_allclose(pilot.cohort.coverage, 1, atol=0.03)
     np.testing.assert_allclose(pilot.targets("mean"), clean.targets("mean"), atol=0.02)

@@ -238,7 +238,7 @@ def test_the_start_of_a_span(plan, at_start, rule):
     pilot = read(long(plan, values), **PK, at_start=at_start, rule=rule)
     agree(pilot, "auc@0..24", expected)
     agree(pilot, "auc", expected)
-    if pilot.timeline.grid.trapezoid:
+    if pilot.timeline.grid.rule.lines is not None:
         agree(pilot, "mean@0..24", expected / 24)
 
 

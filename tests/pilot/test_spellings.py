@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from obsval import InputError, read
-from obsval._reading import stamps
+from obsval._io import stamps
 
 FLAGS = {"unit": "person", "time": "time", "value": "glucose", "period": "day"}
 TIMES = pd.date_range("2024-03-12", periods=24, freq="2h")

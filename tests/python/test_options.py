@@ -15,8 +15,8 @@ from pilots import DAYS, hourly_days, model
 
 import obsval
 from obsval._errors import with_flags
+from obsval._io import delimited
 from obsval._model import Records
-from obsval._reading import delimited
 
 FUNCTIONS = [
     obsval.trial_size,

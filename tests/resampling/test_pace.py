@@ -7,10 +7,10 @@ import pytest
 from pilots import model
 
 import obsval
-from obsval._procedure import contest
 from obsval._resampling.pace import Pace
 from obsval._resampling.parallel import run_all
 from obsval._search.exact import _share_up_to
+from obsval._validation import candidates
 
 
 @pytest.fixture
@@ -69,13 +69,13 @@ def test_each_slow_analysis_names_its_way_out(function, options, way_out, clock,
     ],
 )
 def test_the_time_limit_is_shared_by_all_searches(options, monkeypatch):
-    limits, search = [], contest.search
+    limits, search = [], candidates.search
 
     def timed(*arguments, time_limit, **others):
         limits.append(time_limit)
         return search(*arguments, **others)
 
-    monkeypatch.setattr(contest, "search", timed)
+    monkeypatch.setattr(candidates, "search", timed)
     obsval.design(model(grid=8).simulate(30), **{"target": "mean", "splits": 1, "time_limit": 10} | options)
     assert len(limits) >= 6 and 1 < sum(limits) <= 10 + 1e-9
 

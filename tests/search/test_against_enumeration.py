@@ -24,6 +24,7 @@ from obsval._model import steps
 from obsval._search import expansion, run, screening
 from obsval._search.bounds import SetBounds
 from obsval._search.criteria import Criterion
+from obsval._search.joint import Goal, Joint
 from obsval._search.many import make_criterion, values
 from obsval._search.run import search
 
@@ -200,8 +201,8 @@ def model_space(model, readings):
 def test_a_thinned_search_loses_next_to_nothing_and_reports_the_exact_value(kernel):
     truth = obsval.Model.from_kernel(kernel, horizon=24, grid=200, mean=np.sin(np.arange(200) / 20))
     whole = obsval.design(truth, target="above:0.5", readings=4)
-    space = whole.search.contest.space
-    found = search(whole.objective, space, may_thin=True)
+    space = model_space(truth, 4)
+    found = search(truth.objective("above:0.5"), space, may_thin=True)
     exact = truth.value("above:0.5", [space.actions[index] for index in found.chosen])
     assert found.value == pytest.approx(exact, abs=1e-9)
     assert exact > whole["searched"].model_value - 0.002
@@ -209,6 +210,7 @@ def test_a_thinned_search_loses_next_to_nothing_and_reports_the_exact_value(kern
 
 @pytest.mark.parametrize("targets", [["mean", "above:0.5"], ["logistic:2", "max"]])
 def test_a_thinned_search_for_several_targets(targets):
-    whole = obsval.design(model="ou:tau=3", horizon=24, grid=160, target=targets, readings=3)
-    found = search(whole.objective, whole.search.contest.space, may_thin=True)
-    assert found.value > whole.search.found.value - 0.01
+    truth = obsval.Model.from_kernel("ou:tau=3", horizon=24, grid=160)
+    space = model_space(truth, 3)
+    joint = Joint(tuple(Goal(truth.objective(target), space) for target in targets))
+    assert search(joint, space, may_thin=True).value > search(joint, space).value - 0.01

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import obsval
-from obsval._evaluation.timing import timing
+from obsval._validation.timing import timing
 from obsval._views.timing import as_dict, text
 
 MODEL = obsval.Model.from_kernel("ou:tau=6", horizon=40, grid=40)

@@ -86,7 +86,7 @@ def test_the_command_and_what_compare_says_of_a_saved_file(cli, tmp_path, monkey
         1,
         50,
         True,
-        {"r2", "rmse"},
+        {"r2", "rmse", "bias"},
     )
     assert "holds here" in Path("check.html").read_text(encoding="utf-8")
     assert (
@@ -145,19 +145,12 @@ def test_a_models_promise_is_exact_and_its_noise_is_added():
     assert result.held_out.rmse == pytest.approx(result.promised.rmse, rel=0.04)
 
 
-@pytest.mark.parametrize("weights", [None, [3, 1, 1, 0, 2, 1]])
-@pytest.mark.parametrize("times", [[0, 1, 2, 3, 4, 5], [0, 0.5, 2, 5, 12, 24]])
-def test_a_file_of_format_1_promises_nothing_and_keeps_its_target(tmp_path, times, weights):
+@pytest.mark.parametrize("name", ["even", "even-weighted", "uneven", "uneven-weighted"])
+def test_a_file_of_format_1_promises_nothing_and_keeps_its_target(name):
     values = model(grid=6).simulate(60)
-    fitted_on(values[:30], times=times, weights=weights).save(tmp_path / "p.json")
-    content = json.loads((tmp_path / "p.json").read_text())
-    old = {
-        name: part
-        for name, part in (content | content["targets"][0]).items()
-        if name not in ("targets", "finish", "is_exact", "sampling", "weights", "promise", "likeness")
-    }
-    (tmp_path / "p.json").write_text(json.dumps(old | {"format": 1, "has_outcome": False}))
-    result = obsval.check(tmp_path / "p.json", values[30:])
+    path = Path(__file__).parents[1] / "samples" / "format-1" / f"times-{name}.json"
+    content = json.loads(path.read_text())
+    result = obsval.check(path, values[30:])
     assert result.promised is None and result.to_dict()["promised"] is None
     np.testing.assert_allclose(result.per_unit().target, values[30:] @ content["grid"]["weights"])
 

@@ -6,7 +6,7 @@ import pytest
 from pilots import DAYS, hourly_days, model
 
 import obsval
-from obsval._evaluation.reach import fewest
+from obsval._validation.reach import fewest
 
 IN_STEP = model("periodic:tau=8,period=2.5")
 

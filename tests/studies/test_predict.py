@@ -114,7 +114,7 @@ def test_a_saved_file_is_a_protocol_to_compare(designed, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda saved: saved | {"format": 3}, "later release"),
+        (lambda saved: saved | {"format": 99}, "later release"),
         (lambda saved: saved | {"actions": saved["actions"][1:]}, "does not match"),
         (lambda saved: saved | {"layout": {"colour": "red"}}, "damaged"),
         (lambda saved: [saved], "not a saved protocol"),

@@ -245,13 +245,13 @@ def test_a_share_from_kept_records_stays_within_what_they_show():
     assert (found.low >= seen - 1e-9).all() and (found.high <= seen + 0.25 + 1e-9).all()
 
 
-def test_check_finds_the_bias_of_a_plain_peak():
-    saved = obsval.compare(
-        model().simulate(80), target="max", protocols="even:3", predictor="plain", splits=1
-    )
-    assert "bias" in obsval.check(
-        saved, model().simulate(200, seed=1)
-    ).failures and "To compare groups" not in str(saved)
+def test_a_plain_peak_promises_its_bias():
+    pilot = model().simulate(80)
+    saved = obsval.compare(pilot, target="max", protocols="even:3", predictor="plain", splits=1)
+    own = obsval.check(saved, pilot)
+    assert own.promised.bias == pytest.approx(np.mean(pilot[:, [4, 12, 20]].max(axis=1) - pilot.max(axis=1)))
+    assert own.holds and "To compare groups" not in str(saved)
+    assert "bias" in obsval.check(saved, 2 * model().simulate(200, seed=1)).failures
 
 
 def test_amounts_in_one_targets_units_are_not_applied_to_another():

@@ -85,7 +85,7 @@ def test_the_figures_show_the_results_own_numbers():
 
 def test_a_large_design_is_thinned_and_not_searched_again():
     result = result_of("large design")
-    counts, values = charts.budget(result).axes[0].lines[0].get_data()
+    counts, values = charts.budget(result.with_curve()).axes[0].lines[0].get_data()
     assert list(counts) == list(range(8, 65, 8))
     assert values[-1] == pytest.approx(result["searched"].model_value)
     assert "thinned evenly" in report_of("large design")

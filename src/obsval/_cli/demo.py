@@ -5,6 +5,7 @@ from typing import Annotated
 
 from cyclopts import Parameter
 
+from obsval._cli.analyses import analyses, parser_of
 from obsval._cli.numbers import whole
 
 
@@ -15,14 +16,13 @@ def demo(
 ) -> None:
     """Run the whole job on a simulated pilot, offline."""
     from obsval._cli.demo_data import write_new_days, write_pilot
-    from obsval._cli.main import build_app
 
     def run(*arguments: object) -> None:
         words = [str(argument) for argument in arguments]
         print(f"\n$ {shlex.join(['obsval', *words])}\n", flush=True)
         sys.argv[1:], outer = words, sys.argv[1:]  # the report quotes the command that made it
         try:
-            build_app()(words, print_error=False, exit_on_error=False)
+            parser_of(analyses())(words, print_error=False, exit_on_error=False)
         finally:
             sys.argv[1:] = outer
 

@@ -8,7 +8,7 @@ from obsval._errors import InputError
 from obsval._files import write_text
 from obsval._model import Floats
 from obsval._model.kernels import Matern
-from obsval._procedure.saved import load
+from obsval._protocol.saved.file import load
 from obsval._resampling.parallel import generator
 
 _HOURS = np.arange(48) / 2
@@ -53,8 +53,9 @@ def _write(path: Path, glucose: Floats, times: list[int] | range, first_person: 
     if is_foreign:
         raise InputError(f"{path} is not the demo's own file and is not overwritten. Pass another `folder=`.")
     start = np.datetime64("2025-03-03T00:00")
+    step = np.timedelta64(30, "m")
     rows = [
-        f"{_MARK}{first_person + person:03d},{start + 1440 * (7 * person + day) + 30 * time},{values[time]:.0f}\n"
+        f"{_MARK}{first_person + person:03d},{start + (48 * (7 * person + day) + time) * step},{values[time]:.0f}\n"
         for person, days in enumerate(glucose)
         for day, values in enumerate(days)
         for time in times

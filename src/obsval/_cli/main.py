@@ -6,21 +6,15 @@ import logging
 import os
 import sys
 from collections.abc import Sequence
-from typing import Any
 
-from cyclopts import App, CycloptsError, Parameter
+from cyclopts import App, CycloptsError
 
-from obsval import __version__
+from obsval._cli.analyses import analyses, parser_of
 from obsval._cli.demo import demo
 from obsval._cli.fetch import fetch
-from obsval._cli.flags import Writes, command
-from obsval._cli.output import tell, with_scheduler
+from obsval._cli.output import tell
 from obsval._cli.reproduce import reproduce
 from obsval._errors import InputError, with_flags
-from obsval._options import requests
-
-_SAVE = Writes("save", "save", "Save the recommended protocol with its predictor.")
-_CSV = Writes("csv", "to_csv", "Also write the estimates to this CSV file.")
 
 
 class _Notices(logging.Handler):
@@ -29,31 +23,7 @@ class _Notices(logging.Handler):
 
 
 def build_app() -> App:
-    app = App(
-        name="obsval",
-        help="Decide when to measure: value, compare and design observation protocols.\n\n"
-        "Start with obsval demo. Each command's --help has an example.",
-        version=__version__,
-        help_format="plaintext",
-        default_parameter=Parameter(negative=()),
-        result_action="return_value",
-    )
-    commands: list[Any] = [
-        demo,
-        command("compare", requests.CompareRequest, _SAVE, has_details=True),
-        command("design", requests.DesignRequest, _SAVE, has_details=True),
-        command("predict", requests.PredictRequest, _CSV),
-        command("check", requests.CheckRequest),
-        command("pilot_size", requests.PilotSizeRequest),
-        command("trial_size", requests.TrialSizeRequest),
-        command("identify", requests.IdentifyRequest),
-        command("inspect", requests.InspectRequest),
-        reproduce,
-        fetch,
-    ]
-    for order, function in enumerate(commands):
-        app.command(with_scheduler(function), sort_key=order)
-    return app
+    return parser_of([demo, *analyses(), reproduce, fetch])
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 
 from obsval._identification.finding import SAME, Finding, Question
 from obsval._identification.linear import LinearQuestion
-from obsval._identification.readings import Readings
+from obsval._identification.readings import LatentReadings
 from obsval._model import Floats
 from obsval._resampling.parallel import run_all
 
@@ -16,7 +16,7 @@ _EFFORT = 6_000_000
 
 
 def cheapest(
-    question: Question, alternative: Readings, rows: Floats, costs: Floats
+    question: Question, alternative: LatentReadings, rows: Floats, costs: Floats
 ) -> tuple[list[int], bool]:
     """The candidates that identify the value whatever they read, and whether every cheaper set was tried.
 
@@ -46,7 +46,7 @@ def cheapest(
 
 
 def narrowest(
-    question: Question, alternative: Readings, rows: Floats, jobs: int
+    question: Question, alternative: LatentReadings, rows: Floats, jobs: int
 ) -> tuple[int, Finding] | None:
     """The candidate that leaves the narrowest range, and that range; None if none narrows it."""
     candidates = _distinct(question, alternative, rows, np.ones(len(rows)), copies=1)
@@ -66,7 +66,7 @@ def narrowest(
     return min(found, key=lambda item: round(_span(question, item[1]), 5))
 
 
-def _width(question: Question, alternative: Readings, rows: Floats) -> float:
+def _width(question: Question, alternative: LatentReadings, rows: Floats) -> float:
     return _span(question, question.with_readings(rows).find(alternative, quick=True))
 
 
@@ -78,7 +78,7 @@ def _span(question: Question, finding: Finding) -> float:
 
 
 def _distinct(
-    question: Question, alternative: Readings, rows: Floats, costs: Floats, copies: int
+    question: Question, alternative: LatentReadings, rows: Floats, costs: Floats, copies: int
 ) -> list[int]:
     """The candidates that read something new. Without stationarity, a few stand for all that are alike."""
     evidence = question.evidence

@@ -8,7 +8,7 @@ import numpy as np
 
 from obsval._identification.evidence import Gap
 from obsval._identification.finding import SAME, Finding, Question
-from obsval._identification.readings import Readings
+from obsval._identification.readings import LatentReadings
 from obsval._model import Floats
 from obsval._resampling.parallel import run_all
 
@@ -26,7 +26,9 @@ class Regrets:
         return [(i, j, bool(self.bound[i, j] <= SAME)) for i, j in pairs if self.attained[i, j] <= SAME]
 
 
-def regrets(question: Question, alternatives: list[Readings], findings: list[Finding], jobs: int) -> Regrets:
+def regrets(
+    question: Question, alternatives: list[LatentReadings], findings: list[Finding], jobs: int
+) -> Regrets:
     count = len(alternatives)
     bound = np.zeros((count, count))
     for i, j in permutations(range(count), 2):
@@ -56,5 +58,5 @@ def least(attained: Floats, bound: Floats) -> tuple[int, bool]:
     return best, bool(bound[best] <= np.delete(attained, best).min() + SAME)
 
 
-def _gap(question: Question, alternatives: list[Readings], pair: tuple[int, int]) -> Gap:
+def _gap(question: Question, alternatives: list[LatentReadings], pair: tuple[int, int]) -> Gap:
     return question.gap(alternatives[pair[1]], alternatives[pair[0]])

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from obsval._identification.classes import Lags, ModelClass, model_class
 from obsval._identification.evidence import Evidence
-from obsval._identification.readings import Readings
+from obsval._identification.readings import LatentReadings
 from obsval._model import Floats
 
 # Longer stationary grids are solved over mixtures of cosines rather than by a Toeplitz block.
@@ -38,7 +38,7 @@ class Compatible:
     mismatch: float
 
     @classmethod
-    def of(cls, evidence: Evidence, *alternatives: Readings) -> "Compatible":
+    def of(cls, evidence: Evidence, *alternatives: LatentReadings) -> "Compatible":
         rows = np.vstack([evidence.rows[:0], *(readings.rows for readings in alternatives)])
         models, region = model_class(evidence, rows), evidence.region
         count = models.count + (1 if region is None else 2)
@@ -79,9 +79,9 @@ class Compatible:
 
     @cached_property
     def variance(self) -> Floats:
-        return self.moments(Readings.none(self.evidence.size))[0, 0]
+        return self.moments(LatentReadings.none(self.evidence.size))[0, 0]
 
-    def moments(self, readings: Readings) -> Floats:
+    def moments(self, readings: LatentReadings) -> Floats:
         """S, shape (1 + b, 1 + b, count): S · x is the covariance of (Θ, Y), in units of Var Θ."""
         forms = _widened(self.models.forms(readings.joint(self.evidence.loading)), self.count)
         forms[1:, 1:, self.models.count] = np.diag(readings.noise)

@@ -5,7 +5,7 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from obsval._identification.readings import Readings
+from obsval._identification.readings import LatentReadings
 from obsval._model import Floats, Mask
 
 Assumption = Literal["nothing", "equal-variance", "stationary", "decreasing", "convex"]
@@ -39,7 +39,7 @@ class Evidence:
     """
 
     loading: Floats
-    realised: Readings
+    realised: LatentReadings
     moments: Floats
     assumption: Assumption
     unit_variance: bool

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass
 
 from obsval._identification.evidence import Evidence, Gap, Verdict
-from obsval._identification.readings import Readings
+from obsval._identification.readings import LatentReadings
 from obsval._model import Floats
 
 # Witnesses whose values differ by more than this prove that the value is not identified.
@@ -42,14 +42,14 @@ class Question(ABC):
     seed: int
 
     @abstractmethod
-    def value(self, readings: Readings, covariance: Floats) -> float: ...
+    def value(self, readings: LatentReadings, covariance: Floats) -> float: ...
 
     @abstractmethod
-    def why_identified(self, readings: Readings) -> str | None:
+    def why_identified(self, readings: LatentReadings) -> str | None:
         """A reason that holds whatever the data are, if there is one."""
 
     @abstractmethod
-    def gap(self, ahead: Readings, behind: Readings, *, quick: bool = False) -> Gap:
+    def gap(self, ahead: LatentReadings, behind: LatentReadings, *, quick: bool = False) -> Gap:
         """The largest I(ahead) − I(behind). A quick answer searches less and proves less."""
 
     @abstractmethod
@@ -60,11 +60,11 @@ class Question(ABC):
     def _judge(self, lowest: Witness, highest: Witness, width: float) -> tuple[Verdict, str]:
         """The verdict from the witnesses and the distance between the bounds."""
 
-    def find(self, readings: Readings, *, quick: bool = False) -> Finding:
+    def find(self, readings: LatentReadings, *, quick: bool = False) -> Finding:
         if reason := self.why_identified(readings):
             only = Witness(self.value(readings, self.member), self.member)
             return Finding("identified", reason, only, only, only.value, only.value)
-        nothing = Readings.none(self.evidence.size)
+        nothing = LatentReadings.none(self.evidence.size)
         low, high = self.gap(nothing, readings, quick=quick), self.gap(readings, nothing, quick=quick)
         ends = Witness(abs(low.attained), low.witness), Witness(high.attained, high.witness)
         lowest, highest = sorted(ends, key=lambda witness: witness.value)

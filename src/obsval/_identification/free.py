@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import null_space
 
 from obsval._identification.evidence import Evidence, Gap
-from obsval._identification.readings import Readings, row_basis
+from obsval._identification.readings import LatentReadings, row_basis
 from obsval._model import Floats
 
 # With noise, a value of 1 is approached as a variance grows; the witness stops this close to it.
@@ -21,7 +21,7 @@ def free_member(rows: Floats, moments: Floats) -> Floats:
     return inverse @ moments @ inverse.T + np.diag(moments).max() * _unseen(rows)
 
 
-def free_gap(evidence: Evidence, member: Floats, ahead: Readings, behind: Readings) -> Gap:
+def free_gap(evidence: Evidence, member: Floats, ahead: LatentReadings, behind: LatentReadings) -> Gap:
     loading, seen = evidence.loading, row_basis(evidence.rows)
     silent = _unknown_rows(behind.independent(), seen)
     loud = _loudest(ahead, np.vstack([seen, silent]))
@@ -42,7 +42,7 @@ def _unseen(rows: Floats) -> Floats:
     return np.eye(rows.shape[1]) - basis.T @ basis
 
 
-def _unknown_rows(readings: Readings, seen: Floats) -> Floats:
+def _unknown_rows(readings: LatentReadings, seen: Floats) -> Floats:
     """The combinations that the data do not fix, with errors independent of those that they do."""
     known = readings.weights_within(seen)
     others = null_space(known.T) if known.size else np.eye(len(readings))
@@ -51,9 +51,9 @@ def _unknown_rows(readings: Readings, seen: Floats) -> Floats:
     return others.T @ readings.rows
 
 
-def _loudest(readings: Readings, fixed: Floats) -> Readings:
+def _loudest(readings: LatentReadings, fixed: Floats) -> LatentReadings:
     """The reading that lies furthest outside the span of these rows; none if all lie inside."""
     if readings.lies_within(fixed):
-        return Readings.none(fixed.shape[1])
+        return LatentReadings.none(fixed.shape[1])
     best = [np.linalg.norm(readings.rows @ _unseen(fixed), axis=1).argmax()]
-    return Readings(readings.rows[best], readings.noise[best])
+    return LatentReadings(readings.rows[best], readings.noise[best])

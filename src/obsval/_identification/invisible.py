@@ -8,7 +8,7 @@ from scipy.linalg import lapack, null_space, qr, toeplitz
 
 from obsval._identification.classes import lag_forms
 from obsval._identification.evidence import Evidence
-from obsval._identification.readings import RANK_TOLERANCE, Readings, row_basis
+from obsval._identification.readings import RANK_TOLERANCE, LatentReadings, row_basis
 from obsval._model import Floats, Indices
 
 
@@ -52,7 +52,7 @@ def invisible(evidence: Evidence, rows: Floats | None = None) -> Invisible:
     return _General(seen, held)
 
 
-def gradient(readings: Readings, covariance: Floats, loading: Floats) -> Floats:
+def gradient(readings: LatentReadings, covariance: Floats, loading: Floats) -> Floats:
     """The matrix whose pairing with an invisible Δ is D(Δ) = (2ωᵀΔBᵀβ − βᵀBΔBᵀβ) / ωᵀKω."""
     residual = loading - readings.rows.T @ readings.coefficients(covariance, loading)
     return (np.outer(loading, loading) - np.outer(residual, residual)) / (loading @ covariance @ loading)

@@ -12,7 +12,7 @@ from obsval._identification.certificates import clipped, missing_frequencies, pr
 from obsval._identification.compatible import Compatible
 from obsval._identification.evidence import Evidence, Gap
 from obsval._identification.members import REFINEMENTS, even_frequencies
-from obsval._identification.readings import Readings
+from obsval._identification.readings import LatentReadings
 from obsval._model import Floats, whitener
 
 _CLOSE = 1e-5
@@ -25,7 +25,9 @@ class Lead:
     solves a convex program; the search alternates between the two, and a relaxation bounds it.
     """
 
-    def __init__(self, evidence: Evidence, member: Floats, ahead: Readings, behind: Readings) -> None:
+    def __init__(
+        self, evidence: Evidence, member: Floats, ahead: LatentReadings, behind: LatentReadings
+    ) -> None:
         self._evidence, self._member = evidence, member
         self._space = space = Compatible.of(evidence, ahead, behind)
         self._protocols = ahead, behind
@@ -200,7 +202,7 @@ class Lead:
         return values[0] - values[1]
 
 
-def _least_variance(readings: Readings, matrix: Floats) -> float:
+def _least_variance(readings: LatentReadings, matrix: Floats) -> float:
     """The least variance of a combination of the readings that is not 0 under every model."""
     readings = readings.independent()
     return float(

@@ -9,17 +9,17 @@ from obsval._identification.evidence import Gap, Verdict
 from obsval._identification.finding import DIFFERENT, SAME, Question, Witness
 from obsval._identification.free import free_gap
 from obsval._identification.invisible import invisible
-from obsval._identification.readings import Readings
+from obsval._identification.readings import LatentReadings
 from obsval._model import Floats
 from obsval._resampling.parallel import generator
 
 
 @dataclass(frozen=True, eq=False)
 class LinearQuestion(Question):
-    def value(self, readings: Readings, covariance: Floats) -> float:
+    def value(self, readings: LatentReadings, covariance: Floats) -> float:
         return readings.value(covariance, self.evidence.loading)
 
-    def why_identified(self, readings: Readings) -> str | None:
+    def why_identified(self, readings: LatentReadings) -> str | None:
         evidence = self.evidence
         if readings.lies_within(evidence.rows):
             return (
@@ -32,7 +32,7 @@ class LinearQuestion(Question):
             return "No invisible direction moves the covariance of the alternative's readings and the target."
         return None
 
-    def gap(self, ahead: Readings, behind: Readings, *, quick: bool = False) -> Gap:
+    def gap(self, ahead: LatentReadings, behind: LatentReadings, *, quick: bool = False) -> Gap:
         evidence = self.evidence
         if evidence.frees_variances:
             return free_gap(evidence, self.member, ahead, behind)

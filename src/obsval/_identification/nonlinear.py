@@ -15,7 +15,7 @@ from obsval._identification.classes import is_member
 from obsval._identification.evidence import Gap, Verdict
 from obsval._identification.finding import Question, Witness
 from obsval._identification.invisible import invisible
-from obsval._identification.readings import Readings
+from obsval._identification.readings import LatentReadings
 from obsval._model import Floats, Indices, Objective
 from obsval._model.latent import LatentTarget
 from obsval._resampling.parallel import generator
@@ -33,12 +33,12 @@ class NonlinearQuestion(Question):
     target: LatentTarget
     traits: Floats  # (k, p): times are exchangeable only if their columns are equal
 
-    def value(self, readings: Readings, covariance: Floats) -> float:
+    def value(self, readings: LatentReadings, covariance: Floats) -> float:
         return Objective(covariance, self.target, np.ones(len(covariance))).value(
             readings.rows, readings.noise
         )
 
-    def why_identified(self, readings: Readings) -> str | None:
+    def why_identified(self, readings: LatentReadings) -> str | None:
         realised = self.evidence.realised.rows
         if readings.lies_within(realised):
             # Known Gaussian noise only multiplies the characteristic function, so it can be divided out.
@@ -47,7 +47,7 @@ class NonlinearQuestion(Question):
             return "The realised readings alone fix every correlation in the assumed class."
         return None
 
-    def gap(self, ahead: Readings, behind: Readings, *, quick: bool = False) -> Gap:
+    def gap(self, ahead: LatentReadings, behind: LatentReadings, *, quick: bool = False) -> Gap:
         def exact(order: Indices) -> float:
             matrix = self.member[np.ix_(order, order)]
             return sum(
@@ -88,7 +88,9 @@ class NonlinearQuestion(Question):
             return False
         return is_member(matrix[np.ix_(order, order)], self.evidence.assumption)
 
-    def _best_order(self, exact: Callable[[Indices], float], ahead: Readings, behind: Readings) -> Indices:
+    def _best_order(
+        self, exact: Callable[[Indices], float], ahead: LatentReadings, behind: LatentReadings
+    ) -> Indices:
         columns = np.round(np.vstack([self.traits, self.evidence.realised.rows]), 13)
         kind = np.unique(columns, axis=1, return_inverse=True)[1].ravel()
         groups: list[Indices] = [np.flatnonzero(kind == index) for index in range(kind.max() + 1)]
@@ -103,7 +105,11 @@ class NonlinearQuestion(Question):
         return max([order, *distinct.values()], key=exact)
 
     def _swapped(
-        self, exact: Callable[[Indices], float], groups: list[Indices], ahead: Readings, behind: Readings
+        self,
+        exact: Callable[[Indices], float],
+        groups: list[Indices],
+        ahead: LatentReadings,
+        behind: LatentReadings,
     ) -> Indices:
         """Climb by exchanging two times at once."""
         rows, loading = np.vstack([ahead.rows, behind.rows]), self.evidence.loading

@@ -12,22 +12,22 @@ RANK_TOLERANCE = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
-class Readings:
+class LatentReadings:
     """Y = rows · Z + noise, with rows (d, p) and error variances (d,)."""
 
     rows: Floats
     noise: Floats
 
     @classmethod
-    def none(cls, size: int) -> "Readings":
+    def none(cls, size: int) -> "LatentReadings":
         return cls(np.zeros((0, size)), np.zeros(0))
 
     def __len__(self) -> int:
         return len(self.noise)
 
-    def plus(self, rows: Floats) -> "Readings":
+    def plus(self, rows: Floats) -> "LatentReadings":
         """These readings and further noiseless ones."""
-        return Readings(np.vstack([self.rows, rows]), np.pad(self.noise, (0, len(rows))))
+        return LatentReadings(np.vstack([self.rows, rows]), np.pad(self.noise, (0, len(rows))))
 
     def joint(self, loading: Floats) -> Floats:
         """The rows of (Θ, Y) for Θ = loadingᵀZ, shape (1 + d, p)."""
@@ -44,12 +44,12 @@ class Readings:
         explained = self.coefficients(covariance, loading) @ (self.rows @ cross)
         return float(np.clip(explained / (loading @ cross), 0, 1))
 
-    def combined(self, weights: Floats) -> "Readings":
+    def combined(self, weights: Floats) -> "LatentReadings":
         """The combinations in the columns of `weights`, rotated so that their errors are independent."""
         noise, rotation = np.linalg.eigh(weights.T @ (self.noise[:, None] * weights))
-        return Readings((weights @ rotation).T @ self.rows, np.maximum(noise, 0))
+        return LatentReadings((weights @ rotation).T @ self.rows, np.maximum(noise, 0))
 
-    def independent(self) -> "Readings":
+    def independent(self) -> "LatentReadings":
         """The same information, without the readings that are exact combinations of others."""
         with_errors = np.hstack([self.rows, np.diag(self.noise > 0)])
         return self.combined(row_basis(with_errors.T).T)
@@ -61,13 +61,13 @@ class Readings:
         left, spectrum, _ = np.linalg.svd(outside)
         return left[:, np.sum(spectrum > RANK_TOLERANCE * np.linalg.norm(self.rows)) :]
 
-    def within(self, rows: Floats) -> "Readings":
+    def within(self, rows: Floats) -> "LatentReadings":
         return self.combined(self.weights_within(rows))
 
     def lies_within(self, rows: Floats) -> bool:
         return self.weights_within(rows).shape[1] == len(self)
 
-    def can_imitate(self, other: "Readings") -> bool:
+    def can_imitate(self, other: "LatentReadings") -> bool:
         """Whether `other` is a combination of these plus noise, and so is never worth more."""
         if not other.lies_within(self.rows):
             return False

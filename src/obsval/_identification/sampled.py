@@ -12,7 +12,7 @@ from obsval._identification.finding import Finding
 from obsval._identification.free import free_member
 from obsval._identification.linear import LinearQuestion
 from obsval._identification.moments import EstimatedMoments
-from obsval._identification.readings import Readings, row_basis
+from obsval._identification.readings import LatentReadings, row_basis
 from obsval._model import Floats
 
 # This share of each variance is added to the estimate and to the model alike. It keeps the whitening
@@ -30,7 +30,7 @@ class SampledEvidence:
     """The estimated covariance of (Θ, Y), of which `noise` is the known part that errors add."""
 
     loading: Floats
-    realised: Readings
+    realised: LatentReadings
     moments: EstimatedMoments
     noise: Floats
 
@@ -64,7 +64,9 @@ class SampledEvidence:
 
         return find_member(replace(evidence, region=region))[1]
 
-    def interval(self, question: LinearQuestion, readings: Readings, finding: Finding) -> tuple[float, float]:
+    def interval(
+        self, question: LinearQuestion, readings: LatentReadings, finding: Finding
+    ) -> tuple[float, float]:
         """Covers the true value with probability 95% or more, if the class is right."""
         evidence = question.evidence
         if readings.lies_within(evidence.rows):
@@ -74,7 +76,7 @@ class SampledEvidence:
         else:
             region = _widened(self._region(_SHAPE_RISK, _SCALE_RISK), evidence.moments)
             loose = replace(question, evidence=replace(evidence, region=region))
-            nothing = Readings.none(evidence.size)
+            nothing = LatentReadings.none(evidence.size)
             low = max(-loose.gap(nothing, readings).bound, self._direct(readings.within(evidence.rows))[0])
             high = loose.gap(readings, nothing).bound
         return min(max(0.0, low), finding.low_bound), max(min(1.0, high), finding.high_bound)
@@ -113,7 +115,7 @@ class SampledEvidence:
             np.any(np.linalg.eigvalsh(exact.T @ (region.offset - region.least * estimate) @ exact) < 0)
         )
 
-    def _direct(self, readings: Readings) -> tuple[float, float]:
+    def _direct(self, readings: LatentReadings) -> tuple[float, float]:
         """A bootstrap interval for readings that are combinations of the observed ones."""
         if not readings:
             return 0.0, 0.0

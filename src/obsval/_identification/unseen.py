@@ -7,7 +7,7 @@ from scipy.optimize import minimize
 
 from obsval._identification.finding import Witness
 from obsval._identification.invisible import Invisible, gradient
-from obsval._identification.readings import Readings
+from obsval._identification.readings import LatentReadings
 from obsval._model import Floats, Indices, Mask
 
 _BARRIERS = (1e-3, 1e-4, 1e-5)
@@ -48,7 +48,9 @@ class Unseen(Invisible):
         used = np.flatnonzero(rows.any(axis=0))
         return bool((self.labels[np.ix_(used, used)] < 0).all())
 
-    def furthest(self, correlation: Floats, readings: Readings, loading: Floats, sign: float) -> Witness:
+    def furthest(
+        self, correlation: Floats, readings: LatentReadings, loading: Floats, sign: float
+    ) -> Witness:
         """A matrix that differs only where nothing was seen, with the highest (sign 1) or lowest value found."""
 
         def loss(coordinates: Floats, barrier: float) -> tuple[float, Floats]:

@@ -7,13 +7,24 @@ from obsval._model.channels import Channels
 from obsval._model.detection import Detection
 from obsval._model.figures import Event, Extreme, Quantile, RecordFunction, Spread, WindowExtreme
 from obsval._model.grid import MAX_GRID, Grid, Stretches, block_indices, check_size, even_indices, turns
-from obsval._model.joint import Joint, Worth, joint
 from obsval._model.lines import AtStart
 from obsval._model.marginals import Affine, Marginals
-from obsval._model.objective import REDUNDANT, Objective, reciprocal, split_covariance, whitener
-from obsval._model.records import Records, expand, grouped_means, run_starts
+from obsval._model.objective import REDUNDANT, Objective, reciprocal, root_of, split_covariance, whitener
+from obsval._model.observation import Actions, Observation, readings_of
+from obsval._model.plain import plain_estimate
+from obsval._model.process import GAUSSIAN, Conditional, Process, patterns
+from obsval._model.records import Records, expand, grouped_means, row_means, run_starts
 from obsval._model.rules import RULES, Rule
 from obsval._model.scope import Scope
-from obsval._model.simulation import Approximate, PlainlySimulated, Simulated, root_of, summaries
+from obsval._model.simulation import (
+    AnyObjective,
+    Approximate,
+    LinearlySimulated,
+    PlainlySimulated,
+    Scout,
+    Simulated,
+    in_cache,
+    precision_for,
+)
 from obsval._model.targets import Area, Average, Contrast, Form, Target, Total
-from obsval._model.visits import as_read
+from obsval._model.transform import BoxCox, Transform, TransformedMarginals

@@ -27,6 +27,9 @@ class Action:
     place: str | None = None
 
     def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if isinstance(value, np.generic):  # JSON cannot hold NumPy's numbers
+                object.__setattr__(self, name, value.item())
         if not math.isfinite(self.start) or not math.isfinite(self.end or 0.0):
             raise InputError("A reading's time must be a finite number.")
         if not 1 <= self.repeats < math.inf or self.repeats != int(self.repeats):

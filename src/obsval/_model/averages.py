@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import partial
+from typing import Any, Self
 
 import numpy as np
 
@@ -34,6 +35,14 @@ class TimeAverage(ABC):
     def is_share(self) -> bool:
         """Whether the average lies between 0 and 1."""
         return False
+
+    def firm(self, spread: float) -> Self:
+        """For a signal computed from readings, where rounding must not decide the side of one that equals a level."""
+        return self
+
+    def within(self, values: Floats) -> Self:
+        """For a model of these values, which may stray to where g is not defined."""
+        return self
 
     @abstractmethod
     def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
@@ -115,8 +124,7 @@ class Thresholds(TimeAverage):
     def is_share(self) -> bool:
         return True
 
-    def firm(self, spread: float) -> "Thresholds":
-        """For a signal computed from readings, where rounding must not decide the side of one that equals a level."""
+    def firm(self, spread: float) -> Self:
         steps = (
             replace(step, level=step.level + (-_TIE if step.inclusive else _TIE) * spread)
             for step in self.steps
@@ -170,6 +178,13 @@ class Function(TimeAverage):
                     "number. For a figure of a unit's whole record, give a function of two: its times and its values."
                 ) from error
         return result
+
+    def within(self, values: Floats) -> Self:
+        clipped = partial(self._clipped, float(np.nanmin(values)), float(np.nanmax(values)))
+        return replace(self, function=clipped, is_rough=True)
+
+    def _clipped(self, low: float, high: float, values: Floats) -> Floats:
+        return self(np.clip(values, low, high))
 
     def _on_vector(self, values: Floats) -> Floats:
         try:

@@ -16,7 +16,7 @@ class Channels:
     """
 
     signals: tuple[str, ...] = ()
-    places: tuple[str, ...] = ()  # sorted, so that their order in the data changes nothing
+    places: tuple[str, ...] = ()
     alongside: tuple[str, ...] = ()
 
     @property

@@ -21,9 +21,10 @@ class Detection(Approximate):
 
     @classmethod
     def of(cls, simulated: Simulated) -> "Detection":
-        draws, target = simulated.searching, simulated.target
+        draws = simulated.searching
+        target = simulated.target
         _ = simulated.variance  # refuses an event that always or never happens
-        examples = target.g(draws.paths[draws.truth > 0]) * (target.scope.support > 0)
+        examples = target.g(draws.paths[draws.truth > 0]) * (target.support > 0)
         return cls(
             simulated.correlation, examples, np.ones(len(examples)) / len(examples), float(draws.truth.mean())
         )

@@ -2,17 +2,17 @@
 
 import warnings
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats, Indices
+from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.averages import State, Thresholds, TimeAverage
 from obsval._model.records import Records, grouped_means, held_means, run_starts
-from obsval._model.targets import Target
+from obsval._model.targets import Limits, Target, floor_of
 
 # A window's mean counts if this share of it was observed, as in air-quality rules.
 _WINDOW_COVERAGE = 0.75
@@ -38,6 +38,8 @@ class Figure(Target):
 
 @dataclass(frozen=True, eq=False)
 class Extreme(Figure):
+    has_jumps = False
+
     sign: float  # 1 for the highest, -1 for the lowest
 
     @property
@@ -51,9 +53,13 @@ class Extreme(Figure):
     def of_curves(self, paths: Floats) -> Floats:
         return (np.max if self.sign > 0 else np.min)(paths[..., self._inside], axis=-1)
 
-    def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
-        floor = 0.0 if is_positive else -np.inf
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
+        floor = floor_of(is_positive)
         return (np.fmax(plain, floor), np.inf) if self.sign > 0 else (floor, np.fmin(plain, np.inf))
+
+    @property
+    def of_summaries(self) -> Target:
+        return self
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,6 +70,14 @@ class WindowExtreme(Figure):
     width: float
     label: str
     takes_weights = False
+    has_jumps = False
+
+    @property
+    def needs_only_means(self) -> bool:
+        return self.width > self.scope.grid.length / self.scope.grid.size / 2
+
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
+        return floor_of(is_positive), np.inf
 
     @property
     def noun(self) -> str:
@@ -140,7 +154,12 @@ class WindowExtreme(Figure):
 class Quantile(Figure):
     """The lowest value at or below which this share of the time is spent."""
 
+    has_jumps = False
+
     share: float
+
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
+        return floor_of(is_positive), np.inf
 
     @property
     def noun(self) -> str:
@@ -156,7 +175,8 @@ class Quantile(Figure):
         return -_highest(records.unit[enough], -records.value[enough], units)
 
     def of_curves(self, paths: Floats) -> Floats:
-        paths, shares = paths[..., self._inside], self._shares
+        paths = paths[..., self._inside]
+        shares = self._shares
         if np.ptp(shares) <= 1e-9 * shares.max():
             return np.sort(paths, axis=-1)[..., max(int(np.ceil(self.share * len(shares) - 1e-9)) - 1, 0)]
         order = np.argsort(paths, axis=-1)
@@ -167,6 +187,8 @@ class Quantile(Figure):
 @dataclass(frozen=True, eq=False)
 class Spread(Figure):
     """The standard deviation over time; if `is_relative`, over the mean."""
+
+    has_jumps = False
 
     is_relative: bool
 
@@ -191,14 +213,15 @@ class Spread(Figure):
         return super().measure(records, units)
 
     def of_curves(self, paths: Floats) -> Floats:
-        paths, shares = paths[..., self._inside], self._shares.astype(paths.dtype)
+        paths = paths[..., self._inside]
+        shares = self._shares.astype(paths.dtype)
         # A Gaussian model strays below 0, where the signal of a cv cannot go.
         paths = np.maximum(paths, 0) if self.is_relative else paths
         mean = paths @ shares
-        sd = np.sqrt((paths - mean[..., None]) ** 2 @ shares)
+        sd = np.sqrt(np.square(paths - mean[..., None]) @ shares)
         return sd / np.maximum(mean, 1e-30) if self.is_relative else sd
 
-    def limits(self, plain: Floats, is_positive: bool) -> tuple[float, float]:
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
         return 0.0, np.inf
 
 
@@ -208,6 +231,8 @@ class Event(Figure):
 
     condition: Thresholds | State
     is_share = True
+    is_binary = True
+    is_detectable = True
 
     @property
     def noun(self) -> str:
@@ -217,8 +242,12 @@ class Event(Figure):
     def g(self) -> TimeAverage:
         return self.condition
 
-    def is_certain(self, truths: Floats) -> bool:
-        return bool((truths == 1).all())
+    def firm(self, spread: float) -> Self:
+        return replace(self, condition=self.condition.firm(spread))
+
+    @property
+    def of_summaries(self) -> Target:
+        return replace(self, condition=State(self.name))
 
     def formula(self, records: Records, units: int) -> Floats:
         records = records.take(records.length > 0)
@@ -227,7 +256,7 @@ class Event(Figure):
     def of_curves(self, paths: Floats) -> Floats:
         return (self.condition(paths[..., self._inside]) > 0).any(axis=-1).astype(float)
 
-    def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats, float]:
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
         return np.fmax(plain, 0.0), 1.0
 
 
@@ -236,6 +265,7 @@ class RecordFunction(Figure):
     """A user's function of a unit's times and values. A saved file does not hold it, and then it is None."""
 
     function: Callable[[Floats, Floats], Any] | None
+    needs_code = True
     takes_weights = False
 
     @property
@@ -272,6 +302,3 @@ class RecordFunction(Figure):
     def of_curves(self, paths: Floats) -> Floats:
         times = self.scope.grid.times[self._inside]
         return np.apply_along_axis(lambda path: self._of_one(times, path), -1, paths[..., self._inside])
-
-    def limits(self, plain: Floats, is_positive: bool) -> tuple[float, float]:
-        return -np.inf, np.inf

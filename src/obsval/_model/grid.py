@@ -54,29 +54,18 @@ class Grid:
         return len(self.times)
 
     @property
-    def trapezoid(self) -> bool:
-        """Whether lines join the samples, so that the weights are those of the trapezoid rule."""
-        return self.rule.lines is not None
-
-    @property
     def width(self) -> int:
         """The number of coordinates: channels × times."""
         return self.size * max(len(self.channels), 1)
 
+    @property
+    def readable_width(self) -> int:
+        """The number of coordinates that a protocol may read. Those alongside come after them."""
+        return self.width - self.size * len(self.channels.alongside)
+
     def first_of(self, action: Action) -> int:
         """Where the coordinates of the action's channel begin."""
         return 0 if action.place is None else self.size * self.channels.names.index(action.place)
-
-    def numbers(self, actions: Sequence[Action], *, paid: bool = False) -> tuple[Action, ...]:
-        """An action for each number that these give, with its channel as the place. Those alongside are not `paid`."""
-        channels = self.channels
-        own = [replace(one, place=name) for name in channels.signals for one in actions] or actions
-        free = (
-            Action(time, noise=0.0, place=name)
-            for name in channels.alongside * (not paid)
-            for time in self.times.tolist()
-        )
-        return (*own, *free)
 
     @property
     def length(self) -> float:

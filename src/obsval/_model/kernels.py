@@ -82,7 +82,7 @@ class TimeVarying(Kernel):
 
     def matrix(self, times: Floats) -> Floats:
         scales = np.broadcast_to(np.asarray(self.tau(times), dtype=float), times.shape)
-        if not (np.isfinite(scales) & (scales > 0)).all():
+        if not (np.isfinite(scales) & (scales > 1e-100)).all():
             raise InputError("The time scale tau must stay above 0 over the whole horizon.")
         matrix = np.exp(-_lags(times, 1.0, "tau") / np.sqrt(np.outer(scales, scales)))
         _check_semidefinite(matrix, "This time-varying kernel", "Let tau change more slowly.")

@@ -34,9 +34,9 @@ class Affine:
         return cls(np.zeros(size), np.ones(size))
 
     def from_latent(self, latent: Floats, at: Indices) -> Floats:
-        return self.mean[at] + self.sd[at] * latent
+        return self.mean[at].astype(latent.dtype) + self.sd[at].astype(latent.dtype) * latent
 
-    def cut(self, level: float, inclusive: bool) -> Floats:
+    def cut(self, level: Floats | float, inclusive: bool) -> Floats:
         always = self.mean >= level if inclusive else self.mean > level
         fixed = np.where(always, -np.inf, np.inf)
         return np.divide(level - self.mean, self.sd, out=fixed, where=self.sd > 0)

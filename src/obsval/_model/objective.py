@@ -6,11 +6,12 @@ from functools import cached_property
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats
+from obsval._model.arrays import Floats, Indices
 from obsval._model.latent import LatentTarget, LinearTarget
 
 # A reading adds nothing once this share of its variance is all that the others leave unexplained.
 REDUNDANT = 1e-12
+_FEW_READINGS = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +80,11 @@ class Objective:
         return variance
 
     @property
+    def mean(self) -> float:
+        size = len(self.correlation)
+        return float(self.target.expected(np.zeros((1, size)), np.ones(size))[0])
+
+    @property
     def known_factor(self) -> Floats:
         return np.zeros((len(self.correlation), 0)) if self.known is None else self.known
 
@@ -95,9 +101,22 @@ class Objective:
         variances = np.einsum("dn,nd->d", latent, prior) + noise
         return np.hstack([known, cross @ whitener(latent @ cross + np.diag(noise), variances)])
 
+    def given(self, coordinates: Indices) -> "Objective":
+        """With these coordinates known exactly, before any reading."""
+        return replace(self, known=known_with(self.correlation, self.known_factor, coordinates))
+
+    def error(self, rows: Floats, noise: Floats) -> None:
+        """An exact value has no standard error."""
+
     def value(self, rows: Floats, noise: Floats) -> float:
         """The R² of the best predictor of the target from these readings."""
         return float(np.clip(self.target.explained(self.factor(rows, noise)) / self.variance, 0, 1))
+
+
+def known_with(correlation: Floats, known: Floats, coordinates: Indices) -> Floats:
+    """The factor (n, q + rank) of the Q that the covariates and these exact coordinates give together."""
+    cross = correlation[:, coordinates] - known @ known[coordinates].T
+    return np.hstack([known, cross @ whitener(cross[coordinates], np.ones(len(coordinates)))])
 
 
 def whitener(covariance: Floats, variances: Floats | None = None) -> Floats:
@@ -108,6 +127,8 @@ def whitener(covariance: Floats, variances: Floats | None = None) -> Floats:
     size = len(covariance)
     unit = reciprocal(np.sqrt(np.maximum(np.diag(covariance) if variances is None else variances, 0)))
     scaled = covariance * np.outer(unit, unit)
+    if size > _FEW_READINGS:
+        return unit[:, None] * _whitener_by_lapack(scaled)
     left = np.diag(scaled).copy()
     lower, inverse = np.zeros((size, size)), np.zeros((size, size))
     rank = 0
@@ -122,9 +143,33 @@ def whitener(covariance: Floats, variances: Floats | None = None) -> Floats:
     return unit[:, None] * inverse[:, :rank]
 
 
+def _whitener_by_lapack(scaled: Floats) -> Floats:
+    from scipy.linalg import lapack  # slow to load, and a few readings do without it
+
+    lower, pivots, rank, _ = lapack.dpstrf(scaled, tol=REDUNDANT, lower=True)
+    whitening = np.zeros((len(scaled), rank))
+    if rank:
+        whitening[pivots[:rank] - 1] = lapack.dtrtri(np.tril(lower[:rank, :rank]), lower=True)[0].T
+    return whitening
+
+
+def root_of(covariance: Floats) -> Floats:
+    """L with LLᵀ = the covariance, which is unique and so gives a seed the same draws everywhere."""
+    # In proportion to each variance, so that the unit of measure of one channel changes nothing.
+    variances = np.diag(covariance)
+    jitter = 1e-9 * np.where(variances > 0, variances, 1e-280)
+    try:
+        return np.linalg.cholesky(covariance + np.diag(jitter))
+    except np.linalg.LinAlgError:
+        spectrum, vectors = np.linalg.eigh(covariance)
+        return (vectors * np.sqrt(np.maximum(spectrum, 0))) @ vectors.T
+
+
 def split_covariance(covariance: Floats) -> tuple[Floats, Floats]:
     """The correlation and the standard deviations. A coordinate that never varies stands alone."""
     sd = np.sqrt(np.maximum(np.diag(covariance), 0))
+    if (sd == 1).all():
+        return covariance, sd
     unit = reciprocal(sd)
     correlation = np.clip(covariance * np.outer(unit, unit), -1, 1)
     np.fill_diagonal(correlation, 1.0)

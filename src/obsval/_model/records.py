@@ -117,3 +117,11 @@ def held_means(readings: Floats, holds: Mask) -> Floats:
     """Each unit's mean (m, k) of the readings (m, d) that each row of `holds` (k, d) marks; NaN where all were missed."""
     counts = ~np.isnan(readings) @ holds.T.astype(float)
     return np.nan_to_num(readings) @ holds.T / np.where(counts, counts, np.nan)
+
+
+def row_means(values: Floats, rows: Floats, least: float = 0.5) -> Floats:
+    """Each row's (d, p) average of values (m, p), shape (m, d); NaN if under `least` of it was observed."""
+    used = np.flatnonzero(rows.any(axis=0))
+    observed = ~np.isnan(values[:, used]) @ rows[:, used].T
+    averages = np.nan_to_num(values[:, used]) @ rows[:, used].T / np.where(observed > 0, observed, 1.0)
+    return np.where((observed > 0) & (observed >= least - 1e-9), averages, np.nan)

@@ -39,11 +39,6 @@ class Scope:
     def on_coordinates(self, weights: Floats) -> Floats:
         return np.kron(self.mix, weights)
 
-    @property
-    def support(self) -> Floats:
-        """Each coordinate's share of the target's times and channels."""
-        return self.on_coordinates(self.weights)
-
     def gathered(self, paths: Floats) -> Floats:
         """The target's signal (..., p) from the values of all coordinates."""
         if not self.grid.channels:

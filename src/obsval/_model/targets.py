@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats
+from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.averages import Mean, State, TimeAverage
+from obsval._model.grid import Grid
 from obsval._model.records import Records, grouped_means, held_means, trapezoid_lengths
 from obsval._model.scope import Scope
 
@@ -21,25 +22,44 @@ class Form(NamedTuple):
     weights: Floats
 
 
+Limits = tuple[Floats | float, Floats | float]
+
+
 @dataclass(frozen=True, eq=False)
 class Target(ABC):
+    """Only `formula` is required. The defaults are safe: no limits, no exact values, and so simulation.
+
+    A subclass with a `keyword` can be asked for by that name.
+    """
+
+    by_keyword: ClassVar[dict[str, type["Target"]]] = {}
+
+    is_binary: ClassVar[bool] = False  # it is 0 or 1, and its estimate is a probability
+    is_detectable: ClassVar[bool] = False  # it is 1 as soon as one reading shows it
+    has_jumps: ClassVar[bool] = True  # rounding in the signal may change it by much, as at a threshold
+    needs_code: ClassVar[bool] = False  # only a user's Python function can compute it
+
     name: str  # as the user writes it
     scope: Scope
 
+    def __init_subclass__(cls, keyword: str | None = None) -> None:
+        if keyword is not None:
+            Target.by_keyword[keyword] = cls
+
     @property
-    @abstractmethod
     def noun(self) -> str:
         """Such as "the share of time above 180"."""
+        return f"the {self.name.partition('@')[0]}"
 
     @property
     def words(self) -> str:
         scope = self.scope
-        of = (
-            " of the mean over the places"
-            if scope.is_network
-            else f" {'at' if scope.grid.channels.places else 'of'} {scope.channel}" * bool(scope.channel)
-        )
-        return self.noun + of.replace("of the mean ", "", int(self.noun == "the mean")) + scope.words
+        whose = ""
+        if scope.is_network:
+            whose = " over the places" if self.noun == "the mean" else " of the mean over the places"
+        elif scope.channel:
+            whose = f" {'at' if scope.grid.channels.places else 'of'} {scope.channel}"
+        return self.noun + whose + scope.words
 
     @property
     def scopes(self) -> tuple[Scope, ...]:
@@ -79,12 +99,80 @@ class Target(ABC):
         return Form(own.g, self.scope.on_coordinates(own.weights))
 
     @property
+    def is_linear(self) -> bool:
+        return self.form is not None and isinstance(self.form.g, Mean)
+
+    @property
+    def is_of_states(self) -> bool:
+        """Whether its signal is the indicator of some states, which no Gaussian model describes."""
+        return isinstance(self.g, State)
+
+    @property
+    def support(self) -> Floats:
+        """Each coordinate's share of the target's times and channels."""
+        return self.scope.on_coordinates(self.scope.weights)
+
+    @property
+    def loading(self) -> Floats:
+        """The weights of its form; or without one, of a mean that is somewhat like it."""
+        return self.support if self.form is None else self.form.weights
+
+    @property
+    def own_coordinates(self) -> Mask:
+        """Those of the channels that it is of."""
+        return np.repeat(self.scope.mix > 0, self.scope.grid.size)
+
+    @property
+    def like_coordinates(self) -> Mask:
+        """The same, with the other places, since they hold the same signal."""
+        grid = self.scope.grid
+        return np.arange(grid.width) < grid.readable_width if grid.channels.places else self.own_coordinates
+
+    @property
     def takes_weights(self) -> bool:
         return True
 
+    @property
+    def takes_ratio(self) -> bool:
+        """Whether its plain estimate is the ratio estimate, where a signal is known alongside."""
+        return False
+
     def is_certain(self, truths: Floats) -> bool:
         """Whether it is an event that happens in every unit, so that only its detection can be scored."""
+        return self.is_detectable and bool((truths == 1).all())
+
+    def stays_a_share(self, truths: Floats) -> bool:
+        """An outcome column may hold a share in per cent, or something else altogether."""
+        return bool(self.is_share and truths.min() >= 0 and truths.max() <= 1)
+
+    def on(self, grid: Grid) -> Self:
+        """The same target on a grid of the same times, with other signals alongside."""
+        return replace(self, scope=replace(self.scope, grid=grid))
+
+    def firm(self, spread: float) -> Self:
+        """See `TimeAverage.firm`."""
+        return self
+
+    def within(self, values: Floats) -> Self:
+        """See `TimeAverage.within`."""
+        return self
+
+    @property
+    def needs_only_means(self) -> bool:
+        """Whether the mean of each stretch of record tells as much of it as the whole stretch does."""
         return False
+
+    @property
+    def summary(self) -> "Target":
+        """What a stretch of a kept record is reduced to for the model: its mean, or the target's own figure of it."""
+        return Average("mean", Scope(self.scope.grid), Mean()) if self.needs_only_means else self
+
+    @property
+    def of_summaries(self) -> "Target":
+        """The target as a function of those summaries on the grid; for a figure such as sd, only roughly."""
+        if self.needs_only_means:
+            return self
+        return Average(self.name, self.scope, State(self.name) if self.is_share else Mean())
 
     @abstractmethod
     def formula(self, records: Records, units: int) -> Floats:
@@ -98,11 +186,19 @@ class Target(ABC):
         """The plain estimate from some of each unit's record."""
         return self.formula(self.scope.cut(records), units)
 
+    def of_readings(self, times: Floats, channels: Indices, readings: Floats, widths: Floats) -> Floats:
+        """The plain estimate (m,) from readings (m, d) of these channels, with NaN where missed. A point's width is 0."""
+        own = self.scope.mix[channels] > 0
+        if not own.any():
+            return np.full(len(readings), np.nan)
+        return self.plain(times[own], readings[:, own], widths[own] if widths[own].min() > 0 else None)
+
     def plain(self, times: Floats, readings: Floats, widths: Floats | None = None) -> Floats:
-        """The plain estimate (m,) from readings (m, d) with NaN where missed. Windows count by their widths."""
+        """The same from readings of its own signal. Windows count by their widths."""
         if self.scope.is_network:
             times, readings, widths = _over_places(times, readings, widths)
-        grid, order = self.scope.grid, np.argsort(times, kind="stable")
+        grid = self.scope.grid
+        order = np.argsort(times, kind="stable")
         unit, column = np.nonzero(~np.isnan(readings[:, order]))
         at = order[column]
         lengths: Floats = np.ones(len(unit))
@@ -121,12 +217,26 @@ class Target(ABC):
 
     def of_curves(self, paths: Floats) -> Floats:
         """Θ of whole curves (..., p) of its own signal."""
-        assert self.time_form is not None
-        return self.time_form.g(paths) @ self.time_form.weights
+        if self.time_form is not None:
+            return self.time_form.g(paths) @ self.time_form.weights
+        inside = np.flatnonzero(self.scope.weights > 0)
+        curves = paths.reshape(-1, paths.shape[-1])[:, inside]
+        unit, column = np.divmod(np.arange(curves.size), len(inside))
+        at = inside[column]
+        lengths = self.scope.weights[at] * self.scope.length
+        records = Records(unit, self.scope.grid.times[at], lengths, curves.ravel(), at)
+        return self.formula(records, len(curves)).reshape(paths.shape[:-1])
 
-    def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
-        """What Θ cannot pass, given the plain estimate from exact readings and whether the signal is never negative."""
-        return (0.0, 1.0) if self.is_share else (0.0 if is_positive else -np.inf, np.inf)
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
+        """What each unit's Θ cannot pass, given its plain estimate from exact readings, which may be NaN.
+
+        `is_positive` says for each unit whether the signal is never negative.
+        """
+        return (0.0, 1.0) if self.is_share else (-np.inf, np.inf)
+
+
+def floor_of(is_positive: Mask) -> Floats:
+    return np.where(is_positive, 0.0, -np.inf)
 
 
 def _over_places(
@@ -200,8 +310,17 @@ class Average(Target):
             return super().of_curves(paths)
         return self.scope.area_of_curves(paths) / self.scope.line_length
 
-    def limits(self, plain: Floats, is_positive: bool) -> tuple[Floats | float, Floats | float]:
-        return super().limits(plain, is_positive and isinstance(self.function, Mean | State))
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
+        if self.is_share or not isinstance(self.function, Mean):
+            return super().limits(plain, is_positive)
+        return floor_of(is_positive), np.inf
+
+    @property
+    def takes_ratio(self) -> bool:
+        return isinstance(self.function, Mean)
+
+    def within(self, values: Floats) -> Self:
+        return replace(self, function=self.function.within(values[:, self.own_coordinates]))
 
 
 @dataclass(frozen=True, eq=False)
@@ -211,6 +330,11 @@ class Area(Target):
     noun = "the area under the curve"
     takes_weights = False
     grows_with_time = True
+    needs_only_means = True
+    has_jumps = False
+
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
+        return floor_of(is_positive), np.inf
 
     @property
     def time_form(self) -> Form | None:
@@ -273,6 +397,8 @@ class Total(Area):
 class Contrast(Target):
     """The mean over one span, less that over another."""
 
+    needs_only_means = True
+
     first: Average
     second: Average
 
@@ -298,5 +424,5 @@ class Contrast(Target):
     def measure(self, records: Records, units: int) -> Floats:
         return self.first.measure(records, units) - self.second.measure(records, units)
 
-    def limits(self, plain: Floats, is_positive: bool) -> tuple[float, float]:
-        return -np.inf, np.inf
+    def on(self, grid: Grid) -> Self:
+        return replace(super().on(grid), first=self.first.on(grid), second=self.second.on(grid))

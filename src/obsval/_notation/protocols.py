@@ -1,9 +1,9 @@
 """Protocols as users write them, placed on a grid."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import cycle
-from typing import NoReturn, TypeAlias
+from typing import NoReturn
 
 import numpy as np
 
@@ -12,9 +12,7 @@ from obsval._model import Action, Grid, Protocol
 from obsval._notation.numbers import parse_count
 from obsval._notation.templates import TEMPLATES
 from obsval._notation.times import TimeAxis
-from obsval._options.values import Time, typed
-
-ProtocolLike: TypeAlias = "str | Sequence[Action | Time]"
+from obsval._options.values import ProtocolLike, Time, typed
 
 _FORMS = (
     "even:4, block:4, block:2h, windows:4x15min, every:6h, every:3d:1d, "

@@ -132,5 +132,7 @@ def _from_text(text: str, scopes: Scopes) -> Target:
                 for scope in scopes.of_contrast(*map(str.strip, rest.split(",")))
             )
             return Contrast(name, scopes.whole, first, second)
+        case _, "" if kind in Target.by_keyword:
+            return Target.by_keyword[kind](name, scopes.of_samples(span))
     g = parse_average(body)
     return Average(g.name + suffix, scopes.of_average(span, g), g, scopes.is_weighted)

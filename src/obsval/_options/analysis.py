@@ -8,11 +8,10 @@ from attrs import field, frozen
 
 from obsval._errors import InputError
 from obsval._options.declare import Must, Options
-from obsval._options.values import Amount, TableLike, Time, amount, marks, several, text, typed
+from obsval._options.values import Amount, ProtocolLike, TableLike, Time, amount, marks, several, text, typed
 
 if TYPE_CHECKING:
     from obsval._model import Action
-    from obsval._notation.protocols import ProtocolLike
 
 ABOVE_ZERO = Must("above 0", lambda x: 0 < x < math.inf)
 AT_LEAST_ONE = Must("a whole number of at least 1", lambda x: x >= 1)
@@ -94,10 +93,6 @@ class ScoreOptions(AgreementOptions, FitOptions):
     """Report the value kept when readings come up to this early or late, such as 30min."""
     miss_rate: Annotated[float | None, _MISS_RATE] = None
     """Report the value kept when this share of the readings is missed."""
-
-    def refuse_without_folds(self, source: str) -> None:
-        fitting = ("estimator", "floor", "pilot_noise", "folds_by", "weighting", "splits")
-        self.refuse((*fitting, "tolerance", "cutoff", "resamples"), source)
 
 
 def _spans(spans: "Time | Iterable[Time] | None") -> list[str] | None:

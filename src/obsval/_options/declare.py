@@ -152,7 +152,7 @@ def takes(
                 if _is_unset(keywords[name], known):
                     del keywords[name]
                 elif known is None:
-                    raise _unknown(name, function.__name__, signature.parameters)
+                    raise _unknown(name, function.__name__.lstrip("_"), signature.parameters)
             return function(options(*arguments, **keywords))
 
         update_wrapper(call, function)

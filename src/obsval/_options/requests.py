@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from attrs import field, frozen
 
@@ -21,11 +21,7 @@ from obsval._options.analysis import (
 )
 from obsval._options.declare import Must, Options
 from obsval._options.reading import ReadOptions, SourceOptions
-from obsval._options.values import Amount, TargetLike, amount, targets, text
-
-if TYPE_CHECKING:
-    from obsval._notation.protocols import ProtocolLike
-    from obsval._results.comparison import Comparison
+from obsval._options.values import Amount, FittedResult, ProtocolLike, TargetLike, amount, targets, text
 
 _REACH = Must("an R² between 0 and 1, such as 0.9", lambda x: 0 < x < 1)
 _RESOLUTION = Must("a gap in R² from 0.0001 to 1, such as 0.05", lambda x: 1e-4 <= x < 1)
@@ -60,9 +56,12 @@ class CalibrateRequest(ReadRequest, EstimatorOptions):
 
 
 @frozen(kw_only=True, slots=False)
-class CompareRequest(_Study, SourceOptions, ScoreOptions):
-    """Say what each protocol is worth, and which differences are real."""
+class PrepareRequest(_Study, SourceOptions, ScoreOptions):
+    """The arguments of `prepare`, which has no command."""
 
+
+@frozen(kw_only=True, slots=False)
+class CompareQuestion(Options):
     protocols: "ProtocolLike | os.PathLike[str] | Sequence[ProtocolLike | os.PathLike[str]]" = field(
         default=(), metadata={"flag": "--protocol"}
     )
@@ -73,9 +72,12 @@ class CompareRequest(_Study, SourceOptions, ScoreOptions):
 
 
 @frozen(kw_only=True, slots=False)
-class DesignRequest(_Study, SpaceOptions, SearchOptions, SourceOptions, ScoreOptions):
-    """Find the best protocol for a number of readings, a budget, or an R² to reach."""
+class CompareRequest(CompareQuestion, PrepareRequest):
+    """Say what each protocol is worth, and which differences are real."""
 
+
+@frozen(kw_only=True, slots=False)
+class DesignQuestion(SpaceOptions, SearchOptions):
     readings: Annotated[int | None, AT_LEAST_ONE] = None
     """Choose exactly this many readings."""
     budget: Annotated[float | None, ABOVE_ZERO] = None
@@ -84,6 +86,11 @@ class DesignRequest(_Study, SpaceOptions, SearchOptions, SourceOptions, ScoreOpt
     """Or choose the fewest readings that reach this held-out R²."""
     reach_error: Amount | None = field(default=None, converter=amount)
     """Or the fewest whose held-out RMSE is at most this, which may be a percentage."""
+
+
+@frozen(kw_only=True, slots=False)
+class DesignRequest(DesignQuestion, PrepareRequest):
+    """Find the best protocol for a number of readings, a budget, or an R² to reach."""
 
 
 @frozen(kw_only=True, slots=False)
@@ -123,7 +130,7 @@ class TrialSizeRequest(_Study, SourceOptions, NoiseOptions, RunOptions):
 
 @frozen(slots=False)
 class _Saved(Options):
-    protocol: "str | os.PathLike[str] | Comparison"
+    protocol: "str | os.PathLike[str] | FittedResult"
     """A saved protocol. In Python also a result of design or compare."""
 
 

@@ -16,7 +16,15 @@ if TYPE_CHECKING:
 
 Time: TypeAlias = "str | float | timedelta | timedelta64 | time"  # a moment or a length
 TargetLike: TypeAlias = str | Callable[..., Any]
+ProtocolLike: TypeAlias = "str | Sequence[Action | Time]"
 _MOST_TARGETS = 12
+
+
+class FittedResult(Protocol):
+    """A result of compare or design."""
+
+    @property
+    def recommended(self) -> str: ...
 
 
 class Frame(Protocol):

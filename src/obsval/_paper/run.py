@@ -37,7 +37,7 @@ def reproduce(
         raise obsval.InputError(
             f"{data} is not a folder. Give `data=` the folder that obsval fetch has filled."
         )
-    settings = RunSettings(cache_folder() if data is None else Path(data), quick, seed, jobs)
+    settings = RunSettings(cache_folder() if data is None else Path(data), bool(quick), int(seed), int(jobs))
     wanted = _names(experiments)
     files = {name: find(settings.data, DATASETS[name]) if name in DATASETS else () for name in wanted}
     absent = [name for name in wanted if name in DATASETS and not files[name]]

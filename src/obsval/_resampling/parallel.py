@@ -1,5 +1,6 @@
 """The one place that runs work in parallel, and shows its progress."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -18,6 +19,7 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _QUIET_SECONDS = 1.0
+_progress = logging.getLogger("obsval.progress")
 _inside_task: ContextVar[bool] = ContextVar("inside_task", default=False)
 _client: ContextVar[Any] = ContextVar("client", default=None)
 
@@ -69,9 +71,11 @@ def run_all(
         workers = cpu_count() if jobs == -1 else min(jobs, cpu_count())
         pool = Parallel(n_jobs=workers, return_as="generator")
         outcomes = pool(delayed(_run_one)(work, item) for item in items)
-    done = []
+    done: list[Outcome] = []
+    _progress.debug("%s: %d of %d", label, 0, len(items))
     for outcome in _with_progress(outcomes, len(items), label):
         done.append(outcome)
+        _progress.debug("%s: %d of %d", label, len(done), len(items))
         pace.at(len(done) / len(items))
     return done
 

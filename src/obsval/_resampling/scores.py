@@ -24,7 +24,7 @@ _SHARED_IF_ERRATIC, _REFITTING_IF_ERRATIC = 20.0, 4.0
 
 
 @dataclass(frozen=True)
-class Estimate:
+class Statistic:
     value: float
     error: float  # standard error
     freedom: float
@@ -52,7 +52,7 @@ class Scorer:
     is_frozen: bool = False  # one predictor that saw none of these units, so nothing is refitted
     tolerance: Floats | float | None = None  # in the target's units, for all units or for each
     cutoff: float | None = None
-    starts: int = 1  # each split has so many rows, one for each start of the protocol
+    splits: int | None = None  # where there are more rows, a split has one for each start of the protocol
     also_by: Indices | None = None  # a second grouping, across the first, within which units are alike too
 
     def _losses(self, predictions: Floats) -> Floats:
@@ -60,7 +60,7 @@ class Scorer:
         squared = (np.atleast_2d(predictions) - self.targets) ** 2
         return (
             self.weights
-            * squared.reshape(-1, self.starts, len(self.targets)).mean(axis=1)
+            * squared.reshape(self.splits or len(squared), -1, len(self.targets)).mean(axis=1)
             / self._spread.sum()
         )
 
@@ -84,8 +84,12 @@ class Scorer:
 
     def held_out(self, estimates: Floats, calls: Floats | None = None) -> HeldOut:
         """`calls` are what the cut-off is applied to, where that is not the estimates."""
-        targets, weights, tolerance, cutoff = self.targets, self.weights, self.tolerance, self.cutoff
-        errors, centred = estimates - targets, targets - np.average(targets, weights=weights)
+        targets = self.targets
+        weights = self.weights
+        tolerance = self.tolerance
+        cutoff = self.cutoff
+        errors = estimates - targets
+        centred = targets - np.average(targets, weights=weights)
         relative = errors / targets if targets.min() > 0 else None
         positives = negatives = None
         if cutoff is not None:
@@ -148,20 +152,20 @@ class Scorer:
         size = float(np.clip(share * (1 - share) / error**2, count, len(hits))) if error > 1e-12 else count
         return Rate.of(hits, min(share, 1.0), size)
 
-    def difference(self, first: Floats, second: Floats) -> Estimate:
+    def difference(self, first: Floats, second: Floats) -> Statistic:
         """The R² of the first predictions less that of the second, paired by group."""
         return self._ratio(self._losses(second) - self._losses(first), _SHARED_BY_DIFFERENCE)
 
-    def _ratio(self, losses: Floats, shared: float) -> Estimate:
+    def _ratio(self, losses: Floats, shared: float) -> Statistic:
         one = self._grouped_ratio(losses, shared, self.groups)
         if self.also_by is None:
             return one
         other = self._grouped_ratio(losses, shared, self.also_by)
         variances = np.array([one.error, other.error]) ** 2
         freedom = variances.sum() ** 2 / max(variances**2 @ [1 / one.freedom, 1 / other.freedom], 1e-300)
-        return Estimate(one.value, float(np.sqrt(variances.sum())), max(float(freedom), 1.0))
+        return Statistic(one.value, float(np.sqrt(variances.sum())), max(float(freedom), 1.0))
 
-    def _grouped_ratio(self, losses: Floats, shared: float, groups: Indices) -> Estimate:
+    def _grouped_ratio(self, losses: Floats, shared: float, groups: Indices) -> Statistic:
         """The mean over repeats of the summed losses, which are already divided by the total spread.
 
         The error has two parts: the groups that were drawn (a jackknife of each split's ratio, never of
@@ -179,7 +183,9 @@ class Scorer:
             variance += (_REFITTING_IF_ERRATIC if self.is_erratic else _REFITTING) * np.var(totals, ddof=1)
         # Satterthwaite: a variance that rests on a few extreme groups is itself uncertain.
         freedom = 2 * squares.sum() ** 2 / max(count * squares.var(), 1e-300)
-        return Estimate(float(totals.mean()), float(np.sqrt(variance)), float(np.clip(freedom, 3, count - 1)))
+        return Statistic(
+            float(totals.mean()), float(np.sqrt(variance)), float(np.clip(freedom, 3, count - 1))
+        )
 
 
 def mean_error(values: Floats, weights: Floats, groups: Indices) -> float:

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar
 
+from obsval._data.cohort import LeftOut
+from obsval._data.index import UnitIndex
 from obsval._model import Floats
 from obsval._options.analysis import AgreementOptions
-from obsval._pilot.cohort import LeftOut
-from obsval._pilot.index import UnitIndex
-from obsval._procedure.fitted import FittedProtocol
-from obsval._procedure.promise import Promise
+from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
+from obsval._protocol.promise import Promise
 from obsval._resampling.agreement import HeldOut
 from obsval._results.result import Of, Result
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class TargetCheck:
     """`failures` may hold "bias", "error" (larger than promised) and "coverage" (of the 95% intervals, too low)."""
 
-    fitted: FittedProtocol
+    fitted: CalibratedEstimate
     truths: Floats
     held_out: HeldOut
     coverage: float
@@ -53,12 +53,17 @@ class Check(Result):
     subjects: int
     left_out: tuple[LeftOut, ...]
     targets: tuple[TargetCheck, ...]
+    protocol: FittedProtocol
     index: UnitIndex
     options: AgreementOptions
 
-    target, target_mean = Of[str]("first"), Of[float]("first")
-    held_out, coverage, promised = Of[HeldOut]("first"), Of[float]("first"), Of[Promise | None]("first")
-    failures, bias_interval = Of[tuple[str, ...]]("first"), Of[tuple[float, float]]("first")
+    target = Of[str]("first")
+    target_mean = Of[float]("first")
+    held_out = Of[HeldOut]("first")
+    coverage = Of[float]("first")
+    promised = Of[Promise | None]("first")
+    failures = Of[tuple[str, ...]]("first")
+    bias_interval = Of[tuple[float, float]]("first")
 
     @property
     def first(self) -> TargetCheck:

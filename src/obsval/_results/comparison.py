@@ -1,28 +1,28 @@
 """The results of `compare` and `design`."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar, TypeVar
+from typing import TYPE_CHECKING, ClassVar
 
+from obsval._data.cohort import LeftOut
 from obsval._errors import InputError
-from obsval._files import PathLike
-from obsval._model import Action, Floats, Indices, Protocol, Target, Worth
+from obsval._files import PathLike, write_text
+from obsval._model import Action, Floats, Indices
 from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions
-from obsval._pilot.cohort import LeftOut
-from obsval._pilot.overview import Overview
-from obsval._pilot.setup import Setup
-from obsval._procedure.contest import Contest
+from obsval._protocol.fitted import FittedProtocol
 from obsval._resampling.agreement import HeldOut, Rate
+from obsval._results.evidence import Alongside, OnModel, OnPilot
 from obsval._results.result import Of, Result
 from obsval._results.robustness import Resolution, Stability, Timing
-from obsval._search.run import Found
-from obsval._sources.model import Model
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from obsval._procedure.fitted import FittedProtocol
+SEARCHED = "searched"
+# Readings² × times, which a search's time grows with. Beyond it a report does not wait for more searches.
+_QUICK_SEARCHES = 150_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +69,14 @@ class Recommendation:
 
 
 @dataclass(frozen=True, eq=False)
-class Alongside:
-    """The recommended readings' scores with the signals that are recorded alongside, and `without` them."""
+class Baseline:
+    """The scores of what is `known` of a unit with no reading at all, and the R² that the recommended readings add."""
 
-    signals: tuple[str, ...]
+    known: tuple[str, ...]
     held_out: HeldOut
-    without: HeldOut
+    added: float
+    low: float
+    high: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,33 +101,17 @@ class Reach:
 
 @dataclass(frozen=True, eq=False)
 class Search:
-    """What a design adds to a comparison. `curve` is known only where a goal was to be reached."""
+    """What a design adds to a comparison. `curve` is known only where a goal was to be reached, or it was asked for."""
 
-    contest: Contest
-    found: Found
-    stability: tuple[Stability, ...] = ()
-    reach: Reach | None = None
-    curve: tuple[CurvePoint, ...] = ()
-
-
-@dataclass(frozen=True, eq=False)
-class OnPilot:
-    overview: Overview
-    truths: Floats  # each unit's first target
-    folds: Indices
-    by_date: bool
-    is_crossed: bool
-    pilot_noise: float
-    noise: float  # of a future reading
-    fitted: "FittedProtocol"
-
-
-@dataclass(frozen=True, eq=False)
-class OnModel:
-    model: Model
-    targets: tuple[Target, ...]
-    setup: Setup
-    overview: Overview | None  # of the scattered readings that the model was fitted to
+    proven_optimal: bool
+    upper_bound: float | None
+    evaluated: int
+    stability: tuple[Stability, ...]
+    reach: Reach | None
+    curve: tuple[CurvePoint, ...]
+    search_curve: Callable[[], tuple[CurvePoint, ...]]
+    thin_curve: Callable[[], tuple[CurvePoint, ...]]
+    is_thinned: bool = False  # the curve is of parts of the searched protocol
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +125,8 @@ class TargetScores:
     is_share: bool
     is_relative: bool = False  # always above 0 and skewed, so that its errors are shown as shares of it
     expected: HeldOut | None = None  # the recommended protocol's score, or the advice's if that is lower
+    why_lower: str = ""  # where `expected` is not the score in the table
+    baseline: Baseline | None = None
     is_certain: bool = False  # an event that happens in every unit, which has a detection but no R²
 
 
@@ -159,13 +147,14 @@ class Comparison(Result):
     recommendation: Recommendation
     resolution: Resolution | None = None
     alongside: Alongside | None = None
-    search: Search | None
     basis: OnPilot | OnModel
     timeline: Timeline
-    objective: Worth  # of all the targets together
+    correlation: Floats  # between the times of the first target's signal
     options: ScoreOptions
 
-    target, target_mean, is_share = Of[str]("first"), Of[float]("first"), Of[bool]("first")
+    target = Of[str]("first")
+    target_mean = Of[float]("first")
+    is_share = Of[bool]("first")
     protocols = Of[tuple[ProtocolScore, ...]]("first")
 
     @property
@@ -188,29 +177,23 @@ class Comparison(Result):
     def left_out(self) -> tuple[LeftOut, ...]:
         return () if self.basis.overview is None else self.basis.overview.cohort.left_out
 
-    @cached_property
-    def fitted(self) -> "FittedProtocol":
-        """The recommended protocol with its predictor. A model's takes a simulation, so it is made on first use."""
+    @property
+    def baseline(self) -> HeldOut | None:
+        """The scores with no reading at all, where there are covariates or a signal alongside."""
+        return None if self.first.baseline is None else self.first.baseline.held_out
+
+    @property
+    def fitted(self) -> FittedProtocol:
+        """The recommended protocol with its predictor."""
         if self[self.recommended].starts > 1:
             raise InputError(
                 "A predictor is for one start. To save or apply it, leave out `any_start=True` and give the times."
             )
-        if isinstance(self.basis, OnPilot):
-            return self.basis.fitted
-        from obsval._procedure.assumed import fit_on_model
-
-        basis, place = self.basis, self.protocols.index(self[self.recommended])
-        protocol, values = (
-            Protocol(self.recommended, self[self.recommended].actions),
-            [one.protocols[place].model_value for one in self.targets],
-        )
-        return fit_on_model(basis.model, basis.targets, protocol, values, self.options, basis.setup)
+        return self.basis.fitted
 
     def details(self) -> str:
         """The text with every table. `print(result)` gives only the answer and what was asked for."""
-        from obsval._views.comparison import details
-
-        return self._with_warnings(details(self))
+        return self._with_warnings(self._text_view.details(self))
 
     def per_unit(self) -> "pd.DataFrame":
         """Each unit's target, and each protocol's held-out estimate in the first split; on the caller's index."""
@@ -225,7 +208,9 @@ class Comparison(Result):
 
     def save(self, path: PathLike) -> None:
         """Write the recommended protocol and its predictor, for `predict` and `check`."""
-        self.fitted.save(path, self.inputs)
+        from obsval._protocol.saved.file import dumps  # pydantic is slow to load
+
+        write_text(path, dumps(self.fitted), self.inputs)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -234,35 +219,25 @@ class Design(Comparison):
 
     search: Search
 
-    @property
-    def proven_optimal(self) -> bool:
-        """Whether no protocol is better under the fitted or given model."""
-        return self.search.found.proven_optimal
-
-    @property
-    def upper_bound(self) -> float | None:
-        return self.search.found.upper_bound
-
-    @property
-    def evaluated(self) -> int:
-        """How many protocols the search valued."""
-        return self.search.found.evaluated
-
-    @property
-    def stability(self) -> tuple[Stability, ...]:
-        return self.search.stability
-
-    @property
-    def reach(self) -> Reach | None:
-        return self.search.reach
+    proven_optimal = Of[bool]("search")  # whether no protocol is better under the fitted or given model
+    upper_bound = Of[float | None]("search")
+    evaluated = Of[int]("search")  # how many protocols the search valued
+    stability = Of[tuple[Stability, ...]]("search")
+    reach = Of[Reach | None]("search")
 
     @cached_property
     def curve(self) -> tuple[CurvePoint, ...]:
-        """Value against the number of readings; with held-out scores where a goal was to be reached."""
-        return self.search.curve or tuple(
-            CurvePoint(count, value, None)
-            for count, value in self.search.contest.by_size(self.objective).items()
-        )
+        """Value against the number of readings. Unless a goal was to be reached, that takes some more searches."""
+        return self.search.curve or self.search.search_curve()
 
+    def report(self, path: PathLike, *, command: str | None = None, curve: bool = True) -> None:
+        """Write a self-contained HTML page. With `curve`, it shows what more readings would bring."""
+        Result.report(self.with_curve() if curve else self, path, command=command)
 
-Kind = TypeVar("Kind", bound=Comparison)
+    def with_curve(self) -> "Design":
+        if (
+            self.search.curve
+            or len(self.protocols[-1].actions) ** 2 * self.timeline.grid.size <= _QUICK_SEARCHES
+        ):
+            return replace(self, search=replace(self.search, curve=self.curve))
+        return replace(self, search=replace(self.search, curve=self.search.thin_curve(), is_thinned=True))

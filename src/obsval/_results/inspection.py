@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from obsval._data.overview import Overview
+from obsval._data.pilot import Pilot
 from obsval._model import Floats
-from obsval._pilot.overview import Overview
-from obsval._pilot.pilot import Pilot
 from obsval._results.result import Result
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
+from obsval._data.index import UnitIndex
 from obsval._files import PathLike, write_text
-from obsval._pilot.index import UnitIndex
-from obsval._procedure.fitted import FittedProtocol
+from obsval._protocol.fitted import FittedProtocol
 from obsval._results.result import Of, Result
 
 if TYPE_CHECKING:
@@ -28,8 +28,11 @@ class Prediction:
     unit: str
     missed: int
     estimates: dict[str, Interval] = field(hash=False)
+    unlike_pilot: bool = False  # its readings are far from those of every unit of the pilot
 
-    estimate, low, high = Of[float]("first"), Of[float]("first"), Of[float]("first")
+    estimate = Of[float]("first")
+    low = Of[float]("first")
+    high = Of[float]("first")
 
     @property
     def first(self) -> Interval:
@@ -53,6 +56,4 @@ class Predictions(Result):
 
     def to_csv(self, path: PathLike) -> None:
         """Write one row per unit. A name that a spreadsheet would run as a formula is marked as text."""
-        from obsval._views.predictions import csv
-
-        write_text(path, csv(self), self.inputs)
+        write_text(path, self._text_view.csv(self), self.inputs)

@@ -46,8 +46,12 @@ class Result:
         """As in the JSON, which names options by their flags."""
         return tuple(map(with_flags, self.notes))
 
+    @property
+    def _text_view(self) -> Any:
+        return import_module(f"obsval._views.{self.view}")
+
     def __str__(self) -> str:
-        return self._with_warnings(import_module(f"obsval._views.{self.view}").text(self))
+        return self._with_warnings(self._text_view.text(self))
 
     def _with_warnings(self, text: str) -> str:
         return printable(text + "".join(f"\nWarning: {note}" for note in self.notes))
@@ -56,7 +60,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """What the command prints as JSON."""
-        fields = import_module(f"obsval._views.{self.view}").as_dict(self)
+        fields = self._text_view.as_dict(self)
         return {"format": 1, **fields, "warnings": list(self.warnings)}
 
     def to_json(self) -> str:
@@ -64,7 +68,7 @@ class Result:
 
     def to_frame(self) -> "pd.DataFrame":
         """The main table."""
-        return import_module(f"obsval._views.{self.view}").frame(self)
+        return self._text_view.frame(self)
 
     def plot(self) -> "Figure":
         """The main figure."""

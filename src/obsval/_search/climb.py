@@ -2,46 +2,58 @@
 
 import time
 from collections.abc import Callable, Sequence
-from functools import cache
 
 import numpy as np
 
-from obsval._model import Approximate, Floats
+from obsval._model import Floats, Indices
 from obsval._search.constraints import Chosen
-from obsval._search.criteria import TIE
+from obsval._search.joint import Joint
 from obsval._search.space import Space
 
 # A swap tries this many evenly spread candidates, and then those around the best of them.
 _COARSE = 24
 _CLIMBS = 3
 _FEW_READINGS = 8  # with more, one start is climbed and the summit is not polished
+_TIE = 1e-6  # above the rounding of simulated values
 
-Score = Callable[[Chosen], float]
+
+class _Scores:
+    """A measure of sets (c, d) that is asked for each protocol once."""
+
+    def __init__(self, measure: Callable[[Indices], Floats]) -> None:
+        self._measure = measure
+        self.known: dict[Chosen, float] = {}
+
+    def of_all(self, protocols: Sequence[Chosen]) -> list[float]:
+        """For protocols of one size."""
+        if new := [chosen for chosen in dict.fromkeys(protocols) if chosen not in self.known]:
+            self.known.update(zip(new, self._measure(np.array(new)).tolist(), strict=True))
+        return [self.known[chosen] for chosen in protocols]
+
+    def __call__(self, chosen: Chosen) -> float:
+        return self.of_all([chosen])[0]
 
 
 def climb(
-    worth: Approximate, space: Space, starts: Sequence[Chosen], deadline: float, sweeps: int
+    joint: Joint, space: Space, starts: Sequence[Chosen], deadline: float, sweeps: int
 ) -> tuple[Chosen, int]:
     """The best protocol found from these feasible starts, and how many were valued."""
-
-    def scorer(measure: Callable[[Floats, Floats], float]) -> Score:
-        return lambda chosen: measure(space.rows[list(chosen)], space.noise[list(chosen)])
-
-    rough, closer = cache(scorer(worth.rough)), cache(scorer(worth.closer))
+    rough = _Scores(joint.rough)
+    closer = _Scores(lambda sets: np.array([joint.closer(tuple(chosen)) for chosen in sets.tolist()]))
     ranked = sorted(dict.fromkeys([*starts, *space.listed]), key=rough, reverse=True)
     is_few = len(ranked[0]) <= _FEW_READINGS
-    finalists = list(dict.fromkeys([*ranked[:_CLIMBS], *starts]))
+    finalists = [*ranked[:_CLIMBS], *space.templates().values()]
     if space.is_open and sweeps:
         origins = list(filter(space.rules.are_met, ranked))[: _CLIMBS if is_few else 1]
         finalists += [_ascend(rough, space, origin, deadline, sweeps) for origin in origins]
     best = max(finalists, key=closer)
     if space.is_open and sweeps and is_few and space.rules.are_met(best):
         best = _ascend(closer, space, best, deadline, 1, only_beside=True)
-    return best, rough.cache_info().currsize
+    return best, len(rough.known)
 
 
 def _ascend(
-    score: Score, space: Space, chosen: Chosen, deadline: float, sweeps: int, only_beside: bool = False
+    score: _Scores, space: Space, chosen: Chosen, deadline: float, sweeps: int, only_beside: bool = False
 ) -> Chosen:
     rules = space.rules
     for _ in range(sweeps):
@@ -55,7 +67,7 @@ def _ascend(
         # A cheaper reading may have left room for another.
         while (allowed := np.flatnonzero(rules.additions_to(chosen))).size:
             fuller = _best_added(score, list(chosen), allowed, 0, False)
-            if score(fuller) <= score(chosen) + TIE:
+            if score(fuller) <= score(chosen) + _TIE:
                 break
             chosen = fuller
         if chosen == before:
@@ -63,15 +75,16 @@ def _ascend(
     return chosen
 
 
-def _best_added(score: Score, rest: list[int], allowed: np.ndarray, place: int, only_beside: bool) -> Chosen:
+def _best_added(score: _Scores, rest: list[int], allowed: Indices, place: int, only_beside: bool) -> Chosen:
     """The rest with the best of the allowed candidates. `place` among them is kept unless another is better."""
 
     def added(at: int) -> Chosen:
         return tuple(sorted([*rest, int(allowed[at])]))
 
     def best_of(places: range, kept: int) -> int:
-        best = max((at for at in places if 0 <= at < len(allowed)), key=lambda at: score(added(at)))
-        return best if score(added(best)) > score(added(kept)) + TIE else kept
+        tried = [kept, *(at for at in places if 0 <= at < len(allowed))]
+        scores = np.array(score.of_all([added(at) for at in tried]))
+        return tried[int(np.argmax(scores >= scores.max() - _TIE))]
 
     # An odd stride does not fall in step with variants that alternate at each time.
     stride = len(allowed) // _COARSE | 1

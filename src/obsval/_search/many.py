@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from obsval._model import Floats, Objective, Worth
+from obsval._model import AnyObjective, Floats, Objective
 from obsval._model.latent import LinearTarget
 from obsval._search.criteria import Criterion, Linear, MutualInformation, PosteriorVariance
 from obsval._search.posterior import Moments
@@ -33,7 +33,7 @@ def make_criterion(objective: Objective, space: Space, name: str = "target") -> 
     raise ValueError(f"no criterion {name}")
 
 
-def values(objective: Worth, space: Space, protocols: Sequence[Sequence[int]]) -> Floats:
+def values(objective: AnyObjective, space: Space, protocols: Sequence[Sequence[int]]) -> Floats:
     """The value of each protocol, given as candidate indices. Their sizes may differ."""
     if not isinstance(objective, Objective):
         return np.array([objective.value(space.rows[list(one)], space.noise[list(one)]) for one in protocols])

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import Approximate, Joint, Objective, Worth
+from obsval._model import Objective
 from obsval._model.latent import LinearTarget
 from obsval._resampling.pace import Pace
 from obsval._resampling.parallel import is_inside_task
@@ -18,6 +18,7 @@ from obsval._search.constraints import Chosen
 from obsval._search.criteria import TIE, Criterion
 from obsval._search.enumeration import feasible_sets, most_readings, most_sets
 from obsval._search.exact import ExactSearch
+from obsval._search.joint import Goal, Joint
 from obsval._search.local import LocalSearch
 from obsval._search.many import make_criterion, scores, values
 from obsval._search.space import Space
@@ -48,7 +49,7 @@ class Found:
 
 
 def search(
-    objective: Worth,
+    goal: Objective | Joint,
     space: Space,
     *,
     method: str = "swap",
@@ -66,29 +67,45 @@ def search(
     `starts` are further protocols to swap from, where values are approximate. The analysis makes `repeats` such searches.
     `may_thin` lets swaps on a fine grid weigh a nonlinear target at fewer times; the value found is still exact.
     """
-    if (
-        may_thin
-        and (method, criterion, max_swaps) == ("swap", "target", None)
-        and (thin := _thinned(objective, space))
-    ):
-        rough = search(thin, space, time_limit=time_limit, starts=starts)
-        finalists = [rough.chosen, *filter(space.rules.are_met, space.templates().values())]
-        exact = values(objective, space, finalists)
-        return replace(rough, chosen=finalists[exact.argmax()], value=float(exact.max()))
+    joint = goal if isinstance(goal, Joint) else Joint((Goal(goal, space),))
+    if may_thin and (method, criterion, max_swaps) == ("swap", "target", None):
+        thin = Joint(tuple(_thinned(one, space) for one in joint.goals))
+        if thin.goals != joint.goals:
+            rough = search(thin, space, time_limit=time_limit, starts=starts)
+            finalists = [rough.chosen, *filter(space.rules.are_met, space.templates().values())]
+            exact = joint.values(finalists)
+            return replace(rough, chosen=finalists[exact.argmax()], value=float(exact.max()))
     pace = None if time_limit or is_inside_task() else Pace("Exact search", _WAY_OUT, repeats)
-    if not isinstance(objective, Objective):
-        return _search_approximately(objective, space, method, criterion, max_swaps, time_limit, starts, pace)
+    first, *others = joint.goals
+    if others or first.signals > 1 or not isinstance(first.objective, Objective):
+        return _search_approximately(joint, space, method, criterion, max_swaps, time_limit, starts, pace)
+    return _search_exact_values(
+        first.objective, first.readings, method, criterion, max_swaps, time_limit, pace
+    )
+
+
+def _search_exact_values(
+    objective: Objective,
+    space: Space,
+    method: str,
+    criterion: str,
+    max_swaps: int | None,
+    time_limit: float | None,
+    pace: Pace | None,
+) -> Found:
     if method == "exact":
         _check_exact(space, time_limit)
     scorer = make_criterion(objective, space, criterion)
     local = LocalSearch(scorer, space.rules, time.monotonic() + (time_limit or math.inf))
-    found, is_proven = [], True
+    found = []
+    is_proven = True
     if space.listed:
         listed = scores(scorer, space.listed)
         scorer.evaluated += len(listed)
         found.append(space.listed[int((listed >= listed.max() - TIE).argmax())])
     if space.is_open:
-        best, is_proven = local.forward(), False
+        best = local.forward()
+        is_proven = False
         is_free = method != "forward" and max_swaps is None
         is_exact = method == "exact" or (is_free and _is_small(objective, space))
         if is_free:
@@ -104,7 +121,8 @@ def search(
             is_proven = proof.run()
             best = proof.best
         found.append(best)
-    chosen, is_late = local.best_of(found), not is_proven and time.monotonic() > local.deadline
+    chosen = local.best_of(found)
+    is_late = not is_proven and time.monotonic() > local.deadline
     if criterion != "target":
         return Found(
             chosen, float(values(objective, space, [chosen])[0]), False, None, scorer.evaluated, is_late
@@ -117,7 +135,7 @@ def search(
 
 
 def _search_approximately(
-    worth: Approximate,
+    joint: Joint,
     space: Space,
     method: str,
     criterion: str,
@@ -127,51 +145,52 @@ def _search_approximately(
     pace: Pace | None,
 ) -> Found:
     deadline = time.monotonic() + (time_limit or math.inf)
-    guided = [search(guide, space, method="forward", criterion=criterion).chosen for guide in worth.guides]
-    parts = worth.parts if isinstance(worth, Joint) else [worth]
-    is_exact = worth.is_exact and criterion == "target"
-    is_proven, evaluated, chosen = False, 0, guided[0]
+    # The best protocols of the single targets are better starts than any that a guide would give.
+    guided = list(starts) or [
+        search(guide, readings, method="forward", criterion=criterion).chosen
+        for goal in joint.goals
+        for guide, readings in goal.guides(space)
+    ]
+    chosen = guided[0]
+    evaluated = 0
+    is_proven = False
+    is_exact = criterion == "target" and all(goal.is_exact for goal in joint.goals)
     if is_exact and method == "exact" and not space.size_exceeds(_MAX_JOINT_SETS):
-        chosen, evaluated, is_proven = _value_all(parts, space, deadline, pace)
-        starts = (*starts, chosen)
+        chosen, evaluated, is_proven = _value_all(joint, space, deadline, pace)
+        guided.append(chosen)
     if criterion == "target" and not is_proven:
         sweeps = 0 if method == "forward" else _SWEEPS if max_swaps is None else min(max_swaps, _SWEEPS)
-        chosen, climbed = climb(
-            worth, space, [*space.templates().values(), *guided, *starts], deadline, sweeps
-        )
+        chosen, climbed = climb(joint, space, [*space.templates().values(), *guided], deadline, sweeps)
         evaluated += climbed
     is_late = not is_proven and time.monotonic() > deadline
-    value = float(values(worth, space, [chosen])[0])
+    value = float(joint.values([chosen])[0])
     return Found(chosen, value, is_proven, value if is_proven else None, evaluated, is_late)
 
 
-def _value_all(
-    parts: Sequence[Worth], space: Space, deadline: float, pace: Pace | None
-) -> tuple[Chosen, int, bool]:
-    """The set with the highest sum of values, how many were valued before the deadline, and whether that was all."""
+def _value_all(joint: Joint, space: Space, deadline: float, pace: Pace | None) -> tuple[Chosen, int, bool]:
+    """The set with the highest value, how many were valued before the deadline, and whether that was all."""
     sets = [
         *space.listed,
         *(tuple(one) for batch in feasible_sets(space.rules, maximal=True) for one in batch.tolist()),
     ]
-    sums: list[float] = []
-    while len(sums) < len(sets) and not (sums and time.monotonic() > deadline):
-        some = sets[len(sums) : len(sums) + _VALUED_AT_ONCE]
-        sums += np.sum([values(part, space, some) for part in parts], axis=0).tolist()
+    found: list[float] = []
+    while len(found) < len(sets) and not (found and time.monotonic() > deadline):
+        found += joint.values(sets[len(found) : len(found) + _VALUED_AT_ONCE]).tolist()
         if pace:
-            pace.at(len(sums) / len(sets))
-    return sets[int(np.argmax(sums))], len(sums), len(sums) == len(sets)
+            pace.at(len(found) / len(sets))
+    return sets[int(np.argmax(found))], len(found), len(found) == len(sets)
 
 
-def _thinned(worth: Worth, space: Space) -> Worth | None:
-    """None where that would save nothing, or cost a proof."""
-    if isinstance(worth, Joint):
-        parts = tuple(_thinned(part, space) or part for part in worth.parts)
-        return None if parts == worth.parts else replace(worth, parts=parts)
-    if not isinstance(worth, Objective) or isinstance(worth.target, LinearTarget) or _is_small(worth, space):
-        return None
+def _thinned(goal: Goal, space: Space) -> Goal:
+    """The goal itself where thinning would save nothing, or cost a proof."""
+    objective = goal.objective
+    if not isinstance(objective, Objective) or isinstance(objective.target, LinearTarget):
+        return goal
     # Many readings tell apart the times within a run.
-    is_fine = len(worth.target.active) > 2 * _THINNED and most_readings(space.rules) <= _THINNED // 8
-    return worth.thinned(_THINNED) if is_fine and space.is_open else None
+    is_fine = len(objective.target.active) > 2 * _THINNED and most_readings(space.rules) <= _THINNED // 8
+    if not is_fine or not space.is_open or _is_small(objective, space):
+        return goal
+    return replace(goal, objective=objective.thinned(_THINNED))
 
 
 def _is_small(objective: Objective, space: Space) -> bool:

@@ -34,7 +34,9 @@ class Space:
     listed: tuple[Chosen, ...] = ()
     fixed_templates: dict[str, Chosen] = field(default_factory=dict)
     limits: tuple[str, ...] = ()  # the options that narrowed the candidates, for messages
-    blur: Floats | float = 0.0  # the variance by which each candidate departs from what its row reads
+    discretisation: Floats | float = (
+        0.0  # the variance by which each candidate departs from what its row reads
+    )
 
     @property
     def readings(self) -> int | None:
@@ -51,7 +53,7 @@ class Space:
     @cached_property
     def noise(self) -> Floats:
         """Each candidate's error variance, shape (c,)."""
-        return error_variances(self.actions) + self.blur
+        return error_variances(self.actions) + self.discretisation
 
     @cached_property
     def rows(self) -> Floats:

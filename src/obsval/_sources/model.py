@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -13,27 +14,27 @@ from numpy.typing import ArrayLike
 from obsval._errors import InputError
 from obsval._model import (
     Affine,
+    AnyObjective,
     Floats,
     Grid,
-    Marginals,
-    Objective,
-    PlainlySimulated,
-    Simulated,
+    Process,
     Spread,
-    State,
     Target,
-    Worth,
+    TransformedMarginals,
     check_noise,
     error_variances,
 )
 from obsval._model.kernels import TimeVarying, as_correlation
 from obsval._notation.kernels import parse_kernel
-from obsval._notation.protocols import ProtocolLike, Timeline
+from obsval._notation.protocols import Timeline
 from obsval._notation.targets import parse_target
 from obsval._notation.times import TimeAxis
-from obsval._options.values import TargetLike
+from obsval._options.values import ProtocolLike, TargetLike
+from obsval._protocol.choice import Settings, known_method
+from obsval._protocol.methods import Method
 
-_DRAWS, _ROUGH_DRAWS = 40_000, 2000
+_DRAWS = 40_000
+_ROUGH_DRAWS = 2000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -42,10 +43,10 @@ class Model:
 
     correlation: Floats
     timeline: Timeline
-    marginals: Marginals
+    marginals: Affine | TransformedMarginals
     name: str
     inputs: tuple[Path, ...] = ()
-    _objectives: dict[object, Worth] = field(default_factory=dict, init=False)
+    _methods: dict[object, Method] = field(default_factory=dict, init=False)
 
     @classmethod
     def from_kernel(
@@ -160,11 +161,11 @@ class Model:
     @property
     def is_weighted(self) -> bool:
         grid = self.timeline.grid
-        return bool(np.ptp(grid.weights) > 1e-12) and not grid.trapezoid
+        return bool(np.ptp(grid.weights) > 1e-12) and grid.rule.lines is None
 
     def parse(self, target: "TargetLike | Target") -> Target:
         parsed = parse_target(target, self.timeline, self.is_weighted)
-        if isinstance(parsed.g, State) and parsed is not target:
+        if parsed.is_of_states and parsed is not target:
             raise InputError(
                 f'An assumed model has no states, so "{parsed.name}" needs a pilot. Use a threshold such as above:0.'
             )
@@ -179,23 +180,22 @@ class Model:
             )
         return parsed
 
+    @cached_property
+    def process(self) -> Process:
+        return Process.of(self.correlation, self.marginals)
+
+    def method(
+        self, target: "TargetLike | Target", predictor: str = "bayes", seed: int = 0, is_rough: bool = False
+    ) -> Method:
+        key = (target, predictor.replace("auto", "bayes"), seed, is_rough)
+        if key not in self._methods:
+            draws = _ROUGH_DRAWS if is_rough else _DRAWS
+            self._methods[key] = known_method(
+                self.parse(target), self.process, Settings(predictor, seed), draws
+            )
+        return self._methods[key]
+
     def objective(
         self, target: "TargetLike | Target", predictor: str = "bayes", seed: int = 0, is_rough: bool = False
-    ) -> Worth:
-        key = (target, predictor, seed)
-        if key not in self._objectives:
-            self._objectives[key] = self._objective(
-                self.parse(target), predictor, seed, _ROUGH_DRAWS if is_rough else _DRAWS
-            )
-        return self._objectives[key]
-
-    def _objective(self, target: Target, predictor: str, seed: int, draws: int) -> Worth:
-        if target.form is None or predictor == "plain":
-            kind = PlainlySimulated if predictor == "plain" else Simulated
-            return kind(
-                self.correlation, self.marginals, target, seed, draws, is_linear=predictor == "linear"
-            )
-        objective = Objective(
-            self.correlation, target.form.g.latent(target.form.weights, self.marginals), self.marginals.sd
-        )
-        return objective.linearised() if predictor == "linear" else objective
+    ) -> AnyObjective:
+        return self.method(target, predictor, seed, is_rough).objective

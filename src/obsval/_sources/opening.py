@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from obsval._data.pilot import Pilot
+from obsval._data.weights import read_weights
 from obsval._errors import InputError
 from obsval._options.reading import ReadOptions, SourceOptions
-from obsval._pilot.pilot import Pilot
-from obsval._pilot.weights import read_weights
 from obsval._sources.model import Model
 
 
@@ -34,7 +34,7 @@ def open_pilot(source: Any, options: ReadOptions) -> Pilot:
     if isinstance(source, Pilot):
         options.refuse(options.given(ReadOptions), "a Pilot, which is already made")
         return source
-    from obsval._pilot.read import read_pilot  # a model needs no table library
+    from obsval._data.read import read_pilot  # a model needs no table library
 
     return read_pilot(source, options)
 
@@ -56,7 +56,7 @@ def open_model(source: Any, options: SourceOptions) -> Model:
     else:
         numbers: Any = options.covariance
         if isinstance(numbers, str | os.PathLike):
-            from obsval._reading.matrix import read_matrix
+            from obsval._io.matrix import read_matrix
 
             numbers = read_matrix(numbers)
         model = Model.from_correlation(numbers, horizon=options.horizon)

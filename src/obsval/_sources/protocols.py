@@ -24,7 +24,7 @@ def open_protocol(protocol: Any, timeline: Timeline, noise: float) -> tuple[Prot
     """A protocol in notation, or the one in a saved file, placed on this timeline."""
     if not is_file(protocol):
         return timeline.parse_protocol(protocol, noise)
-    from obsval._procedure.saved import load
+    from obsval._protocol.saved.file import load
 
     saved = load(protocol)
     there, here = saved.timeline.axis, timeline.axis

@@ -15,17 +15,17 @@ if TYPE_CHECKING:
 
 _NOTABLE_EXCESS, _NOTABLE_COVERAGE = 0.25, 0.85
 _FAILURES = {
-    "bias": "its estimates are biased",
+    "bias": "its estimates are biased, beyond what was promised",
     "error": "its error is larger than was promised",
     "coverage": "its intervals cover too seldom",
 }
 
 
 def heading(result: Check) -> str:
-    fitted, what = result.first.fitted, listing([one.fitted.words for one in result.targets])
+    what = listing([one.fitted.estimate.words for one in result.targets])
     subjects = "" if result.subjects == result.units else f" of {plural(result.subjects, 'subject')}"
     return (
-        f"The saved estimate of {what}, from the readings at {listing(fitted.labels)}, on "
+        f"The saved estimate of {what}, from the readings at {listing(result.protocol.labels)}, on "
         f"{plural(result.units, 'new unit')}{subjects}. Nothing was refitted."
     )
 
@@ -64,7 +64,10 @@ def figures(result: Check) -> list[Table]:
 
 
 def _figures(result: TargetCheck, options: AgreementOptions, title: str) -> Table:
-    scores, promise, is_share = result.held_out, result.promised, result.fitted.predictor.is_share
+    scores = result.held_out
+    promise = result.promised
+    is_share = result.fitted.estimate.is_share
+    promised_bias = result.fitted.promised_bias
     bias, low, high, *limits = (
         amount(value, is_share, scores.rmse)
         for value in (scores.bias, *result.bias_interval, *scores.limits_of_agreement)
@@ -76,7 +79,11 @@ def _figures(result: TargetCheck, options: AgreementOptions, title: str) -> Tabl
             amount(scores.rmse, is_share),
             "-" if promise is None else amount(promise.rmse, is_share),
         ],
-        ["Bias (95% interval)", f"{bias} ({low} to {high})", "0"],
+        [
+            "Bias (95% interval)",
+            f"{bias} ({low} to {high})",
+            "-" if promised_bias is None else amount(promised_bias, is_share, scores.rmse),
+        ],
         ["Intervals that cover", f"{result.coverage:.1%}", "95%"],
         ["Limits of agreement", " to ".join(limits), "-"],
         *([["Relative error", f"{scores.relative_rmse:.1%}", "-"]] if is_relative(result.truths) else []),
@@ -109,7 +116,7 @@ def _target(result: TargetCheck) -> dict[str, Any]:
         "held_out": held_out_fields(result.held_out),
         "bias_interval": list(result.bias_interval),
         "coverage": result.coverage,
-        "promised": promise and {"r2": promise.r2, "rmse": promise.rmse},
+        "promised": promise and {"r2": promise.r2, "rmse": promise.rmse, "bias": promise.bias},
         "failures": list(result.failures),
     }
 

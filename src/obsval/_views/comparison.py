@@ -3,7 +3,6 @@
 from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
-from obsval._model import Area
 from obsval._results.comparison import Comparison, Design, HeldOut, ProtocolScore, Rate
 from obsval._views import equation, timing, wording
 from obsval._views.layout import paragraph, sections, table
@@ -85,7 +84,7 @@ def _equation(result: Comparison) -> str | None:
     if (
         result.on_pilot is None
         or result[result.recommended].starts > 1
-        or not isinstance(result.fitted.target, Area)
+        or not result.fitted.first.target.grows_with_time
     ):
         return None
     return paragraph(" ".join(equation.terms(result.fitted)))
@@ -98,6 +97,9 @@ def as_dict(result: Comparison) -> dict[str, Any]:
             "target": one.target,
             "target_mean": one.target_mean,
             "protocols": list(map(_protocol, one.protocols)),
+            "baseline": one.baseline and held_out_fields(one.baseline.held_out),
+            "added": one.baseline
+            and {"r2": one.baseline.added, "low": one.baseline.low, "high": one.baseline.high},
         }
         for one in result.targets
     ]
@@ -126,7 +128,7 @@ def as_dict(result: Comparison) -> dict[str, Any]:
 
 
 def _design(result: Design) -> dict[str, Any]:
-    curve = [] if result.reach is None else result.curve
+    curve = [] if result.reach is None else result.search.curve
     return {
         "proven_optimal": result.proven_optimal,
         "upper_bound": result.upper_bound,

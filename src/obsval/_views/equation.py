@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from obsval._model import Floats
-from obsval._procedure.fitted import FittedProtocol
+from obsval._protocol.fitted import FittedProtocol
 
 # Rounding the coefficients may move an estimate by this share of its interval's half-width.
 _ROUNDING = 0.005
@@ -12,10 +12,11 @@ _ROUNDING = 0.005
 
 def terms(fitted: FittedProtocol) -> list[str]:
     """None if the estimate is not linear in the readings."""
-    predictor, equation = fitted.predictor, fitted.equation()
+    estimate = fitted.first.estimate
+    equation = fitted.equation()
     if equation is None:
         return []
-    readings = [f"reading({fitted.timeline.label(action)})" for action in fitted.numbers]
+    readings = [f"reading({fitted.timeline.label(action)})" for action in fitted.observation.readings]
     covariates = [
         column if covariate.levels is None else f"[{column}]"
         for covariate in fitted.covariates
@@ -23,10 +24,12 @@ def terms(fitted: FittedProtocol) -> list[str]:
     ]
     sizes: list[ArrayLike] = [
         [1.0],
-        [max(map(abs, fitted.signal_range))] * len(readings),
-        1 + 2 * abs(predictor.usual_covariates),
+        [max(map(abs, estimate.signal_range))] * len(readings),
+        1 + 2 * abs(estimate.predictor.usual_covariates),
     ]
-    intercept, *slopes = _rounded(np.hstack(equation), np.hstack(sizes), _ROUNDING * fitted.usual_margin)
+    intercept, *slopes = _rounded(
+        np.hstack(equation), np.hstack(sizes), _ROUNDING * fitted.first.intervals.usual_width
+    )
     rest = [
         f"{'−' if slope < 0 else '+'} {_number(abs(slope))} × {name}"
         for slope, name in zip(slopes, [*readings, *covariates], strict=True)

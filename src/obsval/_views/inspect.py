@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from obsval._pilot.overview import Overview
+from obsval._data.overview import Overview
 from obsval._results.inspection import Inspection
 from obsval._views.layout import plural, sections, table
 from obsval._views.wording import channels_words

@@ -9,6 +9,7 @@ from markupsafe import Markup
 
 from obsval import __version__
 from obsval._errors import with_flags
+from obsval._printable import printable
 from obsval._results.result import Result
 from obsval._views.drawing import inline_svg, styled
 from obsval._views.page import Plot
@@ -29,7 +30,7 @@ def _render(template: str, result: Result, **values: object) -> str:
         page = import_module(f"obsval._views.pages.{result.view}").page(result)
         html = _templates().get_template(template).render(page=page, warnings=result.notes, **values)
     # A file's name that is not UTF-8 arrives with surrogates, which cannot be written.
-    return html.encode(errors="replace").decode()
+    return printable(html).encode(errors="replace").decode()
 
 
 @pass_context

@@ -246,7 +246,7 @@ def _curve(result: Design) -> Table:
             r2(point.model_value),
             *_scored(point.held_out, result.first) * bool(result.on_pilot),
         ]
-        for point in result.curve
+        for point in result.search.curve
     ]
     return Table("Value against the number of readings", header, rows)
 

@@ -3,12 +3,21 @@
 import math
 
 from obsval._model import Channels
-from obsval._procedure.contest import SEARCHED
-from obsval._results.comparison import Comparison, Design, HeldOut, OnModel, ProtocolScore, Rate, TargetScores
+from obsval._results.comparison import (
+    SEARCHED,
+    Comparison,
+    Design,
+    HeldOut,
+    OnModel,
+    ProtocolScore,
+    Rate,
+    TargetScores,
+)
 from obsval._views.layout import amount, listing, plural, r2, short_listing
 
 # An error is given with its upper limit if that is over a fifth higher.
 _ROUGH_ERROR = math.log(1.2)
+_SHORT = 1.1  # times the error that was asked for
 
 
 def r2_interval(scores: HeldOut) -> str:
@@ -36,7 +45,7 @@ def source_sentence(result: Comparison) -> str:
     times += f" of {channels_words(channels)}" if (channels := result.timeline.grid.channels) else ""
     if study.overview is None:
         assert isinstance(study, OnModel)
-        return f"Model: {study.model.name}, on {times}. Target: {targets_words(result)}."
+        return f"Model: {study.name}, on {times}. Target: {targets_words(result)}."
     pilot = study.overview
     subjects = (
         "" if result.subjects == result.units else f" of {plural(len(set(pilot.cohort.subjects)), 'subject')}"
@@ -109,7 +118,9 @@ def advice(result: Comparison) -> str:
         sentences = [f"Use {name}: take {'its readings ' * (chosen.starts > 1)}{when}.", _about_times(result)]
     if len(result.protocols) > 1:
         sentences += [f"It is recommended because {result.recommendation.reason}.", _resolved(result)]
-    return " ".join(filter(None, [*sentences, _expectation(result), _about_alongside(result)]))
+    return " ".join(
+        filter(None, [*sentences, _expectation(result), _about_baseline(result), _about_alongside(result)])
+    )
 
 
 def _about_times(result: Comparison) -> str:
@@ -129,6 +140,18 @@ def _about_times(result: Comparison) -> str:
         return ""
     half = timeline.axis.duration_label(timeline.grid.length / timeline.grid.size / 2)
     return f"These are the middles of bins: a reading within {half} counts."
+
+
+def _about_baseline(result: Comparison) -> str:
+    if (baseline := result.first.baseline) is None:
+        return ""
+    sentence = (
+        f"With no reading at all, {listing(baseline.known)} alone would give an R² of {r2(baseline.held_out.r2)}, so "
+        f"the readings add {r2(baseline.added)} ({r2(baseline.low)} to {r2(baseline.high)})."
+    )
+    return (
+        sentence if baseline.low > 0 else f"{sentence} This pilot does not show that they are worth taking."
+    )
 
 
 def _about_alongside(result: Comparison) -> str:
@@ -161,7 +184,7 @@ def _expectation(result: Comparison) -> str:
         return f"Under the model its R²{which} is {model_value(chosen)}."
     size = error(first.expected, first)
     size = size.replace("%", " percentage points") if first.is_share else size
-    promise = result.on_pilot.fitted.promise if result.on_pilot else None
+    promise = result.on_pilot.fitted.first.promise if result.on_pilot else None
     if promise is not None and not first.is_relative and promise.mse_error > _ROUGH_ERROR:
         # The error's logarithm is half that of the squared error, so this is two standard errors above.
         size += f", or possibly {amount(first.expected.rmse * math.exp(promise.mse_error), first.is_share).rstrip('%')}"
@@ -170,9 +193,7 @@ def _expectation(result: Comparison) -> str:
     )
     if r2(first.expected.r2) == r2(chosen.held_out.r2) and first.expected.rmse <= 1.02 * chosen.held_out.rmse:
         return sentence
-    return (
-        f"{sentence} That is worse than in the table, because parts of the pilot would have chosen otherwise."
-    )
+    return f"{sentence} That is worse than in the table, because {first.why_lower}."
 
 
 def model_value(one: ProtocolScore) -> str:
@@ -212,19 +233,19 @@ def reach_sentence(result: Design) -> str:
     reach = result.reach
     if reach is None:
         return ""
-    if reach.measure != "r2":
-        goal = (
-            f"{reach.goal:.3g}"
-            if reach.measure == "rmse" and not result.is_share
-            else f"{100 * reach.goal:.3g}%"
-        )
-        is_unsure = (getattr(result.first.expected, reach.measure, None) or 0) > 1.1 * reach.goal
-        doubt = (
-            " Parts of the pilot fall short with their own choice, so take that as a lower limit." * is_unsure
-        )
-        return f"An error of at most {goal} takes {plural(reach.readings, 'reading')}.{doubt}"
-    sentence = f"An R² of {reach.goal:g} takes {plural(reach.readings, 'reading')}."
-    if reach.surely == reach.readings:
+    readings = plural(reach.readings, "reading")
+    following = result.recommendation.held_out
+    if reach.measure == "r2":
+        sentence = f"An R² of {reach.goal:g} takes {readings}."
+        is_unsure = following is not None and 1 - following.r2 > _SHORT**2 * (1 - reach.goal)
+    else:
+        is_absolute = reach.measure == "rmse" and not result.is_share
+        goal = f"{reach.goal:.3g}" if is_absolute else f"{100 * reach.goal:.3g}%"
+        sentence = f"An error of at most {goal} takes {readings}."
+        is_unsure = (getattr(following, reach.measure, None) or 0) > _SHORT * reach.goal
+    if is_unsure:
+        sentence += " Parts of the pilot fall short with their own choice, so take that as a lower limit."
+    if reach.measure != "r2" or reach.surely == reach.readings:
         return sentence
-    surely = f"more than {result.curve[-1].readings}" if reach.surely is None else str(reach.surely)
+    surely = f"more than {result.search.curve[-1].readings}" if reach.surely is None else str(reach.surely)
     return f"{sentence} For its whole 95% interval to reach {reach.goal:g}, it takes {surely}."

@@ -62,11 +62,7 @@ def errors(result: Comparison) -> Figure:
 
 def correlation(result: Comparison) -> Figure:
     canvas = Canvas(3.1)
-    grid, correlation = result.timeline.grid, result.objective.correlation
-    first = grid.size * int(result.basis.overview.shown.scope.mix.argmax()) if result.basis.overview else 0
-    time.correlation_map(
-        canvas.subplots(), result.timeline, correlation[first : first + grid.size, first : first + grid.size]
-    )
+    time.correlation_map(canvas.subplots(), result.timeline, result.correlation)
     return canvas
 
 

@@ -1,17 +1,14 @@
 """Charts of R²: by protocol, and against the number of readings."""
 
-import math
 from collections.abc import Sequence
 
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from obsval._model import error_variances, even_indices
 from obsval._results.comparison import CurvePoint, Design, HeldOut, ProtocolScore
 from obsval._views.drawing import BLUE, GREY, INK, ORANGE, legend_above
 
 _LOWEST = -1.0  # an interval may reach far below this, and then runs off the chart
-_SEARCHED = 150_000  # readings² × times, which a search's time grows with
 _HELD_OUT = "Held-out R², with its 95% interval"
 
 
@@ -39,26 +36,10 @@ def by_protocol(axes: Axes, protocols: Sequence[ProtocolScore], chosen: int) -> 
     legend_above(axes)
 
 
-def is_thinned(result: Design) -> bool:
-    """Whether a new search for each budget would make the report take far longer than the design."""
-    return (
-        result.reach is None
-        and len(result.protocols[-1].actions) ** 2 * result.timeline.grid.size > _SEARCHED
-    )
-
-
-def _thinned(result: Design) -> list[CurvePoint]:
-    """The model values of evenly spread parts of the searched protocol."""
-    actions, grid, points = result.protocols[-1].actions, result.timeline.grid, []
-    for count in sorted({math.ceil(len(actions) * part / 8) for part in range(1, 9)}):
-        kept = [actions[index] for index in even_indices(count, len(actions))]
-        points.append(CurvePoint(count, result.objective.value(grid.rows(kept), error_variances(kept)), None))
-    return points
-
-
 def by_budget(axes: Axes, result: Design) -> None:
     """The curve of model values, and the held-out scores that there are."""
-    curve, searched = _thinned(result) if is_thinned(result) else result.curve, result.protocols[-1]
+    curve = result.search.curve
+    searched = result.protocols[-1]
     counts = [point.readings for point in curve]
     axes.plot(counts, [point.model_value for point in curve], ".-", color=ORANGE, label="Model value")
     asked = [CurvePoint(len(searched.actions), searched.model_value, searched.held_out)]

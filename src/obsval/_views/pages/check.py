@@ -12,7 +12,7 @@ from obsval._views.pages import equation
 
 @styled()
 def figure(result: Check) -> Figure:
-    return agreement.both(result.first.truths, result.held_out, result.first.fitted.predictor.is_share)
+    return agreement.both(result.first.truths, result.held_out, result.first.fitted.estimate.is_share)
 
 
 def page(result: Check) -> Page:
@@ -27,7 +27,7 @@ def page(result: Check) -> Page:
                 [*figures(result), Plot("Estimates against true values", lambda: figure(result), caption)],
             )
         ],
-        details=[equation.section(result.first.fitted)],
+        details=[equation.section(result.protocol)],
         methods=(
             "The saved predictor was applied to the protocol's readings of each new unit, and set against the target "
             "from its whole record. Bias, squared error and coverage were tested over independent subjects or runs of "

@@ -5,12 +5,10 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from obsval._model import State
 from obsval._resampling.folds import FOLDS
 from obsval._results.comparison import Comparison, Design, OnModel
 from obsval._views import timing, wording
 from obsval._views.charts import comparison as charts
-from obsval._views.charts.scores import is_thinned
 from obsval._views.drawing import styled
 from obsval._views.layout import plural
 from obsval._views.page import Block, Facts, Page, Plot, Section, lead_first
@@ -86,17 +84,17 @@ def _times(result: Comparison) -> Plot:
         caption += f" Only the best {charts.MOST_PROTOCOLS} protocols are drawn."
     if study is None:
         return Plot("The times that each protocol reads", partial(charts.times, result), caption)
-    is_state = isinstance(study.overview.shown.g, State)
+    is_state = study.overview.shown.is_of_states
     shown = "The share of units in the state" if is_state else "The spread of the units' readings"
     caption = f"{shown} at each time, and below it what each protocol reads. {caption}"
     return Plot("The chosen times on the pilot's profile", partial(charts.times, result), caption)
 
 
 def _budget(result: Comparison) -> Plot | None:
-    if not isinstance(result, Design):
+    if not isinstance(result, Design) or not result.search.curve:
         return None
     caption = "The model value of the protocol found for each number of readings."
-    if is_thinned(result):
+    if result.search.is_thinned:
         caption = "The model value of the searched readings, thinned evenly. A new search may do better."
     if result.on_pilot is not None:
         caption += " Model values tend to flatter a search: plan on held-out scores."
@@ -139,7 +137,7 @@ def _methods(result: Comparison) -> str:
         )
         return (
             f"{data} A protocol's value is the R² of the {best} predictor of the target from its "
-            f"readings, under the Gaussian model {study.model.name}. Unless a reading has its own, its "
+            f"readings, under the Gaussian model {study.name}. Unless a reading has its own, its "
             f"error variance is {options.noise or 0:.4g}."
         )
     refitted = (

@@ -1,7 +1,7 @@
 """A linear predictor's equation as part of a page."""
 
 from obsval._model import State
-from obsval._procedure.fitted import FittedProtocol
+from obsval._protocol.fitted import FittedProtocol
 from obsval._views.equation import terms
 from obsval._views.page import Formula, Section
 
@@ -15,7 +15,7 @@ def section(fitted: FittedProtocol, otherwise: str = "") -> Section:
 
 
 def _key(fitted: FittedProtocol) -> str:
-    predictor, target = fitted.predictor, fitted.target.g
+    target = fitted.first.target.g
     if isinstance(target, State):
         states = " or ".join(target.states)
         sentences = [
@@ -27,7 +27,7 @@ def _key(fitted: FittedProtocol) -> str:
         ]
     if any(covariate.levels for covariate in fitted.covariates):
         sentences.append("A term in square brackets is 1 where it is true and 0 otherwise.")
-    if predictor.is_share:
+    if fitted.first.estimate.is_share:
         sentences.append("The estimate is a share: take a result below 0 as 0, and one above 1 as 1.")
     sentences.append("The equation needs every reading; obsval predict also allows for missed ones.")
     return " ".join(sentences)

@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from obsval._pilot.overview import Overview
+from obsval._data.overview import Overview
 from obsval._results.inspection import Inspection
 from obsval._views.charts import time
 from obsval._views.drawing import BLUE, Canvas, legend_above, per_cent, styled

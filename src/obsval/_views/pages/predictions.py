@@ -32,7 +32,7 @@ def figure(result: Predictions) -> Figure:
         axes.set_xlabel("Units, in the order of their estimates")
     values = axes.xaxis if count <= _NAMED else axes.yaxis
     values.set_label_text("Estimate")
-    if result.fitted.predictor.is_share:
+    if result.fitted.first.estimate.is_share:
         values.set_major_formatter(per_cent)
     legend_above(axes)
     return canvas

@@ -1,0 +1,51 @@
+"""Apply a saved protocol to new units."""
+
+import numpy as np
+
+from obsval._api.saved import open_saved
+from obsval._options.declare import takes
+from obsval._options.requests import PredictRequest
+from obsval._protocol.doubts import doubts, shifted, strangers
+from obsval._protocol.new_readings import read_units, take
+from obsval._results.predictions import Interval, Prediction, Predictions
+
+
+@takes(PredictRequest)
+def predict(asked: PredictRequest) -> Predictions:
+    """Estimate each new unit's target from the protocol's readings.
+
+    An array of readings may have a column for each time of the grid, or just one for each reading.
+    """
+    fitted, files = open_saved(asked.protocol)
+    units = read_units(asked.readings, fitted.setup, fitted.observation, asked)
+    notes = list(units.notes)
+    intervals = {}
+    missed = np.zeros(len(units.units), dtype=int)
+    is_strange = np.zeros(len(units.units), dtype=bool)
+    for calibrated in fitted.targets:
+        readings, remarks = take(units, fitted, calibrated, asked.within)
+        notes += [*remarks, *doubts(units, fitted, calibrated, readings, asked.within)]
+        notes += [
+            f"{how} The estimates may be biased and their intervals too narrow; check tells, from some whole records."
+            for how in shifted(units, fitted, calibrated, readings)
+        ]
+        intervals[calibrated.target.name] = calibrated.predict_interval(readings).T.tolist()
+        missed = np.maximum(missed, np.isnan(readings.values[:, : fitted.observation.paid]).sum(axis=1))
+        is_strange |= strangers(fitted, calibrated, readings)
+    predictions = tuple(
+        Prediction(
+            unit,
+            int(missed[at]),
+            {name: Interval(*rows[at]) for name, rows in intervals.items()},
+            bool(is_strange[at]),
+        )
+        for at, unit in enumerate(units.units)
+    )
+    return Predictions(
+        target=fitted.first.target.name,
+        predictions=predictions,
+        fitted=fitted,
+        index=units.cohort.index,
+        notes=tuple(dict.fromkeys(notes)),
+        inputs=units.inputs + files,
+    )

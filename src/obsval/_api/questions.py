@@ -1,0 +1,146 @@
+"""The two questions that a study answers: what given protocols are worth, and which is the best."""
+
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from obsval._errors import InputError
+from obsval._model import Actions, Protocol, even_indices
+from obsval._notation.protocols import Timeline
+from obsval._notation.templates import TEMPLATES
+from obsval._options.analysis import SearchOptions
+from obsval._options.idle import idle_in_fit, idle_in_search
+from obsval._options.requests import CompareQuestion, DesignQuestion
+from obsval._options.values import Amount
+from obsval._results.comparison import Comparison, Design, Search
+from obsval._search.building import build_space
+from obsval._search.slide import positions_of
+from obsval._sources.protocols import is_file, listed_protocols, open_protocols
+from obsval._validation.candidates import Candidates
+from obsval._validation.curve import searched_curve, thinned_curve
+from obsval._validation.model_study import ModelStudy
+from obsval._validation.reach import MOST_COUNTS, MOST_READINGS, Requirement, reach
+from obsval._validation.refusals import refuse_combinations
+from obsval._validation.study import Assessment, BaseStudy
+
+_MOST_STARTS = 96  # of more, so many evenly spread ones are scored
+
+
+def wanted_protocols(asked: CompareQuestion) -> list[Any]:
+    return listed_protocols(asked.protocols if asked.protocol is None else asked.protocol)
+
+
+def compare_in(study: BaseStudy, wanted: list[Any], any_start: bool) -> Comparison:
+    protocols, notes = open_protocols(wanted, study.timeline, study.noise)
+    shifts = _shifts(protocols, study.timeline, notes) if any_start else {}
+    files = tuple(map(Path, filter(is_file, wanted)))
+    if not isinstance(study, ModelStudy):
+        notes += [
+            f"Only the times of {file} are used here: its predictor is refitted to these data, which hides "
+            "any bias that the saved one has. To score the saved predictor as it is, use check."
+            for file in files
+        ]
+    assessment = study.assess(Candidates(protocols, shifts=shifts))
+    return Comparison(**_fields(assessment, notes, files), resolution=assessment.robustness()[0])
+
+
+def requirement_of(asked: DesignQuestion) -> Requirement | None:
+    """None where the size is given."""
+    goal = None
+    if asked.reach_error:
+        goal = Requirement(asked.reach_error, is_error=True)
+    elif asked.reach:
+        goal = Requirement(Amount(asked.reach), is_error=False)
+    sizes = (asked.readings, asked.budget, asked.reach, asked.reach_error)
+    if sum(size is not None for size in sizes) != 1 and (asked.slide is None or goal):
+        raise InputError(
+            "Give exactly one of `readings=` (how many), `budget=` (their total cost), `reach=` (the R² to reach) and "
+            "`reach_error=` (the error to come within)."
+        )
+    if goal and not goal.amount.value > 0:
+        raise InputError(f"`reach_error=` must be above 0, not {goal.amount}.")
+    return goal
+
+
+def design_in(study: BaseStudy, asked: DesignQuestion, goal: Requirement | None) -> Design:
+    options = asked.only(SearchOptions)
+    refuse_combinations(None, study.timeline, study.targets, options)
+    candidates, notes = _smallest(study, asked, goal)
+    if asked.time_limit:  # resamples get half of it
+        candidates = candidates.repeated((MOST_COUNTS if goal else 1) * (2 if study.options.resamples else 1))
+    assessment, reached, curve = (
+        reach(study, candidates, goal) if goal else (study.assess(candidates), None, ())
+    )
+    searched = assessment.entries[-1]
+    found = searched.found
+    assert found is not None
+    resolution, stability = assessment.robustness()
+    notes += idle_in_search(
+        options, found.proven_optimal or (assessment.has_exact_values and not asked.time_limit)
+    )
+    catalogue = (Path(asked.catalogue),) if isinstance(asked.catalogue, str | os.PathLike) else ()
+    search = Search(
+        proven_optimal=found.proven_optimal,
+        upper_bound=found.upper_bound,
+        evaluated=found.evaluated,
+        stability=stability,
+        reach=reached,
+        curve=curve,
+        search_curve=partial(searched_curve, assessment.candidates, assessment.valuations),
+        thin_curve=partial(thinned_curve, searched.protocol, assessment.valuations),
+    )
+    return Design(**_fields(assessment, notes, catalogue), resolution=resolution, search=search)
+
+
+def _fields(assessment: Assessment, notes: list[str], files: tuple[Path, ...]) -> dict[str, Any]:
+    """Those that a comparison and a design share."""
+    study = assessment.study
+    idle = idle_in_fit(study.options, isinstance(study, ModelStudy))
+    return {
+        **assessment.findings(),
+        "targets": assessment.targets,
+        "recommended": assessment.entries[assessment.choice].protocol.name,
+        "correlation": assessment.correlation,
+        "timeline": study.timeline,
+        "options": study.options,
+        "notes": tuple(dict.fromkeys([*assessment.notes(notes), *idle])),
+        "seed": study.options.seed,
+        "inputs": study.inputs + files,
+    }
+
+
+def _smallest(
+    study: BaseStudy, asked: DesignQuestion, goal: Requirement | None
+) -> tuple[Candidates, list[str]]:
+    """At the size asked for. With a goal to reach, at the fewest readings that the constraints allow."""
+    most = MOST_READINGS if asked.include or asked.count else 1
+    errors = []
+    for count in [asked.readings] if goal is None else range(1, most + 1):
+        try:
+            space, warnings = build_space(study.timeline, asked, study.noise, count, asked.budget)
+            return Candidates.over(space, asked.only(SearchOptions)), warnings
+        except InputError as error:
+            errors.append(error)
+    raise errors[0]
+
+
+def _shifts(
+    protocols: Sequence[Protocol], timeline: Timeline, notes: list[str]
+) -> dict[str, tuple[Actions, ...]]:
+    """Each template at every start that fits. A protocol that names its own times keeps them."""
+    shifts = {}
+    for protocol in protocols:
+        if protocol.name.partition(":")[0].strip().lower() not in TEMPLATES:
+            notes.append(f"{protocol.name} names its own times, so `any_start=True` leaves it where it is.")
+            continue
+        moved = {
+            tuple(sorted((action for action, _ in one), key=lambda action: action.start)): None
+            for one in positions_of(protocol.actions, timeline)
+        }
+        starts = sorted(moved, key=lambda actions: [action.start for action in actions]) or [protocol.actions]
+        shifts[protocol.name] = tuple(
+            starts[at] for at in even_indices(min(len(starts), _MOST_STARTS), len(starts))
+        )
+    return shifts

@@ -1,0 +1,224 @@
+"""More subjects, or more readings of each?"""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from obsval._errors import InputError
+from obsval._model import Affine, Average, Mean, Protocol, Target
+from obsval._notation.protocols import Timeline
+from obsval._options.analysis import ScoreOptions
+from obsval._options.declare import takes
+from obsval._options.requests import TrialSizeRequest
+from obsval._options.values import listed, one_target
+from obsval._results.trial_size import Arm, AssumedEffect, TrialSize
+from obsval._sources.model import Model
+from obsval._sources.protocols import is_file, listed_protocols, open_protocols
+from obsval._validation.amounts import check_share
+from obsval._validation.effects import Control, treat
+from obsval._validation.model_study import ModelStudy
+from obsval._validation.opening import open_study
+from obsval._validation.power import Endpoint, endpoint, shifted_mean, subjects_per_arm
+from obsval._validation.prepared import PreparedPilot
+from obsval._validation.trial_units import RecordedUnits, SimulatedUnits
+
+_FEW_SUBJECTS = 10
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _Source:
+    """All that a trial's size needs of a pilot or a model."""
+
+    control: Control
+    target: Target
+    words: str
+    mean: float
+    is_share: bool
+    timeline: Timeline
+    noise: float
+    inputs: tuple[Path, ...]
+    notes: tuple[str, ...]
+    can_be_edited: bool  # false for states and outcomes, which no arithmetic on the records moves
+    covariates: tuple[str, ...] = ()
+    model: Model | None = None
+
+
+@takes(TrialSizeRequest)
+def trial_size(asked: TrialSizeRequest) -> TrialSize:
+    """The subjects per arm that detect a difference with each protocol's plain estimate, and what that costs.
+
+    The plain estimate is used because a fitted one is shrunk, and would show a smaller difference than there is.
+    """
+    source = _open(asked)
+    control = source.control
+    target = source.target
+    given = listed(asked.protocols if asked.protocol is None else asked.protocol)
+    usual = [f"even:{count}" for count in (1, 2, 4, 8) if count <= source.timeline.grid.size]
+    wanted = listed_protocols(given or usual)
+    protocols, notes = open_protocols(wanted, source.timeline, source.noise)
+    effect = _effect(asked, source)
+    treated = treat(control, _change(asked, source), effect)
+    model = source.model
+    is_mean = isinstance(target, Average) and isinstance(target.g, Mean)
+    if model is not None and isinstance(model.marginals, Affine) and is_mean and treated.change == "shift":
+        endpoints = [shifted_mean(model, target, one.actions, effect) for one in protocols]
+    else:
+        endpoints = [endpoint(control, treated, one.actions, effect) for one in protocols]
+    arms = [_arm(one, found, source, asked) for one, found in zip(protocols, endpoints, strict=True)]
+    sized = [
+        (one.cost, at, found) for at, (one, found) in enumerate(zip(arms, endpoints, strict=True)) if found
+    ]
+    if not sized:
+        raise InputError(
+            f"No protocol's plain estimate shows a difference in {target.name}. Give protocols with more readings, "
+            "inside its span."
+        )
+    _, best, found = min(sized)
+    notes += [*source.notes, *treated.notes]
+    if treated.change != "reweight" and found.slope * abs(effect) < found.difference / 2:
+        notes.append(
+            f"{arms[best].name} owes its size to the assumed change. Units that differ by the effect in the source "
+            f"differ by only {max(found.slope, 0) * abs(effect) / found.difference:.0%} as much in its estimate as "
+            "that change brings, so a treatment that acts at other times would be missed. `change='reweight'` sizes "
+            "the trial for differences like those between the units."
+        )
+    notes += _about_options(asked, source, protocols)
+    return TrialSize(
+        target=target.name,
+        effect=abs(effect),
+        assumed_effect=AssumedEffect(
+            treated.change, treated.amount, source.mean, source.mean + effect, treated.words
+        ),
+        covariates=source.covariates,
+        power=asked.power,
+        alpha=asked.alpha,
+        subject_cost=asked.subject_cost,
+        protocols=tuple(arms),
+        cheapest=arms[best].name,
+        target_words=source.words,
+        is_share=source.is_share,
+        notes=tuple(notes),
+        seed=asked.seed,
+        inputs=source.inputs + tuple(map(Path, filter(is_file, wanted))),
+    )
+
+
+def _open(asked: TrialSizeRequest) -> _Source:
+    # The seed is not passed on, since no size may depend on it.
+    options = ScoreOptions(noise=asked.noise, pilot_noise=asked.pilot_noise, jobs=asked.jobs)
+    study = open_study(asked.source, [one_target(asked.target)], asked, options)
+    if isinstance(study, ModelStudy):
+        target = study.targets[0]
+        is_state = target.is_of_states
+        # A model's indicator of a state is Gaussian, and has the right variance only if it is not clipped to a share.
+        units = SimulatedUnits.of(
+            study.model, Average(target.name, target.scope, Mean()) if is_state else target
+        )
+        ones = np.ones((len(units.paths), 1))
+        scattered = (
+            "The readings are scattered, so the sizes come from a model fitted to them, and have no interval."
+        )
+        return _Source(
+            control=Control(units, ones[:, 0] / len(ones), ones),
+            target=target,
+            words=target.words,
+            mean=study.moments(target)[0],
+            is_share=target.is_share,
+            timeline=study.timeline,
+            noise=study.noise,
+            inputs=study.model.inputs,
+            notes=() if study.overview is None else (*study.reading_notes, scattered),
+            can_be_edited=not is_state,
+            model=study.model,
+        )
+    assert isinstance(study, PreparedPilot)
+    pilot = study.pilot
+    data = study.data.targets[0]
+    target = data.target
+    sample = study.data.units
+    notes = list(pilot.notes_for(target))
+    if sample.dates is not None:
+        notes.append(
+            "The subjects share their dates and move together, so they are not the independent ones that a "
+            "trial needs. Take the sizes as rough."
+        )
+    if len(set(pilot.subjects)) < _FEW_SUBJECTS or pilot.cohort.is_one_series:
+        notes.append(
+            "The pilot has few subjects, so its spread is mostly that between periods. Subjects may well differ more."
+        )
+    recorded = RecordedUnits(target, pilot, study.pilot_noise)
+    return _Source(
+        control=Control(recorded, sample.shares, sample.design, (sample.groups, study.independence.subjects)),
+        target=target,
+        words=pilot.setup.layout.outcome or target.words,
+        mean=float(data.truths.mean()),
+        is_share=data.is_share,
+        timeline=study.timeline,
+        noise=study.noise,
+        inputs=pilot.inputs,
+        notes=tuple(notes),
+        can_be_edited=pilot.cohort.outcome is None and not target.is_of_states,
+        covariates=tuple(pilot.cohort.covariates),
+    )
+
+
+def _effect(asked: TrialSizeRequest, source: _Source) -> float:
+    """The treated arm's mean less the control arm's, in the target's units."""
+    assert asked.effect is not None
+    check_share("effect", asked.effect, source.is_share)
+    effect = asked.effect.value
+    if asked.effect.is_percent and not source.is_share:
+        effect *= abs(source.mean)
+    if not effect:
+        raise InputError("`effect=` is the difference to detect, and must not be 0.")
+    if source.is_share and not 0 <= source.mean + effect <= 1:
+        raise InputError(
+            f"{source.target.name} is {source.mean:.1%} on average, so it cannot {'rise' if effect > 0 else 'fall'} by "
+            f"{100 * abs(effect):g} percentage points. Give a smaller `effect=`, or for a "
+            f"{'fall' if effect > 0 else 'rise'} write `effect='{-100 * effect:g}%'`."
+        )
+    return effect
+
+
+def _change(asked: TrialSizeRequest, source: _Source) -> str | None:
+    if source.can_be_edited:
+        return asked.change
+    if asked.change not in (None, "reweight"):
+        raise InputError(f"`change='{asked.change}'` cannot move a state or an outcome. Leave it out.")
+    return "reweight"
+
+
+def _arm(protocol: Protocol, found: Endpoint | None, source: _Source, asked: TrialSizeRequest) -> Arm:
+    labels = tuple(map(source.timeline.label, protocol.actions))
+    if found is None:
+        return Arm(protocol.name, labels)
+    ratio = found.adjusted_variance / found.difference**2
+    factor = math.exp(min(found.margin, 20))
+    columns = source.control.design.shape[1] - 1
+    size, low, high = (
+        subjects_per_arm(ratio * by, asked.power, asked.alpha, columns) for by in (1, 1 / factor, factor)
+    )
+    return Arm(
+        protocol.name,
+        labels,
+        sd=math.sqrt(found.variance),
+        difference=found.difference,
+        subjects_per_arm=size,
+        low=low,
+        high=high,
+        cost=2 * size * (asked.subject_cost + protocol.cost),
+        adjusted_sd=math.sqrt(found.adjusted_variance) if source.covariates else None,
+    )
+
+
+def _about_options(asked: TrialSizeRequest, source: _Source, protocols: Sequence[Protocol]) -> Iterator[str]:
+    if any(source.control.units.recorded.is_noisier_than(one.actions) for one in protocols):
+        yield "Noise cannot be taken out of the pilot's readings, so the sizes are for readings as noisy as those."
+    if not asked.subject_cost:
+        yield (
+            "A subject is taken to cost nothing, which favours few readings. Give its cost, in readings, as "
+            "`subject_cost=`."
+        )

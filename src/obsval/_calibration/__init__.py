@@ -1,1 +1,0 @@
-"""From a pilot's arrays to a fitted model and its predictors."""

@@ -1,1 +1,0 @@
-"""From the options of `design` to the space that it searches."""

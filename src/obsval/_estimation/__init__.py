@@ -1,0 +1,1 @@
+"""From a pilot's signal to a Process. Nothing here knows a target or a protocol."""

@@ -1,1 +1,0 @@
-"""From fits and folds to scores, intervals and warnings."""

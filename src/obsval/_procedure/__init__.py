@@ -1,1 +1,0 @@
-"""Estimate, search, fit and recommend: what each fold reruns."""

@@ -1,0 +1,185 @@
+"""A protocol that is ready for new units."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from obsval._data.setup import Setup
+from obsval._model import Floats, Observation, Protocol, Target, plain_estimate
+from obsval._notation.protocols import Timeline
+from obsval._protocol.blend import fit_predictor
+from obsval._protocol.covariates import Covariate
+from obsval._protocol.intervals import ConformalIntervals
+from obsval._protocol.methods import Method
+from obsval._protocol.predictor import Equation, Predictor
+from obsval._protocol.promise import Promise
+from obsval._protocol.recalibration import Recalibration
+from obsval._protocol.training import Readings, Training
+from obsval._protocol.usual import UsualReadings
+
+
+@dataclass(frozen=True, eq=False)
+class Estimate:
+    """How one target is estimated from a protocol's readings."""
+
+    target: Target
+    observation: Observation
+    noise: Floats  # (d,), the numbers' error variances under the model
+    predictor: Predictor
+    recalibration: Recalibration
+    signal_range: tuple[float, float]  # the pilot's lowest and highest reading of the target's signal
+    is_exact: bool  # the readings are values of the very record that the target is of
+    outcome: str | None  # the column that held the true values, if the records did not
+
+    @classmethod
+    def fit(
+        cls,
+        target: Target,
+        method: Method,
+        training: Training,
+        signal_range: tuple[float, float],
+        outcome: str | None,
+    ) -> tuple["Estimate", Floats]:
+        """With its estimates for the training units."""
+        predictor, modelled = fit_predictor(method, training)
+        recalibration = method.recalibrator(modelled, training)
+        fitted = cls(
+            target,
+            training.observation,
+            training.noise,
+            predictor,
+            recalibration,
+            signal_range,
+            training.is_exact,
+            outcome,
+        )
+        return fitted, fitted.finished(modelled, training.readings)
+
+    @property
+    def words(self) -> str:
+        return self.outcome or self.target.words
+
+    @property
+    def is_share(self) -> bool:
+        return self.predictor.is_share
+
+    @property
+    def needs_code(self) -> bool:
+        """Whether the estimates come from a Python function's own value on the readings."""
+        return self.target.needs_code and bool(self.recalibration.on_plain)
+
+    def own(self, values: Floats) -> Floats:
+        """Of the numbers (m, d), the columns that read the same signal as the target is of."""
+        paid = self.observation.paid
+        return values[:, :paid][:, self.target.like_coordinates[self.observation.coordinates[:paid]]]
+
+    def modelled(self, readings: Readings) -> Floats:
+        return self.predictor.predict(readings.values, readings.covariates)
+
+    def finished(self, modelled: Floats, readings: Readings) -> Floats:
+        return np.clip(self.recalibration(modelled, readings.plain), *self.limits(readings))
+
+    def predict(self, readings: Readings) -> Floats:
+        return self.finished(self.modelled(readings), readings)
+
+    def limits(self, readings: Readings) -> tuple[Floats | float, Floats | float]:
+        """What each unit's target cannot pass, given its own readings."""
+        if self.outcome is not None or self.target.is_share != self.is_share:
+            return (0.0, 1.0) if self.is_share else (-np.inf, np.inf)
+        if readings.worn is not None and self.is_share and self.target.form is not None:
+            seen = np.nan_to_num(readings.plain) * readings.worn
+            return seen, np.minimum(seen + 1 - readings.worn, 1.0)
+        is_positive = (self.signal_range[0] >= 0) & (
+            np.nanmin(self.own(readings.values), axis=1, initial=0) >= 0
+        )
+        return self.target.limits(readings.plain if self.is_exact else np.nan * readings.plain, is_positive)
+
+
+@dataclass(frozen=True, eq=False)
+class CalibratedEstimate:
+    """An estimate with what units that it had not seen showed of it. Format 1 holds neither of the last two."""
+
+    estimate: Estimate
+    intervals: ConformalIntervals
+    promise: Promise | None = None
+    usual: UsualReadings | None = None
+    without_code: "CalibratedEstimate | None" = (
+        None  # what a file holds, where this one needs a Python function
+    )
+
+    @property
+    def target(self) -> Target:
+        return self.estimate.target
+
+    @property
+    def promised_bias(self) -> float | None:
+        """Files before format 3 hold none. A fitted estimate has none to speak of, but a plain peak does."""
+        if self.promise is not None and self.promise.bias is not None:
+            return self.promise.bias
+        return 0.0 if self.estimate.recalibration.on_model or self.estimate.recalibration.is_chance else None
+
+    def predict_interval(self, readings: Readings) -> Floats:
+        """The estimates, and the low and high ends of their 95% intervals; shape (3, m)."""
+        estimate = self.estimate
+        limits = estimate.limits(readings)
+        estimates = estimate.recalibration(estimate.modelled(readings), readings.plain)
+        values = readings.values
+        # The intervals of format 1 are of errors before clipping, and take a window that was observed in part as whole.
+        if self.usual is not None:
+            estimates = np.clip(estimates, *limits)
+            values = values if readings.is_partial is None else np.where(readings.is_partial, np.nan, values)
+        ends = self.intervals.interval(estimates, estimate.predictor.lost_variance(values))
+        return np.clip([estimates, *ends], *limits)
+
+
+@dataclass(frozen=True, eq=False)
+class FittedProtocol:
+    protocol: Protocol
+    setup: Setup
+    covariates: tuple[Covariate, ...]
+    targets: tuple[CalibratedEstimate, ...]
+
+    @property
+    def first(self) -> CalibratedEstimate:
+        return self.targets[0]
+
+    @property
+    def timeline(self) -> Timeline:
+        return self.setup.timeline
+
+    @cached_property
+    def observation(self) -> Observation:
+        return Observation(self.timeline.grid, self.protocol.actions)
+
+    @property
+    def labels(self) -> list[str]:
+        return [self.timeline.label(action) for action in self.protocol.actions]
+
+    def with_estimates(self, estimates: list[Estimate]) -> "FittedProtocol":
+        changed = (replace(one, estimate=own) for one, own in zip(self.targets, estimates, strict=True))
+        return replace(self, targets=tuple(changed))
+
+    def equation(self) -> Equation | None:
+        """Of the first target, if its estimate is linear in the protocol's own readings and the covariates."""
+        estimate = self.first.estimate
+        last = estimate.recalibration
+        count = self.observation.paid
+        modelled = Equation(0.0, np.zeros(count), 0 * estimate.predictor.usual_covariates)
+        own = estimate.predictor.equation() if last.on_model else modelled
+        if own is None or last.is_chance or self.observation.alongside.size:
+            return None
+        plain: Floats = np.zeros(count)
+        if last.on_plain:
+            plain = plain_estimate(estimate.target, self.observation, np.eye(count))
+            if (
+                not estimate.target.is_linear
+                or self.setup.layout.reading == "record"
+                or np.isnan(plain).any()
+            ):
+                return None
+        return Equation(
+            last.offset + last.on_model * own.intercept,
+            last.on_model * own.on_readings + last.on_plain * plain,
+            last.on_model * own.on_covariates,
+        )

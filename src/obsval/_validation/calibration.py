@@ -1,0 +1,41 @@
+"""The recommended protocol's estimate, with the intervals and the promise that held-out units give it."""
+
+from dataclasses import replace
+
+from obsval._protocol.fitted import CalibratedEstimate, Estimate
+from obsval._protocol.intervals import ConformalIntervals
+from obsval._protocol.promise import Promise
+from obsval._protocol.recalibration import Recalibration
+from obsval._protocol.usual import UsualReadings
+from obsval._resampling.agreement import HeldOut
+from obsval._validation.cross_validation import Replay
+from obsval._validation.prepared import PreparedPilot
+
+
+def calibrated(
+    study: PreparedPilot, target: int, estimate: Estimate, replay: Replay, expected: HeldOut | None
+) -> CalibratedEstimate:
+    """For the target of this number. `expected` is None where there is no held-out score."""
+    data = study.data.targets[target]
+    units = study.data.units
+    intervals = ConformalIntervals.fit(replay.estimates, replay.lost, data.truths, units, data.is_share)
+    observation, readings = data.read(estimate.observation.actions)
+    usual = UsualReadings.of(readings.values[:, : observation.paid], units.weights, units.groups)
+    if expected is None:
+        return CalibratedEstimate(estimate, intervals, None, usual)
+    low, high = intervals.interval(replay.estimates, replay.lost)
+    covered = (low <= data.truths) & (data.truths <= high)
+    promise = replace(
+        Promise.of(expected, replay.estimates - data.truths, covered, units),
+        by_date=study.independence.by_date,
+        by_subject=study.options.weighting == "subject",
+        pilot_noise=data.signal.noise,
+    )
+    without_code = None
+    if estimate.needs_code and study.options.predictor != "plain":
+        modelled = replay._replace(estimates=replay.modelled)
+        scores = study.scorers[target].held_out(replay.modelled)
+        without_code = calibrated(
+            study, target, replace(estimate, recalibration=Recalibration()), modelled, scores
+        )
+    return CalibratedEstimate(estimate, intervals, promise, usual, without_code)

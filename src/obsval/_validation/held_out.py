@@ -1,0 +1,350 @@
+"""A study of a dense pilot, whose protocols are replayed and scored on held-out units."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from obsval._errors import InputError
+from obsval._model import Actions, Floats, Protocol
+from obsval._protocol.fitted import Estimate, FittedProtocol
+from obsval._resampling.agreement import HeldOut, is_relative
+from obsval._resampling.parallel import one_thread
+from obsval._resampling.scores import Scorer, holm
+from obsval._results.comparison import Baseline, Difference, ProtocolScore, Recommendation, TargetScores
+from obsval._results.evidence import Alongside, OnPilot
+from obsval._results.robustness import Resolution, Stability
+from obsval._sources.model import Model
+from obsval._sources.scattered import ScatteredModel
+from obsval._validation.calibration import calibrated
+from obsval._validation.candidates import Candidates, Valuation
+from obsval._validation.cautions import cautions
+from obsval._validation.cross_validation import CrossValidation, Replay
+from obsval._validation.prepared import PreparedPilot
+from obsval._validation.reasons import why_fixed, why_searched
+from obsval._validation.recommend import lowest_error, select
+from obsval._validation.resolution import resolve_fixed, resolve_space, stability
+from obsval._validation.study import Assessment, BaseStudy, Expectation, Findings, ranked_pairs
+from obsval._validation.training_fit import TargetFit, losses
+
+# A protocol gets no held-out score if the units have under this share of its readings.
+_SELDOM = 0.45
+
+
+class PilotStudy(PreparedPilot, BaseStudy):
+    @property
+    def has_baseline(self) -> bool:
+        """Whether anything is known of a unit before it is read."""
+        return bool(self.covariates or self.timeline.grid.channels.alongside)
+
+    def assess(self, candidates: Candidates) -> "HeldOutAssessment":
+        candidates = candidates.repeated(1 + len(self.folds))
+        estimating = cache(TargetFit.estimate)
+        with one_thread():
+            if candidates.space is None:
+                entries = candidates.valued(self.valuations())
+            else:
+                entries, choice, _ = select(self.fits, candidates, estimating)
+        also = [entry.protocol.actions for entry in entries[len(candidates.fixed) :]]
+        if self.has_baseline:
+            also.append(())
+        folds = CrossValidation.run(self.data, self.folds, candidates, also, self.options.jobs)
+        choices = [outcome.choice for outcome in folds.outcomes]
+        leader = None
+        if candidates.space is None:
+            choice, leader, choices = self._choose_fixed(candidates, folds)
+        with one_thread():
+            estimates = [estimating(fit, entries[choice].protocol.actions)[0] for fit in self.fits]
+        return HeldOutAssessment(self, candidates, entries, choice, folds, choices, estimates, leader)
+
+    def _choose_fixed(self, candidates: Candidates, folds: CrossValidation) -> tuple[int, int, list[int]]:
+        """The choice and the leader on all units, and each fold's choice on the errors of the other folds' units."""
+        units = self.data.units
+
+        def mean_losses(protocol: Protocol) -> Floats:
+            replays = (folds.fixed(at, *candidates.starts(protocol)) for at in range(len(self.targets)))
+            each = (
+                losses(data, units, replay.estimates, replay.plain, False).mean(axis=0)
+                for data, replay in zip(self.data.targets, replays, strict=True)
+            )
+            return np.mean(list(each), axis=0)
+
+        table = np.array([mean_losses(protocol) for protocol in candidates.fixed])
+        choices = [
+            lowest_error(candidates.fixed, table[:, fold.training], units.take(fold.training))[0]
+            for fold in self.folds
+        ]
+        return *lowest_error(candidates.fixed, table, units), choices
+
+    @cached_property
+    def without_alongside(self) -> PreparedPilot:
+        """The first target on the same units and folds, had nothing been recorded alongside."""
+        pilot = self.pilot.without_alongside()
+        bare = PreparedPilot(pilot, [self.targets[0].on(pilot.timeline.grid)], self.options)
+        bare.folds = [replace(fold, fits=None) for fold in self.folds]
+        return bare if self.folds[0].fits is None else bare.kept()
+
+    @cached_property
+    def scattered(self) -> ScatteredModel:
+        return ScatteredModel.fit(self.pilot, self.targets, self.options.seed, self.options.jobs)
+
+
+class _Scored(NamedTuple):
+    replay: Replay
+    scores: HeldOut
+    why_lower: str = ""  # where these scores are quoted in place of those in the table
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOutAssessment(Assessment):
+    study: PilotStudy
+    folds: CrossValidation
+    choices: list[int]  # each fold's own recommendation
+    estimates: list[Estimate]  # of the choice for each target, fitted to all units
+    leader: int | None  # among fixed protocols, the one with the least held-out error
+    of_any_size: Replay | None = (
+        None  # for the first target, where each fold chose the number of readings too
+    )
+
+    def _starts(self, entry: int, fold: int) -> Sequence[Actions]:
+        fixed = self.candidates.fixed
+        if entry < len(fixed):
+            return self.candidates.starts(fixed[entry])
+        return [self.folds.outcomes[fold].searched[entry - len(fixed)]]
+
+    def replay(self, target: int, entry: int) -> Replay:
+        """For a searched entry, each fold has the times that its own search found."""
+        return self.folds.pooled(target, lambda fold: self._starts(entry, fold))
+
+    def advised(self, target: int) -> Replay:
+        """Each fold follows its own recommendation."""
+        return self.folds.pooled(target, lambda fold: self._starts(self.choices[fold], fold))
+
+    def as_fixed(self, target: int) -> Replay:
+        """Each fold has the very times that are recommended."""
+        return self.folds.fixed(target, *self.candidates.starts(self.entries[self.choice].protocol))
+
+    def _scored(self, target: int, replay: Replay, why_lower: str = "") -> _Scored:
+        scorer = self.study.scorers[target]
+        scores = scorer.held_out(replay.estimates, scorer.calls(replay.estimates, replay.plain))
+        return _Scored(replay, scores, why_lower)
+
+    @cached_property
+    def is_scored(self) -> list[bool]:
+        """For each entry, whether the units have enough of its readings."""
+        data = self.study.data.targets[0]
+        starts = (self.candidates.starts(entry.protocol) for entry in self.entries)
+        return [1 - float(np.mean([data.missed(one) for one in some])) >= _SELDOM for some in starts]
+
+    @cached_property
+    def _recommended(self) -> list[list[_Scored]]:
+        """For each target, the scores that the advice must not overstate: its table's, its very times' and its own."""
+        return [
+            [
+                self._scored(target, self.replay(target, self.choice)),
+                self._scored(
+                    target, self.as_fixed(target), "these very times score lower than the act of searching"
+                ),
+                self._scored(target, self.advised(target), "parts of the pilot would have chosen otherwise"),
+            ]
+            if self.is_scored[self.choice] and not data.is_certain
+            else []
+            for target, data in enumerate(self.study.data.targets)
+        ]
+
+    def _with_evidence(self, number: int, rows: list[ProtocolScore]) -> TargetScores:
+        data = self.study.data.targets[number]
+        expected = min(self._recommended[number], key=lambda one: one.scores.r2, default=None)
+        return TargetScores(
+            target=data.target.name,
+            target_mean=float(data.truths.mean()),
+            protocols=tuple(self._row(number, entry, row) for entry, row in enumerate(rows)),
+            words=data.target.words if data.outcome is None else f"the outcome {data.outcome}",
+            is_share=data.is_share,
+            is_relative=not data.is_share and is_relative(data.truths),
+            expected=expected and expected.scores,
+            why_lower=expected.why_lower if expected else "",
+            is_certain=data.is_certain,
+            baseline=self._baseline(number) if self.study.has_baseline and expected else None,
+        )
+
+    def _row(self, target: int, entry: int, row: ProtocolScore) -> ProtocolScore:
+        data = self.study.data.targets[target]
+        if not self.is_scored[entry]:
+            return replace(row, model_interval=self._model_interval(target, entry, row))
+        scorer = self.study.scorers[target]
+        replay = self.replay(target, entry)
+        if data.target.is_detectable:
+            row = replace(row, detection=scorer.rate(replay.plain > 0, data.truths > 0))
+        if data.is_certain:
+            return row
+        row = replace(row, held_out=self._scored(target, replay).scores)
+        if np.isnan(replay.plain).mean() >= 0.5:
+            return row
+        # A unit with no reading at all can only be taken for a usual one.
+        filled = np.where(np.isnan(replay.plain), self.study.data.units.shares @ data.truths, replay.plain)
+        return replace(row, plain=scorer.held_out(filled, np.nan_to_num(replay.plain, nan=-np.inf)))
+
+    def _model_interval(self, number: int, entry: int, row: ProtocolScore) -> tuple[float, float]:
+        target = self.study.targets[number]
+        grid = self.study.timeline.grid
+        starts = self.candidates.starts(self.entries[entry].protocol)
+
+        def value(model: Model) -> float:
+            return Valuation(target.name, model.objective(target, is_rough=True), grid).value(*starts)
+
+        with suppress(InputError):
+            return self.study.scattered.interval(target, row.model_value, value, grid.rows(row.actions))
+        return 0.0, 1.0  # with too little to fit that model to, nothing is known
+
+    def _baseline(self, target: int) -> Baseline:
+        study = self.study
+        unread = self.folds.fixed(target, ()).estimates
+        gain = study.scorers[target].difference(self._calibrating(target).replay.estimates, unread)
+        known = (*(one.name for one in study.covariates), *study.timeline.grid.channels.alongside)
+        scores = study.scorers[target].held_out(unread)
+        return Baseline(known, scores, gain.value, gain.value - gain.margin, gain.value + gain.margin)
+
+    def _calibrating(self, target: int) -> _Scored:
+        """The worse of the recommended protocol's own two scores."""
+        return min(self._recommended[target][:2], key=lambda one: one.scores.r2)
+
+    @cached_property
+    def _differences(self) -> tuple[Difference, ...]:
+        is_certain = self.study.data.targets[0].is_certain
+        replays = {
+            self.entries[at].protocol.name: self.replay(0, at)
+            for at in np.flatnonzero(self.is_scored).tolist()
+        }
+        compared = {
+            name: np.nan_to_num(one.plain) if is_certain else one.estimates for name, one in replays.items()
+        }
+        return _differences(self.study.scorers[0], compared)
+
+    @property
+    def _leads(self) -> list[Difference]:
+        """By which other protocols are ahead of the recommended one."""
+        name = self.entries[self.choice].protocol.name
+        return [one for one in self._differences if one.b == name and len(self.targets) == 1]
+
+    def findings(self) -> Findings:
+        study = self.study
+        return Findings(
+            units=len(study.pilot.units),
+            subjects=len(set(study.pilot.subjects)),
+            differences=self._differences,
+            recommendation=self._recommendation(),
+            alongside=self._alongside(),
+            basis=OnPilot(
+                overview=study.overview,
+                truths=study.data.targets[0].truths,
+                folds=study.fold_numbers,
+                by_date=study.independence.by_date,
+                is_crossed=study.independence.is_crossed,
+                pilot_noise=study.pilot_noise,
+                noise=study.noise,
+                fitted=self._fitted,
+            ),
+        )
+
+    def _recommendation(self) -> Recommendation:
+        chosen = self.entries[self.choice].protocol
+        protocols = [entry.protocol for entry in self.entries]
+        beaten = {one.b for one in self._differences if one.a == chosen.name and one.distinguishable}
+        rivals = {one.name for one in protocols if set(one.actions) != set(chosen.actions)}
+        if self.leader is None:
+            reason = why_searched(protocols, self.choice, self._leads, self.study.data.units.has_few_dates)
+        else:
+            reason = why_fixed(protocols, self.choice, self.leader, self.targets)
+        following = (
+            self._scored(0, self.of_any_size or self.advised(0)).scores if self._recommended[0] else None
+        )
+        return Recommendation(reason, rivals <= beaten, following)
+
+    def _alongside(self) -> Alongside | None:
+        """For the first target: the recommended times as fixed ones, with the signals alongside and without."""
+        signals = self.study.timeline.grid.channels.alongside
+        if not signals or not self._recommended[0]:
+            return None
+        protocol = self.entries[self.choice].protocol
+        bare = self.study.without_alongside
+        alone = Candidates((protocol,), shifts=self.candidates.shifts)
+        folds = CrossValidation.run(bare.data, bare.folds, alone, (), bare.options.jobs)
+        without = self._scored(0, folds.fixed(0, *alone.starts(protocol)))
+        return Alongside(signals, self._scored(0, self.as_fixed(0)).scores, without.scores)
+
+    @cached_property
+    def _fitted(self) -> FittedProtocol:
+        study = self.study
+        estimates = (
+            calibrated(
+                study,
+                target,
+                estimate,
+                self._calibrating(target).replay if scores.expected else self.replay(target, self.choice),
+                scores.expected,
+            )
+            for target, (estimate, scores) in enumerate(zip(self.estimates, self.targets, strict=True))
+        )
+        setup = replace(study.pilot.setup, timeline=study.timeline)
+        return FittedProtocol(self.entries[self.choice].protocol, setup, study.covariates, tuple(estimates))
+
+    def notes(self, notes: Sequence[str]) -> list[str]:
+        study = self.study
+        replays = [self.replay(target, self.choice) for target in range(len(self.targets))]
+        return [
+            *(note for target in study.targets for note in study.pilot.notes_for(target)),
+            *notes,
+            *self.search_notes(),
+            *study.independence.notes,
+            *cautions(study, self.targets, self.choice, self._leads, replays, self._fitted),
+        ]
+
+    def expectations(self) -> list[Expectation]:
+        found = []
+        for target, data in enumerate(self.study.data.targets):
+            scored = self._recommended[target] or [self._scored(target, self.advised(target))]
+            for scores in sorted((one.scores for one in scored), key=lambda one: one.r2):
+                found.append(
+                    Expectation(
+                        scores.r2, scores.low, scores.rmse, scores.relative_rmse, data.is_share, scores
+                    )
+                )
+        return found
+
+    def with_size_chosen(self, among: Sequence[Self], least_r2: float) -> Self:
+        advised = [one.advised(0) for one in among]
+        chosen = np.array(advised[-1])
+        for number, fold in enumerate(self.folds.folds):
+            is_enough = [one.folds.outcomes[number].expected_r2 >= least_r2 for one in among]
+            own = np.array(advised[is_enough.index(True) if any(is_enough) else -1])
+            chosen[:, fold.split, fold.held_out] = own[:, fold.split, fold.held_out]
+        return replace(self, of_any_size=Replay(*chosen))
+
+    def robustness(self) -> tuple[Resolution | None, tuple[Stability, ...]]:
+        study = self.study
+        if self.candidates.space is None:
+            return resolve_fixed(study, self.candidates) if study.options.resamples else None, ()
+        resolution = None
+        others = [outcome.searched[-1] for outcome in self.folds.outcomes]
+        if study.options.resamples:
+            resolution, others = resolve_space(study, self.candidates)
+        return resolution, stability(self.entries[-1].protocol, others, study.timeline)
+
+
+def _differences(scorer: Scorer, estimates: dict[str, Floats]) -> tuple[Difference, ...]:
+    """Every pair, the better first."""
+    names = list(estimates)
+    pairs = [
+        (names[a], names[b]) for a, b in ranked_pairs([scorer.r2(rows)[0] for rows in estimates.values()])
+    ]
+    gaps = [scorer.difference(estimates[a], estimates[b]) for a, b in pairs]
+    return tuple(
+        Difference(
+            a, b, gap.value, gap.value - gap.margin, gap.value + gap.margin, is_real and abs(gap.value) > 1e-9
+        )
+        for (a, b), gap, is_real in zip(pairs, gaps, holm([gap.p_value for gap in gaps]), strict=True)
+    )

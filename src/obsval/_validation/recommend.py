@@ -1,0 +1,82 @@
+"""The rules that choose a protocol. A fold repeats them without its own units, so that the choice is scored too."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from obsval._estimation.units import Units, effective_size
+from obsval._model import Actions, Floats, Protocol
+from obsval._protocol.fitted import Estimate
+from obsval._resampling.scores import mean_error
+from obsval._validation.candidates import Candidates, Valued
+from obsval._validation.training_fit import TargetFit, losses
+
+# The share of the squared error by which a search flatters itself, per reading and per 1/units: little
+# on a smoothed covariance, and far more on the sample's own.
+_OPTIMISM_SMOOTH = 0.125
+_OPTIMISM_SAMPLE = 12.0
+_VETO = 1.5  # standard errors
+_CLEARLY_WORSE = 2.0  # standard errors
+_TIE = 1e-9
+
+Estimating = Callable[[TargetFit, Actions], tuple[Estimate, Floats]]
+
+
+class Selection(NamedTuple):
+    entries: list[Valued]
+    choice: int
+    expected_r2: float  # of the choice as the training units judge it; the lowest over the targets
+
+
+def select(fits: Sequence[TargetFit], candidates: Candidates, estimating: Estimating) -> Selection:
+    """Search, and keep the simpler protocol unless the model's gain outlasts its optimism and the units do not object."""
+    units = fits[0].units
+    entries = candidates.valued([fit.valuation(candidates.seeks_detection) for fit in fits])
+
+    def own_losses(fit: TargetFit, actions: Actions) -> Floats:
+        plain = fit.data.read(actions)[1].plain[units.ids]
+        return losses(fit.data, units, estimating(fit, actions)[1], plain, candidates.seeks_detection)
+
+    by_target = np.array([[own_losses(fit, one.protocol.actions) for one in entries] for fit in fits])
+    # No choice of places is the natural one, as even spacing is of times.
+    has_places = bool(fits[0].data.signal.grid.channels.places)
+    share = 0.0 if has_places else max(fit.sample_share for fit in fits)
+    choice = (
+        0 if units.has_few_dates else _simple_unless_better(entries, by_target.mean(axis=0), units, share)
+    )
+    own_r2 = 1 - by_target[:, choice] @ units.shares
+    return Selection(entries, choice, min(*own_r2, *entries[choice].values))
+
+
+def _simple_unless_better(entries: list[Valued], losses: Floats, units: Units, sample_share: float) -> int:
+    optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * sample_share) / effective_size(units.weights)
+    choice = 0
+    for index, entry in enumerate(entries):
+        expected_error = (1 - entry.value) * np.exp(min(optimism * len(entry.protocol.actions), 10))
+        gains = np.bincount(units.groups, units.weights * (losses[choice] - losses[index]))
+        is_vetoed = gains.sum() < -_VETO * np.linalg.norm(gains)
+        if expected_error < 1 - entries[choice].value - _TIE and not is_vetoed:
+            choice = index
+    return choice
+
+
+def lowest_error(protocols: Sequence[Protocol], losses: Floats, units: Units) -> tuple[int, int]:
+    """Among fixed protocols with these held-out losses (protocols, m): the one to use, and the one with least loss.
+
+    Of equals the cheapest leads. Further readings cannot make a protocol worse, so one that holds all of the leader's
+    is used instead, unless it adds nothing at all or is worse beyond chance.
+    """
+    means = losses @ units.shares
+    leader = min(
+        np.flatnonzero(means <= means.min() + _TIE).tolist(), key=lambda index: protocols[index].cost
+    )
+    fuller = [
+        index
+        for index, protocol in enumerate(protocols)
+        if set(protocol.actions) > set(protocols[leader].actions)
+        and means[index] - means[leader] > _TIE
+        and means[index] - means[leader]
+        < _CLEARLY_WORSE * mean_error(losses[index] - losses[leader], units.weights, units.groups)
+    ]
+    return min(fuller, key=means.__getitem__, default=leader), leader

@@ -1,0 +1,82 @@
+"""The one table of features that do not go together."""
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from obsval._errors import InputError
+from obsval._model import Target
+from obsval._notation.protocols import Timeline
+from obsval._options.analysis import ScoreOptions, SearchOptions
+from obsval._options.reading import Layout
+
+
+class _Refusal(NamedTuple):
+    feature: str
+    words: str  # for the feature, to complete "does not apply to"
+    excluded: tuple[str, ...]  # options, and the other features that `_FEATURES` names
+
+
+_OF_FOLDS = (
+    "estimator",
+    "floor",
+    "pilot_noise",
+    "folds_by",
+    "weighting",
+    "splits",
+    "tolerance",
+    "cutoff",
+    "resamples",
+)
+
+REFUSALS = (
+    _Refusal("assumed", "an assumed model, which has no pilot data", (*_OF_FOLDS, "leave_out")),
+    _Refusal(
+        "scattered",
+        "a few readings at scattered times, which give no held-out scores",
+        (*_OF_FOLDS, "covariate", "bins", "channels"),
+    ),
+    _Refusal("channels", "several signals or places", ("jitter", "miss_rate", "record", "comparator")),
+    _Refusal("signals", "several signals, whose errors have different units", ("pilot_noise",)),
+    _Refusal("record", "`reading='record'`, which takes the record as it is", ("noise", "pilot_noise")),
+    _Refusal("targets", "several targets", ("outcome", "resamples")),
+    _Refusal(
+        "no event", "a target that is no event, such as any:above:180 or any:state:AFIB", ("detection",)
+    ),
+)
+
+# What a message calls each feature that is no single option, and what to do about it.
+_FEATURES = {
+    "bins": ("`reading=`", "Leave it out."),
+    "channels": ("A further signal or place", "Give one signal at one place."),
+    "record": ("`reading='record'`", "Use `reading='bin'`."),
+    "comparator": ("A `criterion=` other than the target", "Leave it out."),
+    "detection": ("`criterion='detection'`", "Leave it out."),
+}
+
+
+def refuse_combinations(
+    source: Literal["assumed", "scattered", "dense"] | None,
+    timeline: Timeline,
+    targets: Sequence[Target],
+    options: ScoreOptions | SearchOptions,
+    layout: Layout | None = None,
+) -> None:
+    """Raise for the first pair of features that the table excludes, so that no option is ever ignored."""
+    channels = timeline.grid.channels
+    given = options.given(type(options)) | (layout.given(Layout) if layout else {})
+    holds = {name: value is not False for name, value in given.items()} | {
+        str(source): True,
+        "bins": timeline.grid.binned,
+        "channels": bool(channels),
+        "signals": len(channels.signals) > 1 or bool(channels.alongside),
+        "record": given.get("reading") == "record",
+        "targets": len(targets) > 1,
+        "no event": not all(target.is_detectable for target in targets),
+        "detection": given.get("criterion") == "detection",
+        "comparator": given.get("criterion", "detection") != "detection",
+    }
+    for refusal in REFUSALS:
+        for name in refusal.excluded:
+            if holds.get(refusal.feature) and holds.get(name):
+                subject, fix = _FEATURES.get(name, (f"`{name}=`", "Leave it out."))
+                raise InputError(f"{subject} does not apply to {refusal.words}. {fix}")
