@@ -21,7 +21,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from obsval._validation.prepared import PreparedPilot
 from scipy.special import ndtr, owens_t
 
 import obsval
@@ -31,6 +30,7 @@ from obsval._options.analysis import ScoreOptions, SpaceOptions
 from obsval._search.building import build_space
 from obsval._search.expansion import Expansion
 from obsval._search.run import search
+from obsval._validation.prepared import PreparedPilot
 
 NOISE, PICKS = 0.4, 8
 Covariance = Callable[[np.ndarray], np.ndarray]

@@ -20,7 +20,7 @@ def estimator_for(name: str, floor: float, grid: Grid) -> Estimator:
     """From the options `estimator` and `floor`."""
     if name == "plug-in":
         return PlugIn(floor)
-    return ByComponent(grid) if grid.channels else Smoothed()
+    return ByComponent(grid) if len(grid.channels) > 1 else Smoothed()
 
 
 class Side(NamedTuple):
