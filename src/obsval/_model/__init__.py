@@ -4,6 +4,7 @@ from obsval._model.actions import Action, Protocol, check_noise, error_variances
 from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.averages import Function, Logistic, Mean, State, Step, Thresholds, TimeAverage
 from obsval._model.channels import Channels
+from obsval._model.decision import CombinedDecision, Cut, Decision
 from obsval._model.detection import Detection
 from obsval._model.figures import Event, Extreme, Quantile, RecordFunction, Spread, WindowExtreme
 from obsval._model.grid import MAX_GRID, Grid, Stretches, block_indices, check_size, even_indices, turns

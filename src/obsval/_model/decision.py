@@ -5,23 +5,50 @@ from typing import Self
 
 import numpy as np
 
-from obsval._model.arrays import Floats, Indices
+from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.averages import TimeAverage
 from obsval._model.grid import Grid
 from obsval._model.records import Records
 from obsval._model.scope import Scope
-from obsval._model.targets import Target
+from obsval._model.targets import Limits, Target
 
 # Seven readings of ten make a share of 0.7 only to within rounding.
 _ROUNDING = 1e-12
 
 
+@dataclass(frozen=True)
+class Cut:
+    """Yes above a level, or with a `sign` of −1 below it; and at it, if `inclusive`."""
+
+    level: float
+    sign: float
+    inclusive: bool
+
+    def distances(self, values: Floats) -> Floats:
+        """How far each value lies on the side of yes."""
+        return self.sign * (values - self.level)
+
+    def answers(self, values: Floats) -> Floats:
+        """1 or 0 for each value; NaN stays NaN."""
+        slack = _ROUNDING * (abs(self.level) or 1.0)
+        distances = self.distances(values)
+        return np.where(
+            np.isnan(values), np.nan, distances >= -slack if self.inclusive else distances > slack
+        )
+
+
 @dataclass(frozen=True, eq=False)
 class Decision(Target):
-    """1 where the `margin` is above 0, or at 0 if `inclusive`, and else 0. For a ≥ b the margin is a − b."""
+    """1 where the `margin` is beyond a `Cut`, and else 0.
+
+    For `a >= 5` the margin is a and the level 5, so that a keeps its exact form and its limits. For `a >= b` the
+    margin is a − b.
+    """
 
     margin: Target
     inclusive: bool
+    level: float = 0.0
+    sign: float = 1.0
     is_binary = True
     is_share = True
 
@@ -49,10 +76,38 @@ class Decision(Target):
     def g(self) -> TimeAverage:
         return self.margin.g
 
-    def of_margins(self, margins: Floats) -> Floats:
-        """1 or 0 for each margin; NaN where it is not known."""
-        is_yes = margins >= -_ROUNDING if self.inclusive else margins > _ROUNDING
-        return np.where(np.isnan(margins), np.nan, is_yes)
+    @property
+    def cut(self) -> Cut:
+        return Cut(self.level, self.sign, self.inclusive)
+
+    @property
+    def figure(self) -> Target:
+        return self.margin
+
+    def of_figures(self, figures: Floats) -> Floats:
+        return self.cut.answers(figures)
+
+    @property
+    def summary(self) -> Target:
+        return self.margin.summary
+
+    @property
+    def of_summaries(self) -> Target:
+        return replace(self, margin=self.margin.of_summaries)
+
+    @property
+    def support(self) -> Floats:
+        return self.margin.support
+
+    @property
+    def own_coordinates(self) -> Mask:
+        return self.margin.own_coordinates
+
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
+        """`plain` is the margin's. A peak that a reading has already shown settles the answer."""
+        ends = self.margin.limits(plain, is_positive)
+        first, second = (self.cut.answers(np.asarray(end)) for end in ends)
+        return np.minimum(first, second), np.maximum(first, second)
 
     def on(self, grid: Grid) -> Self:
         return replace(super().on(grid), margin=self.margin.on(grid))
@@ -64,22 +119,39 @@ class Decision(Target):
         return replace(self, margin=self.margin.within(values))
 
     def formula(self, records: Records, units: int) -> Floats:
-        return self.of_margins(self.margin.formula(records, units))
+        return self.cut.answers(self.margin.formula(records, units))
 
     def measure(self, records: Records, units: int) -> Floats:
-        return self.of_margins(self.margin.measure(records, units))
+        return self.cut.answers(self.margin.measure(records, units))
 
     def of_part(self, records: Records, units: int) -> Floats:
-        return self.of_margins(self.margin.of_part(records, units))
+        return self.cut.answers(self.margin.of_part(records, units))
 
     def of_readings(self, times: Floats, channels: Indices, readings: Floats, widths: Floats) -> Floats:
-        return self.of_margins(self.margin.of_readings(times, channels, readings, widths))
+        return self.cut.answers(self.margin.of_readings(times, channels, readings, widths))
 
     def plain(self, times: Floats, readings: Floats, widths: Floats | None = None) -> Floats:
-        return self.of_margins(self.margin.plain(times, readings, widths))
+        return self.cut.answers(self.margin.plain(times, readings, widths))
 
     def of_paths(self, paths: Floats) -> Floats:
-        return self.of_margins(self.margin.of_paths(paths))
+        return self.cut.answers(self.margin.of_paths(paths))
 
     def of_curves(self, paths: Floats) -> Floats:
-        return self.of_margins(self.margin.of_curves(paths))
+        return self.cut.answers(self.margin.of_curves(paths))
+
+
+class CombinedDecision(Decision):
+    """Comparisons joined by `and`, whose margin is the least of theirs, or by `or`, the greatest.
+
+    Those may have different units, and then the margin's mean says little of its sign. So the answer itself is simulated.
+    """
+
+    @property
+    def figure(self) -> Target:
+        return self
+
+    def of_figures(self, figures: Floats) -> Floats:
+        return figures
+
+    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
+        return 0.0, 1.0

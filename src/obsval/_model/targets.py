@@ -137,13 +137,26 @@ class Target(ABC):
         """Whether its plain estimate is the ratio estimate, where a signal is known alongside."""
         return False
 
+    @property
+    def figure(self) -> "Target":
+        """What is estimated on the way to Θ. That is Θ itself, but for a decision on a continuous figure."""
+        return self
+
+    def of_figures(self, figures: Floats) -> Floats:
+        """Θ from values of that figure."""
+        return figures
+
     def is_certain(self, truths: Floats) -> bool:
         """Whether it is an event that happens in every unit, so that only its detection can be scored."""
         return self.is_detectable and bool((truths == 1).all())
 
+    def is_yes_or_no(self, truths: Floats) -> bool:
+        """Whether its estimate is the probability of a 1. Of a Python function, only its values tell."""
+        return (self.is_binary or self.needs_code) and bool(np.isin(truths, (0, 1)).all())
+
     def stays_a_share(self, truths: Floats) -> bool:
         """An outcome column may hold a share in per cent, or something else altogether."""
-        return bool(self.is_share and truths.min() >= 0 and truths.max() <= 1)
+        return bool(self.is_share and truths.min() >= 0 and truths.max() <= 1) or self.is_yes_or_no(truths)
 
     def on(self, grid: Grid) -> Self:
         """The same target on a grid of the same times, with other signals alongside."""
