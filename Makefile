@@ -2,10 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 TESTS ?= -n 2
 
-.PHONY: demo test test-lowest docs
+.PHONY: app demo test test-lowest docs
 
 demo: .venv/installed
 	$(BIN)/obsval demo
+
+app: .venv/installed-app
+	$(BIN)/obsval app
 
 test: .venv/installed-test
 	$(BIN)/ruff check .

@@ -30,7 +30,7 @@ def parser_of(commands: Sequence[Callable[..., None]]) -> App:
     app = App(
         name="obsval",
         help="Decide when to measure: value, compare and design observation protocols.\n\n"
-        "Start with obsval demo. Each command's --help has an example.",
+        "Start with obsval app in a browser, or with obsval demo. Each analysis's --help has an example.",
         version=__version__,
         help_format="plaintext",
         default_parameter=Parameter(negative=()),

@@ -52,7 +52,7 @@ def command(
         result = getattr(obsval, name)(*files, **flags)
         output.show(result, (path, getattr(result, writes.method)) if writes and path else None, details)
 
-    arguments = list(_arguments(request))
+    arguments = list(arguments_of(request))
     if writes:
         hint = Annotated[Path | None, Parameter(help=writes.help, group=COMMON)]
         arguments.append(Argument(writes.flag, Argument.KEYWORD_ONLY, default=None, annotation=hint))
@@ -75,7 +75,7 @@ def _group(title: str) -> Group:
     return Group(title, sort_key=1 + common.index(title) if title in common else None)
 
 
-def _arguments(request: Any) -> Iterator[Argument]:
+def arguments_of(request: Any) -> Iterator[Argument]:
     for field, group, text in documented(request):
         flag, kind = field.metadata.get("flag", ()), kind_of(field.type)
         if flag is None:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from cyclopts import App, CycloptsError
 
 from obsval._cli.analyses import analyses, parser_of
+from obsval._cli.app import app
 from obsval._cli.demo import demo
 from obsval._cli.fetch import fetch
 from obsval._cli.output import tell
@@ -23,7 +24,7 @@ class _Notices(logging.Handler):
 
 
 def build_app() -> App:
-    return parser_of([demo, *analyses(), reproduce, fetch])
+    return parser_of([app, demo, *analyses(), reproduce, fetch])
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -1,0 +1,1 @@
+"""The app: a local web page on top of the public functions."""

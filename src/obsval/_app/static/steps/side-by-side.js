@@ -1,0 +1,115 @@
+// The protocols that are set beside the one on the chart, and whether their differences are real.
+
+import { spotsOf } from "../board.js";
+import { h } from "../dom.js";
+import { goTo, textBox } from "../form.js";
+import { button, problem, table, warnings } from "../parts.js";
+import { ask } from "../server.js";
+import { passing, refresh, set, state } from "../state.js";
+import { amount, errorSize, r2, shortList } from "../words.js";
+import { compareRequest, design, recommended, spell } from "../work.js";
+
+export function keep({ protocol, isTuned, isBest }, title) {
+  if (state.kept.some((one) => one.protocol === protocol)) return;
+  let number = 1;
+  while (state.kept.some((one) => one.title === `Kept plan ${number}`)) number++;
+  // Searched times that are scored again as fixed ones flatter as much as times tuned by hand.
+  state.kept.push({ title: title ?? `Kept plan ${number}`, protocol, isTuned: Boolean(isTuned || isBest) });
+  refresh();
+}
+
+/** The plan on the chart first, and then each other protocol once. */
+export function rowsBeside(plan, even) {
+  const best = recommended();
+  const others = [
+    best && { title: "Recommended", protocol: best.protocol, isBest: true },
+    even && { title: "Even spacing", protocol: even },
+    ...state.kept,
+  ].filter(Boolean);
+  const same = others.find((row) => row.protocol === plan.protocol);
+  const shown = plan.readings.length ? [{ title: "Your plan", protocol: plan.protocol, isTuned: plan.isTuned, ...same, isShown: true }] : [];
+  return [...shown, ...others].filter((row, at, all) => all.findIndex((one) => one.protocol === row.protocol) === at);
+}
+
+const labelsOf = (entry) => entry.actions.map((action) => action.label);
+
+/** From the design where it compared the two, since it allows for the search. */
+function verdict(shown, row, scores) {
+  const found = design().answer;
+  const inDesign = (one) => (one.isBest ? found.recommended : found?.protocols.find((entry) => spell(labelsOf(entry)) === one.protocol)?.name);
+  const isOfDesign = (shown.isBest || row.isBest) && inDesign(shown) && inDesign(row);
+  const [own, other] = isOfDesign ? [inDesign(shown), inDesign(row)] : [shown.protocol, row.protocol];
+  const pair = (isOfDesign ? found : scores).differences.find(({ a, b }) => (a === own && b === other) || (a === other && b === own));
+  if (!pair) return h("span.quiet", "Cannot be tested");
+  if (!pair.distinguishable) return h("span.tag.grey", "No clear difference");
+  const isBetter = pair.a === other;
+  const winner = isBetter ? row : shown;
+  const isFlattered = !isOfDesign && (winner.isTuned || winner.isBest);
+  return h("span.tag", { class: isBetter ? "green" : "amber" }, `${isBetter ? "Better" : "Worse"}, beyond chance${isFlattered ? " *" : ""}`);
+}
+
+const withRange = (value, range) => [r2(value), range && h("span.quiet", ` (${r2(range[0])} to ${r2(range[1])})`)];
+
+export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
+  const entryOf = (row) => (row.isBest ? recommended() : scores.answer?.protocols.find((one) => one.name === row.protocol));
+  const isDecision = rows.some((row) => entryOf(row)?.decision);
+  const cells = (row) => {
+    const entry = entryOf(row);
+    const found = entry?.held_out;
+    const labels = entry ? labelsOf(entry) : row.protocol.replace(/^at:/, "").split(",");
+    const canShow = !row.isShown && entry && labels.length > 0 && labels.every((label) => spotsOf(times).has(label));
+    const isKept = state.kept.some((one) => one.protocol === row.protocol);
+    const remove = () => set(state, "kept", state.kept.filter((one) => one.protocol !== row.protocol));
+    const show = () => {
+      if (rows[0].isShown && rows[0].isTuned) keep(rows[0]);
+      if (row.isBest) set(state, "showsBest", true);
+      else edit(labels, Boolean(row.isTuned));
+    };
+    const blank = h("span.quiet", entry ? "–" : "…");
+    const rate = (name) => (entry?.decision?.[name] == null ? blank : amount(entry.decision[name].share ?? entry.decision[name], true, 1));
+    return [
+      [h("b", row.title), row.isShown && h("span.tag", "on the chart")],
+      h("span.times", entry?.pace ? `About ${Math.round(entry.cost)}, paced by ${entry.pace.signal}` : shortList(labels, 6)),
+      found ? [errorSize(found.rmse, target.is_share), row.isTuned && " *"] : blank,
+      found ? withRange(found.r2, [found.low, found.high]) : entry ? [withRange(entry.model_value, entry.model_interval), h("span.tag", "by the model")] : blank,
+      ...(isDecision ? [rate("sensitivity"), rate("specificity")] : []),
+      row.isShown || !rows[0].isShown ? "" : scores.answer ? verdict(rows[0], row, scores.answer) : blank,
+      h("div.actions",
+        canShow && h("button.link", { type: "button", "aria-label": `Show ${row.title}`, onclick: show }, "Show"),
+        isKept && h("button.link", { type: "button", "aria-label": `Remove ${row.title}`, onclick: remove }, "Remove"),
+      ),
+    ];
+  };
+  const header = ["Protocol", "Readings", unit ? `Error, ${unit}` : "Error", "R² (95% interval)", ...(isDecision ? ["Sensitivity", "Specificity"] : []), "Against the first row", h("span.hidden", "Actions")];
+  // The design has its own warnings, and none that scores its times as fixed ones applies.
+  const said = design().answer?.warnings ?? facts.warnings;
+  const isNew = (note) => !said.includes(note) && !(recommended() && note.includes(recommended().protocol));
+  return h("div.card", { id: "side-by-side" },
+    h("div.row", h("h2", "Side by side"), adder()),
+    problem(passing.refused?.text === state.typedProtocol ? passing.refused.problem : scores.problem, goTo),
+    table(header, rows.map(cells), { class: "protocols" }),
+    h("p.note", "Errors are of units that were left out of the fitting. R² is the share of the differences between units that the readings predict.",
+      (rows.some((row) => row.isTuned) || (rows.length > 2 && recommended())) && " A star marks what is optimistic, as the times were chosen on this pilot."),
+    warnings("score-warnings", scores.answer?.warnings.filter(isNew), goTo),
+  );
+}
+
+/** A typed protocol joins the others once it has been scored alone, so that a slip does not hide their scores. */
+function adder() {
+  const text = state.typedProtocol.trim();
+  const trial = passing.trying === text && text ? ask(compareRequest([text])) : {};
+  if (trial.answer) {
+    keep({ protocol: text }, text.startsWith("at:") ? undefined : text);
+    state.typedProtocol = "";
+  }
+  if (trial.problem) passing.refused = { text: state.typedProtocol, problem: trial.problem };
+  if (!trial.isWaiting) passing.trying = null;
+  const onsubmit = (event) => {
+    event.preventDefault();
+    set(passing, "trying", text);
+  };
+  return h("form.adder", { onsubmit },
+    textBox({ "aria-label": "Another protocol", placeholder: "Another, such as even:6 or at:…" }, state.typedProtocol, (typed) => set(state, "typedProtocol", typed)),
+    button(trial.isWaiting ? "Scoring…" : "Compare", null, { type: "submit", class: "small", disabled: !text || trial.isWaiting }),
+  );
+}

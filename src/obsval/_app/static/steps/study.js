@@ -1,0 +1,84 @@
+// The fourth step: the size of a trial or of a pilot, and what sparse data can say.
+
+import { h } from "../dom.js";
+import { Form } from "../form.js";
+import { analysis, button, empty, heading, next, switcher, waiting } from "../parts.js";
+import { job } from "../server.js";
+import { set, setup, state } from "../state.js";
+import { analysisRequest, firstCount, recommended } from "../work.js";
+
+const STUDIES = {
+  trial: {
+    tab: "Size of a trial",
+    function: "trial_size",
+    about: "How many subjects does a trial with two arms need? Fewer readings of each take more subjects.",
+    usual: ["effect", "protocols", "power", "subject_cost"],
+    needs: ["effect"],
+    action: "Size the trial",
+  },
+  pilot: {
+    tab: "Size of a pilot",
+    function: "pilot_size",
+    about: "How many subjects must a pilot have, to tell two protocols apart?",
+    usual: ["readings", "resolution"],
+    needs: ["readings", "resolution"],
+    action: "Size the pilot",
+  },
+  identify: {
+    tab: "Sparse data",
+    function: "identify",
+    about: "With only a few readings of each unit, and its true figure, what can be said of a protocol that was never run?",
+    usual: ["alternatives", "realised", "assume", "ladder"],
+    needs: ["alternatives"],
+    action: "Find the range",
+  },
+};
+
+/** What was typed, and where nothing was, what follows from the question and the plan. */
+function valuesOf(name) {
+  const even = `even:${firstCount()}`;
+  const best = recommended();
+  const follows = {
+    trial: { protocols: best ? `${best.protocol}\n${even}` : "" },
+    pilot: { readings: firstCount() },
+    identify: { alternatives: even },
+  };
+  return { ...follows[name], ...state[name] };
+}
+
+function requestOf(name) {
+  return analysisRequest("page", STUDIES[name].function, { ...valuesOf(name), target: state.options.target });
+}
+
+export const studyJobs = () => Object.keys(STUDIES).map((name) => job(name, requestOf(name)));
+
+export function studyStep() {
+  const name = state.study;
+  const study = STUDIES[name];
+  const work = job(name, requestOf(name));
+  // The form shows what follows by itself, and stores only what is typed.
+  const values = new Proxy(valuesOf(name), { set: (_, option, value) => Reflect.set(state[name], option, value) });
+  const rare = setup.takes[study.function].filter((option) => !setup.takes.design.includes(option));
+  const form = new Form(name, values, { usual: study.usual, rare, message: work.problem });
+  const tabs = Object.fromEntries(Object.entries(STUDIES).map(([key, one]) => [key, one.tab]));
+  const onsubmit = (event) => {
+    event.preventDefault();
+    work.start();
+  };
+  const isComplete = study.needs.every((option) => values[option]?.trim());
+  return [
+    heading("Plan the study", "This step is optional.", work.answer ? next("Take it away", "take-away") : button("Take it away →", () => (location.hash = "take-away"))),
+    switcher("study", "What to work out", tabs, name, (chosen) => set(state, "study", chosen)),
+    h("div.split", { key: name },
+      h("form.card.fields", { onsubmit },
+        h("p", study.about),
+        form.otherProblem(),
+        study.usual.map((option) => form.field(option)),
+        form.more("More options"),
+        button(study.action, null, { type: "submit", class: work.answer ? "wide" : "primary wide", disabled: !isComplete || work.isWaiting }),
+      ),
+      work.answer ? analysis(name, requestOf(name), work.answer) : h("div.card.placeholder",
+        work.isWaiting ? waiting("Working", work) : work.problem ? form.obstacle("No answer yet") : empty("No answer yet", `Fill in the boxes, and press “${study.action}”.`)),
+    ),
+  ];
+}

@@ -1,0 +1,67 @@
+// Numbers as the command prints them, and the library's sentences in the page's words.
+
+import { h } from "./dom.js";
+import { setup } from "./state.js";
+
+const OPTION = /`([a-z_]+)(?:=([^`]*)|\(\))`/g;
+
+/** A figure to three digits of `scale`, or a share in per cent. */
+export function amount(value, isShare = false, scale = value) {
+  const size = Math.abs(scale) || 1;
+  if (isShare) return `${(100 * value).toFixed(size >= 0.005 ? 1 : 2)}%`;
+  if (size <= 1e-5 || size >= 1e12) return value.toPrecision(3);
+  const digits = Math.max(0, 2 - Math.floor(Math.log10(size)));
+  return value.toLocaleString("en-US", { minimumFractionDigits: digits, maximumFractionDigits: digits });
+}
+
+/** The error of a share is in percentage points, which go without the sign. */
+export const errorSize = (value, isShare) => amount(value, isShare).replace("%", "");
+export const r2 = (value) => value.toFixed(value >= 0.9995 && value < 0.99995 ? 4 : 3);
+export const count = (number, noun) => `${number.toLocaleString("en-US")} ${noun}${number === 1 ? "" : "s"}`;
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+export const lines = (text) => (text ?? "").split("\n").map((line) => line.trim()).filter(Boolean);
+export const shortList = (items, most = 8) => (items.length > most ? [...items.slice(0, most - 2), "…", items.at(-1)] : items).join(", ");
+
+/** The options that a message names, in their order. */
+export function optionsIn(message) {
+  return [...(message ?? "").matchAll(OPTION)].map((match) => match[1]).filter((name) => Object.hasOwn(setup.controls, name));
+}
+
+/** A message in parts: text, and the options that it names. A sentence about what the page lacks is left out. */
+function parts(message) {
+  const isOfPage = (sentence) => !sentence.match(OPTION) || optionsIn(sentence).length;
+  const sentences = message.split(/(?<=\.) (?=[A-Z`])/);
+  const text = (sentences.some(isOfPage) ? sentences.filter(isOfPage) : sentences)
+    .join(" ")
+    .replace(/\b([Pp])ass (?=[^.`]* to `)([^.`]*) to `/g, (_, p, what) => `${p === "P" ? "Give" : "give"} ${what} under \``)
+    .replace(/\b([Pp])ass\b(?= (?:`|both|only|an?\b|another))/g, (_, p) => (p === "P" ? "Set" : "set"))
+    .replace("pilot-size says", "the size of a pilot, under Study, says");
+  const found = [];
+  let end = 0;
+  for (const match of text.matchAll(OPTION)) {
+    const control = Object.hasOwn(setup.controls, match[1]) ? setup.controls[match[1]] : null;
+    const value = (match[2] ?? "").replace(/^(['"])(.*)\1$/, "$2");
+    const label = control?.label ?? match[1].replaceAll("_", " ");
+    found.push(text.slice(end, match.index), { control, value, words: value && value !== "True" ? `${label}: ${control && Object.hasOwn(control.choices, value) ? control.choices[value] : value}` : label });
+    end = match.index + match[0].length;
+  }
+  return [...found, text.slice(end)];
+}
+
+/** Advice about protocols that the user never had to name. */
+export function withoutNotation(advice) {
+  return advice.replace(/\beven:\d+( \(adapted\))?/g, "even spacing").replace(/\bblock:\d+( \(adapted\))?/g, "one block of readings");
+}
+
+export function plain(message) {
+  return parts(message).map((part) => (part.words ? `“${part.words}”` : part)).join("");
+}
+
+/** With each option as a link, which `follow(control, value)` answers. */
+export function linked(message, follow) {
+  return parts(message).map((part) => {
+    if (!part.words) return part;
+    if (!part.control || !follow) return `“${part.words}”`;
+    return h("button.link", { type: "button", onclick: () => follow(part.control, part.value) }, part.words);
+  });
+}
