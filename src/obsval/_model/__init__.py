@@ -24,6 +24,7 @@ from obsval._model.simulation import (
     PlainlySimulated,
     Scout,
     Simulated,
+    figures_of,
     in_cache,
     precision_for,
 )

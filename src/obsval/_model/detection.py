@@ -24,7 +24,8 @@ class Detection(Approximate):
         draws = simulated.searching
         target = simulated.target
         _ = simulated.variance  # refuses an event that always or never happens
-        examples = target.g(draws.paths[draws.truth > 0]) * (target.support > 0)
+        paths = simulated.paths(draws, np.arange(len(simulated.correlation)))
+        examples = target.g(paths[draws.truth > 0]) * (target.support > 0)
         return cls(
             simulated.correlation, examples, np.ones(len(examples)) / len(examples), float(draws.truth.mean())
         )

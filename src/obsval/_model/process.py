@@ -142,11 +142,11 @@ class Conditioned:
 def patterns(readings: Floats) -> Iterator[tuple[Indices, Mask]]:
     """The units that have the same readings, and which those are."""
     taken = ~np.isnan(readings)
-    if taken.all():
-        yield np.arange(len(readings)), np.ones(readings.shape[1], dtype=bool)
-        return
+    is_whole = taken.all(axis=1)
+    if is_whole.any():
+        yield np.flatnonzero(is_whole), np.ones(readings.shape[1], dtype=bool)
     alike: dict[bytes, list[int]] = {}
-    for unit, row in enumerate(taken):
-        alike.setdefault(row.tobytes(), []).append(unit)
+    for unit in np.flatnonzero(~is_whole).tolist():
+        alike.setdefault(taken[unit].tobytes(), []).append(unit)
     for units in alike.values():
         yield np.array(units), taken[units[0]]

@@ -45,7 +45,7 @@ class RegressionScout:
         readings = self.readings[sets]
         ordered = _sorted(readings)
         # The sorted readings have the same sum as the readings, so one of them is left out.
-        parts = [readings, ordered[:, 1:], readings.std(axis=1, keepdims=True)]
+        parts = [readings, ordered[:, 1:], _spread(readings)]
         if self.passes is not None:
             parts.append(self.passes[sets].max(axis=1, keepdims=True))
         if self.expected is not None:
@@ -60,6 +60,12 @@ class RegressionScout:
         ridge = np.eye(gram.shape[1]) * (1e-5 * gram + 1e-12)
         explained = (cross * np.linalg.solve(gram + ridge, cross)).sum(axis=(1, 2))
         return np.asarray(1 - (1 - explained) / (1 - min(gram.shape[1] / features.shape[2], 0.5)))
+
+
+def _spread(readings: Floats) -> Floats:
+    """The root of the sum of squares about the mean, along the middle axis of (c, d, n)."""
+    centred = readings - readings.mean(axis=1, keepdims=True)
+    return np.sqrt(np.einsum("cdn,cdn->cn", centred, centred))[:, None]
 
 
 def _single(values: Floats) -> Floats:

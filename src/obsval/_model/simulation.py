@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -15,10 +15,12 @@ from obsval._model.marginals import Marginals
 from obsval._model.objective import Objective, known_with, root_of, whitener
 from obsval._model.scouting import RegressionScout
 from obsval._model.targets import Target
+from obsval._model.transform import Transform, TransformedMarginals
 
 _ENTRIES = 1 << 22  # of the curves that one value simulates
-_ENTRIES_IN_CACHE = 1 << 16
+_ENTRIES_IN_CACHE = 1 << 17
 _MOST_SEARCHED = 4000
+_STREAM = 7
 
 Scout = Callable[[Indices], Floats]  # from sets of candidates (c, d), a figure for each
 
@@ -64,7 +66,6 @@ AnyObjective = Objective | Approximate
 class _Draws(NamedTuple):
     expected: Floats  # (n, p), the part of Z that is known before any reading
     latent: Floats  # (n, p), the rest of Z
-    paths: Floats  # (n, p), in the user's units
     truth: Floats  # (n,)
     errors: np.random.SeedSequence
 
@@ -99,24 +100,38 @@ class Simulated(Approximate):
     def _curves(self, latent: Floats) -> Floats:
         return self.marginals.from_latent(latent, np.arange(len(self.correlation)))
 
+    def _figures(self, latent: Floats) -> Floats:
+        marginals = self.marginals
+        if not isinstance(marginals, TransformedMarginals):
+            return self.target.of_paths(self._curves(latent))
+        paths = marginals.transformed.from_latent(latent, np.arange(len(self.correlation)))
+        return figures_of(self.target, marginals.transform, paths)
+
+    def paths(self, draws: _Draws, at: Indices) -> Floats:
+        """The values (n, k) of these coordinates, in the user's units."""
+        return self.marginals.from_latent(draws.expected[:, at] + draws.latent[:, at], at)
+
     def _draw(self, stream: int, count: int) -> _Draws:
-        own, errors = np.random.SeedSequence(self.seed, spawn_key=(7, stream)).spawn(2)
-        random = np.random.default_rng(own)
         size = len(self.correlation)
         count = min(count, max(_ENTRIES // size, 500))
-        expected: Floats = (random.standard_normal((count, self.known.shape[1])) @ self.known.T).astype(
-            self._precision
+        of_known, of_rest = _normals(self.seed, stream, count, self.known.shape[1], size, self._precision)
+        expected: Floats = np.broadcast_to(np.zeros(1, self._precision), (count, size))
+        if self.known.size:
+            expected = (of_known @ self.known.T).astype(self._precision)
+        latent = of_rest @ self._root.T
+        truth = np.concatenate(
+            [self._figures(expected[some] + latent[some]) for some in in_cache(count, size)]
         )
-        latent = random.standard_normal((count, size)).astype(self._precision) @ self._root.T
-        paths = self._curves(expected + latent)
-        truth = self.target.of_paths(paths).astype(float)
+        truth = truth.astype(float)
         is_undefined = ~np.isfinite(truth)
         if is_undefined.mean() > 0.05:
             raise InputError(
                 f"The target {self.target.name} is not defined for many curves of the model. Guard its edge cases."
             )
         truth[is_undefined] = np.median(truth[~is_undefined])
-        return _Draws(expected, latent, paths, truth, errors)
+        return _Draws(
+            expected, latent, truth, np.random.SeedSequence(self.seed, spawn_key=(_STREAM, stream, 1))
+        )
 
     @cached_property
     def searching(self) -> _Draws:
@@ -146,7 +161,7 @@ class Simulated(Approximate):
     def _projection(self) -> Floats:
         """The loading (p,) of the target's best linear form in the part of Z that is not known."""
         draws = self.searching
-        cross = (draws.truth - draws.truth.mean()) @ draws.latent / len(draws.truth)
+        cross = (draws.truth - draws.truth.mean()).astype(self._precision) @ draws.latent / len(draws.truth)
         return np.linalg.solve(self._residual + 0.05 * np.eye(len(cross)), cross)
 
     @cached_property
@@ -166,7 +181,8 @@ class Simulated(Approximate):
         return normal.T * np.sqrt(noise)
 
     def readings(self, draws: _Draws, rows: Floats, noise: Floats) -> Floats:
-        return _read(draws.paths, rows) + self._errors(draws, noise)
+        used = np.flatnonzero(rows.any(axis=0))
+        return _read(self.paths(draws, used), rows[:, used]) + self._errors(draws, noise)
 
     def scout(self, rows: Floats, noise: Floats) -> Scout:
         draws = self.searching
@@ -192,7 +208,7 @@ class Simulated(Approximate):
             before = np.arange(len(scores))[some] - 1
             unknown = draws.latent[before] - scores[before] @ gain
             for twin in (centre + unknown, centre - unknown):
-                losses[some] += (self.target.of_paths(self._curves(twin)) - draws.truth[some]) ** 2 / 4
+                losses[some] += (self._figures(twin) - draws.truth[some]) ** 2 / 4
         return np.where(np.isfinite(losses), losses, 0.0)
 
     def _share(self, losses: Floats, draws: _Draws) -> float:
@@ -244,6 +260,20 @@ class PlainlySimulated(Simulated):
         return self.reachable * float(1 - losses.mean() / self._variance_of(draws))
 
 
+def figures_of(target: Target, transform: Transform, paths: Floats) -> Floats:
+    """Θ of paths (..., width) that are on the scale of the transform."""
+    return target.of_paths(transform.inverse(paths))
+
+
+@lru_cache(maxsize=2)
+def _normals(
+    seed: int, stream: int, count: int, known: int, size: int, precision: type
+) -> tuple[Floats, Floats]:
+    """Shapes (count, known) and (count, size). Every fold and every target draws the same ones."""
+    random = np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(_STREAM, stream, 0)))
+    return random.standard_normal((count, known)), random.standard_normal((count, size)).astype(precision)
+
+
 def precision_for(target: Target, levels: Floats, sd: Floats) -> type:
     """Single precision halves the time of a simulation. It serves unless rounding could show in the target."""
     is_far_from_zero = np.abs(levels).max() > 1000 * sd.max()
@@ -258,7 +288,7 @@ def in_cache(count: int, size: int) -> list[slice]:
 
 def _read(paths: Floats, rows: Floats) -> Floats:
     """paths @ rowsᵀ, with no product spent on coordinates that no row reads."""
-    if (np.count_nonzero(rows, axis=1) == 1).all():
+    if rows.size and (np.count_nonzero(rows, axis=1) == 1).all():
         return paths[:, (rows != 0).argmax(axis=1)] * rows.sum(axis=1)
     used = np.flatnonzero(rows.any(axis=0))
     return paths[:, used] @ rows[:, used].T

@@ -35,8 +35,10 @@ def fit_predictor(method: Method, training: Training) -> tuple[Predictor, Floats
         usual_covariates=units.usual_covariates,
     )
     estimates = predictor.member_estimates(training.readings.values, units.covariates)
-    if len(components) > 1:
-        mix = _stack(link.offset + link.slope * estimates - training.truths, units.weights, mix)
+    if method.blends:
+        errors = link.offset + link.slope * estimates - training.truths
+        mix = _stack(errors, units.weights, mix)
+        predictor = replace(predictor, offset=link.offset - _sure_bias(mix @ errors, units.weights))
     specialists = tuple(
         Specialist(
             side.column, side.value, side.share, fit_predictor(side.method, training.take(side.members))[0]
@@ -64,3 +66,10 @@ def _stack(errors: Floats, weights: Floats, prior: Floats) -> Floats:
             if shares.min() >= 0 and shares @ gram @ shares < best @ gram @ best:
                 best = shares
     return best
+
+
+def _sure_bias(errors: Floats, weights: Floats) -> float:
+    """The mean error, shrunk to 0 as far as chance explains it. It matters where a skewed signal is read in windows."""
+    mean = np.average(errors, weights=weights)
+    chance = np.average((errors - mean) ** 2, weights=weights) / effective_size(weights)
+    return float(mean**3 / max(mean**2 + chance, 1e-300))

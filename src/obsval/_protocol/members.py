@@ -19,6 +19,7 @@ from obsval._model import (
     Target,
     Transform,
     TransformedMarginals,
+    figures_of,
     in_cache,
     precision_for,
 )
@@ -147,18 +148,19 @@ class SimulatedMember(_OfRecords):
             squares = self.freedom - 2 + (posterior.scores**2).sum(axis=1)
             scales = np.sqrt(squares / (self.freedom - 2 + posterior.scores.shape[1])).astype(self.precision)
             means: Floats = posterior.means.astype(self.precision)
+            figures = np.empty((len(means), len(unknown)))
             for some in in_cache(len(means), unknown.size):
                 paths = scales[some, None, None] * unknown
                 paths += means[some, None]
-                figures = target.of_paths(self.transform.inverse(paths))
-                estimates[posterior.units[some]] = _defined_means(figures)
+                figures[some] = figures_of(target, self.transform, paths)
+            estimates[posterior.units] = _defined_means(figures)
         return estimates
 
 
 def _defined_means(figures: Floats) -> Floats:
     """Each row's mean, without the curves for which the figure is not defined."""
     is_defined = np.isfinite(figures)
-    return np.where(is_defined, figures, 0).sum(axis=1, dtype=float) / np.maximum(is_defined.sum(axis=1), 1)
+    return np.where(is_defined, figures, 0).sum(axis=1) / np.maximum(is_defined.sum(axis=1), 1)
 
 
 @dataclass(frozen=True, eq=False)

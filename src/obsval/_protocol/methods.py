@@ -44,6 +44,7 @@ class Method(ABC):
         Process, ...
     ]  # on the scale of the readings, then on the transformed one if there is one
     link: Link = Link()  # noqa: RUF009  (from the components' estimate to Θ; it is frozen)
+    blends: bool = False  # its estimate weighs all the processes, and not only the last
     recalibrator: Recalibrator = as_modelled
     sides: tuple[SideMethod, ...] = ()
     alongside: Indices = field(default_factory=lambda: np.zeros(0, dtype=int))  # known before any reading
@@ -104,7 +105,6 @@ class SeriesMethod(Method):
 
     shift: Floats | float = 0.0  # see alignment
     pointwise: Process | None = None  # of g(X) as a signal of its own
-    blends: bool = False  # the estimate weighs all the processes, and not only the last
 
     def _objective(self) -> Objective:
         process = self.processes[-1]
@@ -149,7 +149,6 @@ class SimulationMethod(Method):
     """Any figure of whole curves. `valued_by` says of which predictor the values are."""
 
     shift: Floats | float = 0.0
-    blends: bool = False
     seed: int = 0
     draws: int = 2000
     valued_by: type[Simulated] = Simulated

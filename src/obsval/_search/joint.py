@@ -50,6 +50,8 @@ class Goal:
     def guides(self, space: Space) -> list[tuple[Objective, Space]]:
         """Exact objectives that favour similar protocols, each over the candidates' readings of one signal."""
         objectives = [self.objective] if isinstance(self.objective, Objective) else self.objective.guides
+        if self.signals == 1:
+            return [(objective, self.readings) for objective in objectives]
         count = len(space.actions)
         scores = np.split(self._scout(np.arange(self.signals * count)[:, None]), self.signals)
         first = count * int(np.argmax([signal.max() for signal in scores]))
