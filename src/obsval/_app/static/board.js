@@ -38,7 +38,8 @@ const flagWidth = (spot) => 7.2 * timeOf(spot).length + 14;
  */
 export function board({ times, profile, readings, even, gains, edit }) {
   const hasPlaces = times.places[0] !== null;
-  const box = frame("board", times.axis, profile, hasPlaces ? 170 : 250, { left: hasPlaces ? 110 : 56, top: 30 });
+  const isTimed = times.times.length > 1; // a network may have places only, and so no profile
+  const box = frame("board", times.axis, profile, !isTimed ? 0 : hasPlaces ? 170 : 250, { left: hasPlaces ? 110 : 56, top: isTimed ? 30 : -20 });
   const spots = spotsOf(times);
   const railOf = (row) => box.bottom + FIRST_RAIL + RAIL * row;
   const rails = hasPlaces ? times.places : ["Plan", "Even"];
@@ -61,11 +62,23 @@ export function board({ times, profile, readings, even, gains, edit }) {
     focusSoon(`reading-${number}`);
   }
 
-  function onpointerdown(event) {
+  function add(event) {
     const spot = event.button === 0 && spotUnder(event);
-    if (!spot || !isNear(event, spot)) return;
+    if (!spot || !isNear(event, spot)) return false;
     edit([...readings, spot.label]);
-    grab(event, readings.length);
+    return true;
+  }
+
+  /** A finger adds a reading only as it lifts, since it may have come down to scroll. */
+  function onpointerdown(event) {
+    if (event.pointerType !== "touch" && add(event)) grab(event, readings.length);
+  }
+
+  const drop = () => set(passing, "drag", null);
+
+  function onpointerup(event) {
+    if (passing.drag) drop();
+    else if (event.pointerType === "touch") add(event);
   }
 
   /** A click in a closed stretch or in the margin adds nothing. */
@@ -124,7 +137,7 @@ export function board({ times, profile, readings, even, gains, edit }) {
   function reading(label, number) {
     const spot = spots.get(label);
     const level = middleOf(profile)[nearest([...profile.times.keys()], (at) => Math.abs(profile.times[at] - spot.time))];
-    const isOnProfile = level !== null && spot.time <= profile.times.at(-1) + (times.edges[1] - times.edges[0]);
+    const isOnProfile = isTimed && level !== null && spot.time <= profile.times.at(-1) + (times.edges[1] - times.edges[0]);
     return h("g.reading", {
       id: `reading-${number}`,
       class: passing.drag?.number === number && "held",
@@ -142,12 +155,12 @@ export function board({ times, profile, readings, even, gains, edit }) {
       onkeydown: (event) => onkeydown(event, number),
     },
       h("rect.grip", hasPlaces ? { x: -14, width: 28, y: railOf(spot.row) - 14, height: 28 } : { x: -12, width: 24, y: 0, height: railOf(0) + 16 }),
-      h("line", { y1: flagged.includes(spot) ? 25 : box.top, y2: box.bottom }),
+      isTimed && h("line", { y1: flagged.includes(spot) ? 25 : box.top, y2: box.bottom }),
       isOnProfile && h("circle.dot", { cy: box.y(level), r: 5 }),
       h("circle.halo", { cy: railOf(spot.row), r: 14 }),
       h("circle.knob", { cy: railOf(spot.row), r: 9 }),
       h("path.ridges", { d: `M-2 ${railOf(spot.row) - 3}v6M2 ${railOf(spot.row) - 3}v6` }),
-      flagged.includes(spot) && flag(spot),
+      isTimed && flagged.includes(spot) && flag(spot),
     );
   }
 
@@ -174,16 +187,15 @@ export function board({ times, profile, readings, even, gains, edit }) {
     );
   }
 
-  const hover = spots.get(passing.hover);
-  const drop = () => passing.drag && set(passing, "drag", null);
+  const hover = !readings.includes(passing.hover) && spots.get(passing.hover);
   return chart(box, {
     below: FIRST_RAIL + RAIL * rails.length - 12,
-    props: { role: "group", class: "board", onpointerdown, onpointermove, onpointerup: drop, onpointercancel: drop, onpointerleave: () => set(passing, "hover", null) },
+    props: { role: "group", class: "board", onpointerdown, onpointermove, onpointerup, onpointercancel: drop, onpointerleave: () => set(passing, "hover", null) },
     under: [gains && times.places.map((_, row) => shade(row)), closedShade(box, times)],
     over: [
       h("g", rails.map(rail)),
       h("g", even.map((label) => spots.get(label)).map((spot) => h("circle.even", { cx: box.x(spot.time), cy: railOf(hasPlaces ? spot.row : 1), r: 5 }))),
-      hover && h("g.ghost", { transform: `translate(${box.x(hover.time)} 0)` }, h("line", { y1: 25, y2: box.bottom }), h("circle", { cy: railOf(hover.row), r: 8 }), flag(hover)),
+      hover && h("g.ghost", { transform: `translate(${box.x(hover.time)} 0)` }, h("circle", { cy: railOf(hover.row), r: 8 }), isTimed && [h("line", { y1: 25, y2: box.bottom }), flag(hover)]),
       h("g", readings.map(reading)),
     ],
   });

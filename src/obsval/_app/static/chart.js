@@ -126,15 +126,15 @@ export function chart(box, { under, over, below = 28, props } = {}) {
     h("svg", { viewBox: `0 0 ${box.width} ${height}`, height, role: "img", "aria-label": `${box.profile.signal} over time`, ...props },
       h("clipPath", { id: `${box.id}-area` }, h("rect", area)),
       h("g", under),
-      axes(box),
-      h("g", { "clip-path": `url(#${box.id}-area)` }, curves(box)),
+      area.height > 0 && axes(box),
+      area.height > 0 && h("g", { "clip-path": `url(#${box.id}-area)` }, curves(box)),
       h("g", over),
     ),
   );
 }
 
 export function legend(profile, ...more) {
-  const entries = profile.is_state
+  const entries = profile.times.length < 2 ? [] : profile.is_state
     ? [["middle", profile.signal]]
     : [["middle", `Median ${profile.signal}`], ["band", "Middle 50% and 80%"], ["unit", "Some units"]];
   return h("ul.legend", [...entries, ...more].filter(Boolean).map(([kind, words]) => h("li", h("i", { class: kind }), words)));

@@ -76,14 +76,25 @@ export function filePicker(id, words, take, { multiple = false, kind = "" } = {}
   return h("label.button", { class: kind }, words, h("input.hidden", { id, type: "file", multiple, onchange }));
 }
 
+/** The files that were dropped. A folder stands for the files that lie directly in it. */
+async function dropped({ files, items }) {
+  const folder = items.length === 1 && items[0].webkitGetAsEntry();
+  if (!folder?.isDirectory) return [...files];
+  const reader = folder.createReader();
+  const entries = [];
+  for (let some; (some = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) entries.push(...some);
+  const inside = entries.filter((entry) => entry.isFile && !entry.name.startsWith("."));
+  return Promise.all(inside.map((entry) => new Promise((resolve, reject) => entry.file(resolve, reject))));
+}
+
 export function dropZone(id, title, text, take, { multiple = true, words = "Choose files", kind = "primary" } = {}) {
   const mark = (isOver) => (event) => {
     event.preventDefault();
     if (passing.over !== (isOver && id)) set(passing, "over", isOver && id);
   };
-  const ondrop = (event) => {
+  const ondrop = async (event) => {
     mark(false)(event);
-    const files = [...event.dataTransfer.files];
+    const files = await dropped(event.dataTransfer);
     if (files.length) take(multiple ? files : files.slice(0, 1));
   };
   return h("div.drop", { class: passing.over === id && "over", ondragover: mark(true), ondragleave: mark(false), ondrop },

@@ -115,6 +115,7 @@ export async function upload(files, place) {
     reply = file.size > setup.largest_file
       ? { problem: `${file.name} is over the limit of ${setup.largest_file / 2 ** 30} GiB. Keep only the columns in use.` }
       : await send(address, "PUT", file, stopper.signal);
+    if (reply.problem === GONE) reply = { problem: `${file.name} could not be opened. It may be a folder among files, or the app may have been ended.` };
   }
   set(passing, place, reply.problem && !stopper.signal.aborted ? reply : null);
   return reply.problem ? null : { key, name: files.length > 1 ? `${files.length} files` : files[0].name, count: files.length };

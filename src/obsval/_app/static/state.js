@@ -37,7 +37,7 @@ function first() {
   const made = { ...fresh(), use: freshUse(), code: "command" };
   if (setup.start) {
     made.source = setup.start.source;
-    made.isProposed = ["time", "value", "start"].some((name) => name in setup.start.options);
+    made.isProposed = ["time", "value", "start", "place_columns"].some((name) => name in setup.start.options);
     made.lifted = Object.keys(setup.start.options).map((name) => `data-${name}`);
     Object.assign(made.options, setup.start.options);
   }

@@ -42,6 +42,8 @@ const askLive = (task, takes, more) => ask(onSource(task, [...setup.takes.prepar
 export const askTimes = () => askLive("study_times", HOURS);
 export const askEven = (readings) => askLive("even", [...HOURS, "readings"], { readings: String(readings) });
 export const askError = (protocol) => askLive("error", ["protocols"], { protocols: [protocol] });
+/** Have the worker that scores prepare its study, while the other does. */
+export const warmUp = () => ask(onSource("study_times", setup.takes.prepare, {}, { lane: "score" }), queueOf("score"));
 export const askScores = (protocols) => ask(compareRequest(protocols), queueOf("score"));
 
 export function askGains(readings) {

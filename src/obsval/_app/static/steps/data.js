@@ -46,7 +46,7 @@ function welcome() {
       h("h1", { id: "title", tabindex: -1 }, "Decide when to measure"),
       h("p.lead", "Start from a pilot: whole records of some people, days or years. obsval finds the few readings that best stand for the whole, and says how close they come."),
     ),
-    dropZone("source", "Drop your pilot here", "One table, or a file for each person or station. CSV, Excel, Parquet, SAS, SPSS, Stata, EDF and WFDB are read.", async (files) => begin(await upload(files, "source"))),
+    dropZone("source", "Drop your pilot here", "One table, or a folder with a file for each person or station. CSV, Excel, Parquet, SAS, SPSS, Stata, EDF and WFDB are read.", async (files) => begin(await upload(files, "source"))),
     h("h2.section", "Or try a simulated example"),
     h("div.examples", Object.entries(setup.examples).map(example)),
     h("p.aside", "Have a saved protocol already? ", h("a", { href: "#use" }, "Use it on new readings.")),
@@ -66,7 +66,8 @@ function reading() {
   const read = state.isProposed ? ask(readRequest()) : rows.problem ? rows : { isWaiting: true };
   if (rows.answer) passing.columns = { [state.source.key]: rows.answer.columns };
   const columns = passing.columns?.[state.source.key];
-  const form = new Form("data", state.options, { usual: USUAL, rare: setup.takes.read, columns, message: read.problem });
+  const isTable = columns?.length !== 0;
+  const form = new Form("data", state.options, { usual: isTable ? USUAL : ["period"], rare: setup.takes.read, columns, message: read.problem });
   const other = () => {
     Object.assign(state, fresh());
     refresh();
@@ -78,9 +79,8 @@ function reading() {
       h("div.card.fields",
         h("h2", "How to read it"),
         form.otherProblem(),
-        form.field("unit", { none: state.source.count > 1 ? "each file is one" : "none" }),
-        form.field("time"),
-        form.field("value"),
+        isTable ? h("div.fields", form.field("unit", { none: state.source.count > 1 ? "each file is one" : "none" }), form.field("time"), form.field("value"))
+          : h("p.help", "These files state their own times and states, so there are no columns to choose."),
         form.field("period", { input: periodBox }),
         form.more("More reading options"),
       ),
@@ -123,12 +123,12 @@ function understood(read, form, cancel) {
     h("div.facts", { id: "facts" },
       fact(number(facts.units), facts.units === 1 ? "unit" : "units"),
       fact(number(facts.subjects), facts.subjects === 1 ? "subject" : "subjects"),
-      fact(number(facts.times), "times in each"),
+      facts.places.length > 0 && fact(number(facts.places.length), "places"),
+      fact(number(facts.times), facts.times === 1 ? "time in each" : "times in each"),
       fact(`${Math.round(100 * facts.coverage)}%`, "observed"),
       fact(number(facts.left_out_count), "left out"),
     ),
-    chart(frame("profile", facts.axis, facts.profile, 220, { top: 10 })),
-    legend(facts.profile),
+    facts.times > 1 && h("div", chart(frame("profile", facts.axis, facts.profile, 220, { top: 10 })), legend(facts.profile)),
     h("p.note", `${values} Layout: ${facts.layout}. Span: ${facts.span}.`, facts.step && ` Step: ${facts.step}.`),
     warnings("data-warnings", facts.warnings, form.follow),
     facts.left_out_count > 0 && fold("left-out", "Who was left out, and why", leftOut),
@@ -136,7 +136,7 @@ function understood(read, form, cancel) {
 }
 
 function preview({ name, columns, rows, count: total }) {
-  const roles = (column) => [...USUAL, "start", "end", "place", "subject", "outcome", "alongside", "place_columns"]
+  const roles = (column) => [...USUAL, "start", "end", "place", "subject", "outcome", "alongside"]
     .filter((option) => state.options[option] === column || state.options[option]?.split(/[,\n]/).includes(column))
     .map((option) => h("span.tag", setup.controls[option].label));
   const header = columns.slice(0, rows[0].length).map((column) => [column, roles(column)]);

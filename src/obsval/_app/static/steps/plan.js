@@ -8,12 +8,13 @@ import { button, empty, fold, heading, libraryPage, next, problem, waiting, warn
 import { ask } from "../server.js";
 import { focusSoon, passing, set, state } from "../state.js";
 import { amount, errorSize, linked, r2, withoutNotation } from "../words.js";
-import { askError, askEven, askGains, askScores, askTimes, design, designRequest, firstCount, ownPlan, planBasis, recommended, spell, targetRequest, targets } from "../work.js";
-import { keep, rowsBeside, sideBySide } from "./side-by-side.js";
+import { askError, askEven, askGains, askScores, askTimes, design, designRequest, firstCount, ownPlan, planBasis, recommended, spell, targetRequest, targets, warmUp } from "../work.js";
+import { againstEven, keep, rowsBeside, sideBySide } from "./side-by-side.js";
 
 export function planStep(facts) {
   const target = ask(targetRequest(state.options.target));
   const times = askTimes();
+  if (times.isWaiting) warmUp();
   const start = times.answer ? askEven(firstCount()) : times;
   const failed = [target, times, start].find((reply) => reply.problem);
   if (failed) return [heading("Plan"), h("div.card", cannotPlan(failed.problem))];
@@ -82,7 +83,7 @@ function planner(facts, target, times, evenStart) {
         h("p.note", { id: "board-help" }, "Drag a reading to move it, or click the chart to add one. The arrow keys move a reading, and Delete removes it."),
       ),
       h("div.card.score",
-        isEmpty ? empty("No readings", "Click the chart to add one.") : [modelError(target, unit, error, even), heldOut(target, plan, scores)],
+        isEmpty ? empty("No readings", "Click the chart to add one.") : [modelError(target, unit, error, even), heldOut(target, plan, scores, rows)],
         search(plan),
       ),
     ),
@@ -120,12 +121,12 @@ function modelError(target, unit, error, even) {
     h("p.big", { "aria-live": passing.drag ? "off" : "polite" }, h("b", { id: "model-error" }, size(own)), h("span", unit ?? "in the data's units")),
     bar("This plan", own, "own"),
     bar("Even spacing", other),
-    h("p.change", { class: change < 0 ? "good" : change > 0 && "bad" },
-      change === null ? "\u00a0" : change === 0 ? "The same as even spacing" : `${Math.abs(change)}% ${change < 0 ? "less" : "more"} error than even spacing`),
+    h("p.change",
+      change === null ? "\u00a0" : change === 0 ? "The same as even spacing" : `The model expects ${Math.abs(change)}% ${change < 0 ? "less" : "more"} error`),
   );
 }
 
-function heldOut(target, plan, scores) {
+function heldOut(target, plan, scores, rows) {
   // The design repeats its search in every fold, so only its own score is fair to its times.
   const result = plan.isBest ? design().answer : scores.answer;
   const entry = plan.isBest ? recommended() : result?.protocols.find((one) => one.name === plan.protocol);
@@ -139,6 +140,7 @@ function heldOut(target, plan, scores) {
       figure("Error", "held-out-error", errorSize(found.rmse, target.is_share), result.is_relative && found.relative_rmse && `${amount(found.relative_rmse, true)} of the true value`),
       figure("R²", "held-out-r2", r2(found.r2), `95%: ${r2(found.low)} to ${r2(found.high)}`),
     ) : h("p.pending", absent),
+    h("p.against", found && againstEven(rows, scores.answer, target)),
     h("p.caution", { class: !plan.isTuned && "calm" },
       plan.isTuned ? "You tuned these times on this pilot, so the score is optimistic. Plan on the search's score."
         : plan.isBest ? "The search did not see the units that it was tested on, so plan on this score."
@@ -170,7 +172,7 @@ export function startSearch() {
 function search(plan) {
   const job = design();
   if (job.isWaiting) return h("section", waiting("Searching", job));
-  if (plan.isBest) return h("section", h("p.badge", "✓ This is the recommended plan"));
+  if (plan.isBest) return h("section", h("p.badge", { role: "status" }, "✓ This is the recommended plan"));
   if (job.answer) return h("section", plan.canShowBest ? button("Show the recommended plan", startSearch, { class: "wide" }) : h("p.note", "The recommended protocol is described below."));
   return h("section", problem(job.problem, goTo), button("Find the best protocol", startSearch, { class: "primary wide" }));
 }

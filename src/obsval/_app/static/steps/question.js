@@ -182,9 +182,7 @@ function meaning(facts, reply, times, form) {
     h("p.eyebrow", "You are asking for"),
     h("h2.large", { id: "target-words" }, capital(target.words)),
     target.spread && [h("p.note", `Its true value in the pilot's ${count(target.units, "unit")}:`), histogram(target)],
-    h("h3", "When a reading may be taken"),
-    chart(box, { under: times && closedShade(box, times) }),
-    legend(target.profile),
+    facts.times > 1 && h("div", h("h3", "When a reading may be taken"), chart(box, { under: times && closedShade(box, times) }), legend(target.profile)),
     warnings("target-warnings", target.warnings, form.follow),
   ];
 }

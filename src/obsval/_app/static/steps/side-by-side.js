@@ -23,7 +23,7 @@ export function rowsBeside(plan, even) {
   const best = recommended();
   const others = [
     best && { title: "Recommended", protocol: best.protocol, isBest: true },
-    even && { title: "Even spacing", protocol: even },
+    even && { title: "Even spacing", protocol: even, isEven: true },
     ...state.kept,
   ].filter(Boolean);
   const same = others.find((row) => row.protocol === plan.protocol);
@@ -33,19 +33,37 @@ export function rowsBeside(plan, even) {
 
 const labelsOf = (entry) => entry.actions.map((action) => action.label);
 
-/** From the design where it compared the two, since it allows for the search. */
-function verdict(shown, row, scores) {
+/**
+ * Whether `row` is better than `other` beyond chance, and whether that flatters it. Null if it cannot be tested.
+ * It is from the design where that compared the two, since the design allows for its search.
+ */
+function difference(row, other, scores) {
   const found = design().answer;
   const inDesign = (one) => (one.isBest ? found.recommended : found?.protocols.find((entry) => spell(labelsOf(entry)) === one.protocol)?.name);
-  const isOfDesign = (shown.isBest || row.isBest) && inDesign(shown) && inDesign(row);
-  const [own, other] = isOfDesign ? [inDesign(shown), inDesign(row)] : [shown.protocol, row.protocol];
-  const pair = (isOfDesign ? found : scores).differences.find(({ a, b }) => (a === own && b === other) || (a === other && b === own));
-  if (!pair) return h("span.quiet", "Cannot be tested");
-  if (!pair.distinguishable) return h("span.tag.grey", "No clear difference");
-  const isBetter = pair.a === other;
-  const winner = isBetter ? row : shown;
-  const isFlattered = !isOfDesign && (winner.isTuned || winner.isBest);
-  return h("span.tag", { class: isBetter ? "green" : "amber" }, `${isBetter ? "Better" : "Worse"}, beyond chance${isFlattered ? " *" : ""}`);
+  const isOfDesign = (row.isBest || other.isBest) && inDesign(row) && inDesign(other);
+  const names = [row, other].map((one) => (isOfDesign ? inDesign(one) : one.protocol));
+  const pair = (isOfDesign ? found : scores).differences.find(({ a, b }) => names.includes(a) && names.includes(b));
+  if (!pair) return null;
+  const isBetter = pair.a === names[0];
+  const winner = isBetter ? row : other;
+  return { isReal: pair.distinguishable, isBetter, isFlattered: !isOfDesign && (winner.isTuned || winner.isBest) };
+}
+
+function verdict(row, other, scores) {
+  const found = difference(row, other, scores);
+  if (!found) return h("span.quiet", "Cannot be tested");
+  if (!found.isReal) return h("span.tag.grey", "No clear difference");
+  return h("span.tag", { class: found.isBetter ? "green" : "amber" }, `${found.isBetter ? "Better" : "Worse"}, beyond chance${found.isFlattered ? " *" : ""}`);
+}
+
+/** What the test says of the plan on the chart against even spacing, which may be less than the model expects. */
+export function againstEven(rows, scores, target) {
+  const even = rows.slice(1).find((row) => row.isEven);
+  const held = even && scores?.protocols.find((one) => one.name === even.protocol)?.held_out;
+  const found = held && difference(rows[0], even, scores);
+  if (!found) return null;
+  const words = !found.isReal ? "no clear difference" : `this plan is ${found.isBetter ? "better" : "worse"}`;
+  return [`Even spacing has ${errorSize(held.rmse, target.is_share)}: `, h("b", { class: found.isReal && (found.isBetter ? "good" : "bad") }, words), "."];
 }
 
 const withRange = (value, range) => [r2(value), range && h("span.quiet", ` (${r2(range[0])} to ${r2(range[1])})`)];
@@ -73,7 +91,7 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
       found ? [errorSize(found.rmse, target.is_share), row.isTuned && " *"] : blank,
       found ? withRange(found.r2, [found.low, found.high]) : entry ? [withRange(entry.model_value, entry.model_interval), h("span.tag", "by the model")] : blank,
       ...(isDecision ? [rate("sensitivity"), rate("specificity")] : []),
-      row.isShown || !rows[0].isShown ? "" : scores.answer ? verdict(rows[0], row, scores.answer) : blank,
+      row.isShown || !rows[0].isShown ? "" : scores.answer ? verdict(row, rows[0], scores.answer) : blank,
       h("div.actions",
         canShow && h("button.link", { type: "button", "aria-label": `Show ${row.title}`, onclick: show }, "Show"),
         isKept && h("button.link", { type: "button", "aria-label": `Remove ${row.title}`, onclick: remove }, "Remove"),

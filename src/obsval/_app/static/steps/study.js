@@ -5,7 +5,7 @@ import { Form } from "../form.js";
 import { analysis, button, empty, heading, next, switcher, waiting } from "../parts.js";
 import { job } from "../server.js";
 import { set, setup, state } from "../state.js";
-import { analysisRequest, firstCount, recommended } from "../work.js";
+import { analysisRequest, firstCount, ownPlan, recommended, spell } from "../work.js";
 
 const STUDIES = {
   trial: {
@@ -37,9 +37,12 @@ const STUDIES = {
 /** What was typed, and where nothing was, what follows from the question and the plan. */
 function valuesOf(name) {
   const even = `even:${firstCount()}`;
-  const best = recommended();
+  const own = ownPlan()?.sorted ?? [];
+  const plans = new Set([recommended()?.protocol, own.length > 0 && spell(own)].filter(Boolean));
+  // Even spacing takes no notice of the allowed times.
+  if (plans.size && !state.options.allow && !state.options.forbid) plans.add(even);
   const follows = {
-    trial: { protocols: best ? `${best.protocol}\n${even}` : "" },
+    trial: { protocols: [...plans].join("\n") },
     pilot: { readings: firstCount() },
     identify: { alternatives: even },
   };
