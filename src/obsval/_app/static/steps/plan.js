@@ -14,11 +14,11 @@ import { againstEven, keep, rowsBeside, sideBySide } from "./side-by-side.js";
 export function planStep(facts) {
   const target = ask(targetRequest(state.options.target));
   const times = askTimes();
-  if (times.isWaiting) warmUp();
   const start = times.answer ? askEven(firstCount()) : times;
   const failed = [target, times, start].find((reply) => reply.problem);
   if (failed) return [heading("Plan"), h("div.card", cannotPlan(failed.problem))];
   if (!target.answer || !start.answer) {
+    warmUp();
     const cancel = () => (location.hash = "question");
     return [heading("Plan"), h("div.card.placeholder", waiting("Fitting a model to the pilot", { ...times, cancel }))];
   }
