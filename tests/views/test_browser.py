@@ -1,9 +1,6 @@
 """The pages in a real browser, opened from files."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import sync_playwright
 from report_cases import CASES, report_of, result_of
 
 PHONE, PRINTED_A4 = 360, 672  # CSS pixels; the second is 178 mm
@@ -18,19 +15,6 @@ STYLES = """[...document.querySelectorAll("html, body, #host, #host *")].map(ele
     return [...style].filter(name => !/height|size|origin/.test(name) || name == "font-size")
         .map(name => style.getPropertyValue(name)).join();
 })"""
-
-
-@pytest.fixture(scope="module")
-def browser():
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
-    if program is None:
-        pytest.skip("needs Chromium on the PATH: apt-get install chromium")
-    with sync_playwright() as playwright:
-        launched = playwright.chromium.launch(
-            executable_path=program, args=["--disable-background-networking"]
-        )
-        yield launched
-        launched.close()
 
 
 @pytest.fixture
