@@ -12,8 +12,11 @@ from obsval._estimation.units import Units, observed_mean, regress, scatter
 from obsval._model import Floats, Grid, reciprocal, root_of, split_covariance
 
 _FILLINGS = 4
+# The units per coordinate from which the sample covariance may correct the structure. In the benchmark that gains 3%
+# for places with a small pilot, and loses 7% for different signals.
+_PLACES_DEPART = 0.25
+_SIGNALS_DEPART = 2.0
 _SHRINKAGES = (0.0, 0.03, 0.1, 0.2, 0.35, 0.5, 0.75, 1.0)
-_FEW_CHANNELS = 4  # with more, one way to split them is fitted, which keeps the cost linear
 
 
 @dataclass(frozen=True)
@@ -41,35 +44,27 @@ class ByComponent(Estimator):
             return FixedFit(
                 residuals * scaling.scales, scaling.undone(_at_one_time(slopes, residuals, units))
             )
-        splits = [_Split.of(axes, standard + profile, units) for axes in self._bases(standard, units.shares)]
+        axes = _slow_and_fast(standard, units.shares)
+        scores = np.einsum("ka,mat->kmt", np.linalg.inv(axes), standard + profile)
+        fits = [Smoothed().fit(component, units, 0.0) for component in scores]
         # Filled gaps would pass for a departure from the structure.
-        may_depart = (
-            np.isnan(values).mean() < 0.1 and units.size > values.shape[1] / 4 and not units.has_few_dates
-        )
-        return _ComponentFit(
-            residuals * scaling.scales, residuals if may_depart else None, splits, scaling, units
-        )
+        fewest = values.shape[1] * (_PLACES_DEPART if self.grid.channels.places else _SIGNALS_DEPART)
+        may_depart = np.isnan(values).mean() < 0.1 and units.size > fewest and not units.has_few_dates
+        departures = residuals if may_depart else None
+        return _ComponentFit(residuals * scaling.scales, departures, axes, fits, scaling, units)
 
-    def _bases(self, standard: Floats, shares: Floats) -> list[Floats]:
-        """Ways to split the channels into components, as columns. None is right for every signal, so all are averaged.
 
-        They are the components that change slowest and fastest, the principal ones, and each signal's part that later
-        ones, such as a signal alongside, do not explain within a unit.
-        """
+def _slow_and_fast(standard: Floats, shares: Floats) -> Floats:
+    """The components of the channels (m, channels, times), as columns, from the slowest to change to the fastest."""
 
-        def moments(values: Floats) -> Floats:
-            own = np.einsum("m,mat,mbt->ab", shares, values, values, optimize=True) / values.shape[2]
-            return own + 1e-8 * np.eye(len(own))
+    def moments(values: Floats) -> Floats:
+        own = np.einsum("m,mat,mbt->ab", shares, values, values, optimize=True) / values.shape[2]
+        return own + 1e-8 * np.eye(len(own))
 
-        lag = max(self.grid.size // 8, 1)
-        total = moments(standard)
-        bases = [total @ eigh(moments(standard[..., lag:] - standard[..., :-lag]), total)[1]]
-        if len(total) <= _FEW_CHANNELS:
-            bases.append(np.linalg.eigh(total)[1])
-            if not self.grid.channels.places:
-                within = moments(standard - standard.mean(axis=2, keepdims=True))
-                bases.append(np.linalg.cholesky(within[::-1, ::-1])[::-1])
-        return [axes / np.linalg.norm(axes, axis=0) for axes in bases]
+    lag = max(standard.shape[2] // 8, 1)
+    total = moments(standard)
+    axes = total @ eigh(moments(standard[..., lag:] - standard[..., :-lag]), total)[1]
+    return axes / np.linalg.norm(axes, axis=0)
 
 
 class _Scaling(NamedTuple):
@@ -89,54 +84,36 @@ class _Scaling(NamedTuple):
         return MeanAndCovariance(slopes, covariance, standard.sample_share)
 
 
-class _Split(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _ComponentFit(Fit):
+    residuals: Floats
+    standard_residuals: Floats | None  # None where they cannot show that the structure is wrong
     axes: Floats  # (channels, components)
     fits: list[Fit]
+    scaling: _Scaling
+    units: Units
+    _by_components: dict[tuple[MeanAndCovariance, ...], MeanAndCovariance] = field(default_factory=dict)
 
-    @classmethod
-    def of(cls, axes: Floats, values: Floats, units: Units) -> "_Split":
-        scores = np.einsum("ka,mat->kmt", np.linalg.inv(axes), values)
-        return cls(axes, [Smoothed().fit(component, units, 0.0) for component in scores])
-
-    def tuned(self, loading: Floats) -> list[MeanAndCovariance]:
-        own = self.axes.T @ loading.reshape(len(self.axes), -1)
+    def tuned(self, loading: Floats) -> MeanAndCovariance:
+        own = self.axes.T @ (loading * self.scaling.scales).reshape(len(self.axes), -1)
         # A component that the target does not load on is judged by its mean.
         own[np.abs(own).max(axis=1) <= 1e-9 * np.abs(own).max()] = 1.0
-        return [fit.tuned(row) for fit, row in zip(self.fits, own, strict=True)]
+        components = tuple(fit.tuned(row) for fit, row in zip(self.fits, own, strict=True))
+        if components not in self._by_components:
+            joined = self._joined(components)
+            if self.standard_residuals is not None:
+                joined = _toward_sample(joined, self.standard_residuals, self.units)
+            self._by_components[components] = self.scaling.undone(joined)
+        return self._by_components[components]
 
-    def joined(self, components: list[MeanAndCovariance]) -> MeanAndCovariance:
+    def _joined(self, components: tuple[MeanAndCovariance, ...]) -> MeanAndCovariance:
         covariances = np.array([one.covariance for one in components])
-        width = len(self.axes) * covariances.shape[1]
+        width = len(self.scaling.scales)
         slopes = np.einsum("ak,knt->nat", self.axes, [one.slopes for one in components])
         covariance = np.einsum("ak,bk,kst->asbt", self.axes, self.axes, covariances, optimize=True)
         sizes = np.einsum("ktt->k", covariances) + 1e-300
         share = np.average([one.sample_share for one in components], weights=sizes)
         return MeanAndCovariance(slopes.reshape(-1, width), covariance.reshape(width, width), float(share))
-
-
-@dataclass(frozen=True, eq=False)
-class _ComponentFit(Fit):
-    residuals: Floats
-    standard_residuals: Floats | None  # None where they cannot show that the structure is wrong
-    splits: list[_Split]
-    scaling: _Scaling
-    units: Units
-    _by_shares: dict[tuple[float, ...], MeanAndCovariance] = field(default_factory=dict)
-
-    def tuned(self, loading: Floats) -> MeanAndCovariance:
-        components = [split.tuned(loading * self.scaling.scales) for split in self.splits]
-        key = tuple(one.sample_share for some in components for one in some)
-        if key not in self._by_shares:
-            joined = [split.joined(some) for split, some in zip(self.splits, components, strict=True)]
-            average = MeanAndCovariance(
-                np.mean([one.slopes for one in joined], axis=0),
-                np.mean([one.covariance for one in joined], axis=0),
-                float(np.mean([one.sample_share for one in joined])),
-            )
-            if self.standard_residuals is not None:
-                average = _toward_sample(average, self.standard_residuals, self.units)
-            self._by_shares[key] = self.scaling.undone(average)
-        return self._by_shares[key]
 
 
 def _toward_sample(fit: MeanAndCovariance, residuals: Floats, units: Units) -> MeanAndCovariance:

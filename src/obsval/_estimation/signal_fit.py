@@ -11,9 +11,7 @@ from obsval._estimation.estimators import Estimator, Fit, MeanAndCovariance, Plu
 from obsval._estimation.skew import fit_transform
 from obsval._estimation.subgroups import subgroups
 from obsval._estimation.units import Units, scatter
-from obsval._model import GAUSSIAN, Floats, Grid, Indices, Process, Transform, reciprocal, root_of
-
-_PROBED_TIMES = 12
+from obsval._model import Floats, Grid, Indices, Process, Transform, reciprocal
 
 
 def estimator_for(name: str, floor: float, grid: Grid) -> Estimator:
@@ -69,14 +67,14 @@ class SignalFit:
 
     def process(self, loading: Floats) -> Process:
         """On the scale of the readings, for a target that is about loadingᵀX."""
-        return self._process(self._raw, self._raw.tuned(loading), self.noise)
+        return self._process(self._raw.tuned(loading), self.noise)
 
     def transformed_process(self, loading: Floats) -> Process | None:
         """The same after a power transform. None where no signal is skewed."""
         if self._transformed is None:
             return None
         transform, fit, noise = self._transformed
-        process = self._process(fit, fit.tuned(loading), noise)
+        process = self._process(fit.tuned(loading), noise)
         stretch = np.sqrt(np.diag(process.covariance) * reciprocal(np.diag(self.process(loading).covariance)))
         return replace(process, transform=transform, stretch=stretch)
 
@@ -94,30 +92,14 @@ class SignalFit:
             sides.append(Side(column, value, share, members, own))
         return sides
 
-    def _process(self, fit: Fit, moments: MeanAndCovariance, noise: float) -> Process:
+    def _process(self, moments: MeanAndCovariance, noise: float) -> Process:
         if moments not in self._processes:
             spectrum, vectors = np.linalg.eigh(scatter(self.units.design[:, 1:], self.units.weights))
             self._processes[moments] = Process(
                 moments.slopes,
                 moments.covariance,
                 noise=noise,
-                freedom=_freedom(fit.residuals, moments.covariance, noise),
                 covariate_root=vectors * np.sqrt(np.maximum(spectrum, 0)),
                 sample_share=moments.sample_share,
             )
         return self._processes[moments]
-
-
-def _freedom(residuals: Floats, covariance: Floats, noise: float) -> float:
-    """From how far a unit's swing in one half of some spread-out times tells its swing in the other half."""
-    times = np.unique(np.linspace(0, len(covariance) - 1, _PROBED_TIMES).round().astype(int))
-    times = times[np.diag(covariance)[times] > 0]
-    if len(times) < 4:
-        return GAUSSIAN
-    probed = covariance[np.ix_(times, times)] + noise * np.eye(len(times))
-    squares = np.linalg.lstsq(root_of(probed), residuals[:, times].T, rcond=None)[0] ** 2
-    first = squares[::2].mean(axis=0)
-    second = squares[1::2].mean(axis=0)
-    # Under a scale s² of inverse gamma law, Var s² = 2/(freedom − 4).
-    shared = float(np.mean(first * second) / max(first.mean() * second.mean(), 1e-300)) - 1
-    return 4 + 2 / max(shared, 2 / GAUSSIAN)
