@@ -25,6 +25,7 @@ from obsval._protocol.ridge import ridge
 from obsval._protocol.training import Training
 
 _EXAMPLES = 1500
+_SIMULATED_UNITS = 120
 
 
 class SideMethod(NamedTuple):
@@ -65,6 +66,11 @@ class Method(ABC):
 
     @abstractmethod
     def components(self, training: Training) -> tuple[Component, ...]: ...
+
+    @property
+    def most_units(self) -> int | None:
+        """How many training units it takes to weigh and recalibrate the estimates, where more would cost much."""
+        return None
 
     def stays_a_share(self, truths: Floats) -> bool:
         """Whether estimates are kept within 0 to 1."""
@@ -164,6 +170,10 @@ class SimulationMethod(Method):
     @cached_property
     def detection(self) -> AnyObjective:
         return Detection.of(self._objective())
+
+    @property
+    def most_units(self) -> int | None:
+        return None if self.sides or self.target.is_binary else _SIMULATED_UNITS
 
     def components(self, training: Training) -> tuple[Component, ...]:
         used = self.processes[0 if self.blends else -1 :]

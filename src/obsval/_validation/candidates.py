@@ -68,6 +68,8 @@ class Candidates:
         default_factory=dict
     )  # by name, where any start may be used
     repeats: int = 1  # how often the analysis searches them; the searches share the time limit equally
+    # A search for each target alone shows what it gave up, and is one more start. A fold does without.
+    searches_alone: bool = True
 
     @classmethod
     def over(cls, space: Space, options: SearchOptions) -> "Candidates":
@@ -110,7 +112,7 @@ class Candidates:
             found = self.repeated(len(self.criteria)).search(valuations, self.space, criterion)
             return Valued(space_protocol(self.space, found.chosen, name), (found.value,), found)
         each = self.repeated(len(self.criteria) * (len(valuations) + 1))
-        alone = [each.search([one], self.space, criterion) for one in valuations]
+        alone = [each.search([one], self.space, criterion) for one in valuations if self.searches_alone]
         found = each.search(valuations, self.space, criterion, sorted({one.chosen for one in alone}))
         protocol = space_protocol(self.space, found.chosen, name)
         values = tuple(one.value(protocol.actions) for one in valuations)

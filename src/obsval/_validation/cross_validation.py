@@ -1,7 +1,7 @@
 """Do everything again inside each fold, and pool what it estimates for the units left out."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -99,7 +99,7 @@ def _run_fold(data: PilotData, candidates: Candidates, also: Sequence[Actions], 
     choice = 0
     expected_r2 = 0.0
     if searched and (valued := [fit for fit in fits if fit is not None and has_values(fit)]):
-        entries, choice, expected_r2 = select(valued, candidates, estimating)
+        entries, choice, expected_r2 = select(valued, replace(candidates, searches_alone=False), estimating)
         searched = tuple(one.protocol.actions for one in entries[len(candidates.fixed) :])
     wanted = {*also, *searched, *(start for one in candidates.fixed for start in candidates.starts(one))}
     training = data.units.take(fold.training)

@@ -39,18 +39,21 @@ def select(fits: Sequence[TargetFit], candidates: Candidates, estimating: Estima
         return losses(fit.data, units, estimating(fit, actions)[1], plain, candidates.seeks_detection)
 
     by_target = np.array([[own_losses(fit, one.protocol.actions) for one in entries] for fit in fits])
+    estimated = np.flatnonzero(~np.isnan(by_target).any(axis=(0, 1)))
+    by_target = by_target[..., estimated]
+    judges = units.take(estimated)
     # No choice of places is the natural one, as even spacing is of times.
     has_places = bool(fits[0].data.signal.grid.channels.places)
     share = 0.0 if has_places else max(fit.sample_share for fit in fits)
+    optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * share) / effective_size(units.weights)
     choice = (
-        0 if units.has_few_dates else _simple_unless_better(entries, by_target.mean(axis=0), units, share)
+        0 if units.has_few_dates else _simple_unless_better(entries, by_target.mean(axis=0), judges, optimism)
     )
-    own_r2 = 1 - by_target[:, choice] @ units.shares
+    own_r2 = 1 - by_target[:, choice] @ judges.shares
     return Selection(entries, choice, min(*own_r2, *entries[choice].values))
 
 
-def _simple_unless_better(entries: list[Valued], losses: Floats, units: Units, sample_share: float) -> int:
-    optimism = (_OPTIMISM_SMOOTH + _OPTIMISM_SAMPLE * sample_share) / effective_size(units.weights)
+def _simple_unless_better(entries: list[Valued], losses: Floats, units: Units, optimism: float) -> int:
     choice = 0
     for index, entry in enumerate(entries):
         expected_error = (1 - entry.value) * np.exp(min(optimism * len(entry.protocol.actions), 10))

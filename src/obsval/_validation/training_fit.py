@@ -9,7 +9,7 @@ from obsval._data.signal import Signal
 from obsval._estimation.estimators import Estimator
 from obsval._estimation.signal_fit import SignalFit
 from obsval._estimation.units import Units
-from obsval._model import Actions, Floats, Observation, Target
+from obsval._model import Actions, Floats, Observation, Target, even_indices
 from obsval._protocol.choice import Settings, fitted_method
 from obsval._protocol.fitted import Estimate
 from obsval._protocol.methods import Method
@@ -105,7 +105,7 @@ class TargetFit:
         return max(process.sample_share for process in self.method.processes)
 
     def estimate(self, actions: Actions) -> tuple[Estimate, Floats]:
-        """A protocol's estimate, and what it gives for the training units."""
+        """A protocol's estimate, and what it gives for the training units; NaN for any that it had no need of."""
         data = self.data
         ids = self.units.ids
         observation, readings = data.read(actions)
@@ -121,7 +121,12 @@ class TargetFit:
             observation.with_alongside(noise),
             is_exact=not added.any() and not data.target.scope.is_network,
         )
-        return Estimate.fit(data.target, self.method, training, self._signal_range, data.outcome)
+        used = even_indices(min(self.method.most_units or len(ids), len(ids)), len(ids))
+        estimates = np.full(len(ids), np.nan)
+        estimate, estimates[used] = Estimate.fit(
+            data.target, self.method, training.take(used), self._signal_range, data.outcome
+        )
+        return estimate, estimates
 
     @cached_property
     def _signal_range(self) -> tuple[float, float]:
