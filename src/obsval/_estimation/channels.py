@@ -25,7 +25,7 @@ class ByComponent(Estimator):
 
     grid: Grid
 
-    def fit(self, values: Floats, units: Units, noise: float) -> Fit:
+    def fit(self, values: Floats, units: Units, noise: float, like: Fit | None = None) -> Fit:
         times = self.grid.size
         level = observed_mean(values, units.weights).reshape(-1, times)
         centred = values.reshape(len(values), -1, times) - level

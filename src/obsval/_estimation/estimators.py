@@ -37,8 +37,11 @@ class Fit(ABC):
 
 class Estimator(ABC):
     @abstractmethod
-    def fit(self, values: Floats, units: Units, noise: float) -> Fit:
-        """Fit the values (m, p) of these units, which were read with an error of variance `noise`."""
+    def fit(self, values: Floats, units: Units, noise: float, like: Fit | None = None) -> Fit:
+        """Fit the values (m, p) of these units, which were read with an error of variance `noise`.
+
+        `like` is the fit of the same signal on another scale, which may spare some of the work.
+        """
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +61,7 @@ class PlugIn(Estimator):
 
     floor: float = 1.0
 
-    def fit(self, values: Floats, units: Units, noise: float) -> Fit:
+    def fit(self, values: Floats, units: Units, noise: float, like: Fit | None = None) -> Fit:
         centred = _centre(values, units)
         covariance = scatter(centred.residuals, units.weights) + centred.hidden
         floored = plug_in(covariance, noise, len(np.unique(units.groups)), self.floor)
@@ -68,8 +71,8 @@ class PlugIn(Estimator):
 class Smoothed(Estimator):
     """A blend of structured fits and the sample covariance."""
 
-    def fit(self, values: Floats, units: Units, noise: float) -> Fit:
-        centred = _centre(values, units)
+    def fit(self, values: Floats, units: Units, noise: float, like: Fit | None = None) -> Fit:
+        centred = _centre(values, units, like.smooth if isinstance(like, _SmoothedFit) else None)
         residuals = centred.residuals
         variances = units.shares @ residuals**2 / (1 - units.shares @ units.shares)
         variance = variances.mean() + np.trace(np.atleast_2d(centred.hidden)) / len(variances)
@@ -139,8 +142,8 @@ class _SmoothedFit(Fit):
         return MeanAndCovariance(slopes, covariance, share)
 
 
-def _centre(values: Floats, units: Units) -> _Centred:
-    filled, hidden = complete(values, units.design, units.weights)
+def _centre(values: Floats, units: Units, like: Floats | None = None) -> _Centred:
+    filled, hidden = complete(values, units.design, units.weights, like)
     slopes = regress(units.design, filled, units.weights)
     residuals = filled - units.design @ slopes
     # What rounding leaves of a time that never varies must not pass for variance.

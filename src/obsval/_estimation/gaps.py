@@ -6,16 +6,19 @@ from scipy.linalg import cholesky, lapack
 from obsval._estimation.plug_in import floor_eigenvalues
 from obsval._estimation.smooth import smooth_covariance
 from obsval._estimation.units import effective_size, observed_mean, regress, scatter
-from obsval._model import Floats, Mask, reciprocal
+from obsval._model import Floats, Mask, reciprocal, split_covariance
 
 _ENTRIES_AT_ONCE = 1 << 22
 
 
-def complete(values: Floats, design: Floats, weights: Floats) -> tuple[Floats, Floats | float]:
+def complete(
+    values: Floats, design: Floats, weights: Floats, like: Floats | None = None
+) -> tuple[Floats, Floats | float]:
     """The readings with each gap at its conditional mean, and the covariance that this filling hides.
 
-    This is expectation–maximisation under the smooth model, started from the pairs at each lag. It
-    serves the covariance alone: no target and no held-out reading is ever filled in.
+    This is expectation–maximisation under the smooth model. It starts from the correlation of `like`, the covariance of
+    the same signal on another scale, or else from the pairs at each lag. It serves the covariance alone: no target
+    and no held-out reading is ever filled in.
     """
     missing = np.isnan(values)
     if not missing.any():
@@ -24,12 +27,20 @@ def complete(values: Floats, design: Floats, weights: Floats) -> tuple[Floats, F
     if not np.nanmax(np.abs(values - mean), initial=0) > 1e-12 * np.abs(mean).max():
         return np.where(missing, mean, values), 0.0
     size = observed_size(missing, weights)
-    expected, covariance = np.broadcast_to(mean, values.shape), _by_lag(values - mean, weights)
-    for _ in range(1 + round(8 * missing.mean())):
-        residuals, hidden = _fill(values - expected, smooth_covariance(covariance, size), weights)
+    expected = np.broadcast_to(mean, values.shape)
+    sd = _spread(values - mean, weights)
+    if like is None:
+        smooth = smooth_covariance(
+            _by_lag((values - mean) * reciprocal(sd), weights) * np.outer(sd, sd), size
+        )
+    else:
+        smooth = split_covariance(like)[0] * np.outer(sd, sd)
+    for steps_left in range(round(8 * missing.mean()), -1, -1):
+        residuals, hidden = _fill(values - expected, smooth, weights)
         filled = np.where(missing, expected + residuals, values)
-        expected = design @ regress(design, filled, weights)
-        covariance = scatter(filled - expected, weights) + hidden
+        if steps_left:
+            expected = design @ regress(design, filled, weights)
+            smooth = smooth_covariance(scatter(filled - expected, weights) + hidden, size)
     return filled, hidden
 
 
@@ -44,13 +55,17 @@ def _across_times(profile: Floats, known: Mask) -> Floats:
     )
 
 
-def _by_lag(residuals: Floats, weights: Floats) -> Floats:
+def _spread(residuals: Floats, weights: Floats) -> Floats:
+    """Each time's standard deviation; that of a time which is seldom seen is interpolated."""
+    counts = np.count_nonzero(~np.isnan(residuals), axis=0)
+    return np.sqrt(_across_times(observed_mean(residuals**2, weights), counts >= min(3, counts.max())))
+
+
+def _by_lag(standard: Floats, weights: Floats) -> Floats:
     """A stationary correlation from all pairs at each lag; lags never seen are interpolated."""
-    seen, p = ~np.isnan(residuals), residuals.shape[1]
-    sd = np.sqrt(
-        _across_times(observed_mean(residuals**2, weights), seen.sum(axis=0) >= min(3, seen.sum(0).max()))
-    )
-    standard = np.nan_to_num(residuals) * reciprocal(sd)
+    seen = ~np.isnan(standard)
+    standard = np.nan_to_num(standard)
+    p = standard.shape[1]
     lag = np.abs(np.arange(p)[:, None] - np.arange(p))
     # Dividing by the same pairs' own squares keeps neighbours of a smooth signal close to 1.
     products, squares = (
@@ -58,15 +73,17 @@ def _by_lag(residuals: Floats, weights: Floats) -> Floats:
         for left, right in ((standard, standard), (standard**2, seen))
     )
     correlation = _across_times(products * reciprocal(squares.astype(float)), squares > 0)[lag]
-    return floor_eigenvalues(correlation, 1e-4) * np.outer(sd, sd)
+    return floor_eigenvalues(correlation, 1e-4)
 
 
 def _fill(residuals: Floats, covariance: Floats, weights: Floats) -> tuple[Floats, Floats]:
     """The conditional means of the gaps, and the weighted average of their conditional covariances."""
     p = len(covariance)
     precision = _inverse(covariance + 1e-8 * np.trace(covariance) / p * np.eye(p))
-    missing, filled = np.isnan(residuals), np.nan_to_num(residuals)
-    pull, counts = filled @ precision, missing.sum(axis=1)
+    missing = np.isnan(residuals)
+    filled = np.nan_to_num(residuals)
+    pull = filled @ precision
+    counts = missing.sum(axis=1)
     hidden = np.zeros(p * p)
     for count in np.unique(counts[counts > 0]):
         alike = np.flatnonzero(counts == count)

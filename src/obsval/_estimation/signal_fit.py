@@ -40,6 +40,7 @@ class SignalFit:
     units: Units
     estimator: Estimator
     noise: float = 0.0  # the error variance of the values
+    like: Fit | None = None  # the fit of the values that these are a function of
     _processes: dict[MeanAndCovariance, Process] = field(default_factory=dict, init=False)
 
     @property
@@ -53,7 +54,7 @@ class SignalFit:
 
     @cached_property
     def _raw(self) -> Fit:
-        return self.estimator.fit(self.values, self.units, self.noise)
+        return self.estimator.fit(self.values, self.units, self.noise, self.like)
 
     @cached_property
     def _transformed(self) -> tuple[Transform, Fit, float] | None:
@@ -63,7 +64,7 @@ class SignalFit:
             return None
         values = transform(self.values)
         noise = float(self.noise * np.nanvar(values) / np.nanvar(self.values))
-        return transform, self.estimator.fit(values, self.units, noise), noise
+        return transform, self.estimator.fit(values, self.units, noise, self._raw), noise
 
     def process(self, loading: Floats) -> Process:
         """On the scale of the readings, for a target that is about loadingᵀX."""
@@ -79,8 +80,8 @@ class SignalFit:
         return replace(process, transform=transform, stretch=stretch)
 
     def of(self, values: Floats) -> "SignalFit":
-        """The fit of other values of the same units, which have no noise."""
-        return SignalFit(self.grid, values, self.units, self.estimator)
+        """The fit of a function of the values, which is taken to have no noise."""
+        return SignalFit(self.grid, values, self.units, self.estimator, like=self._raw)
 
     @cached_property
     def sides(self) -> list[Side]:
