@@ -16,6 +16,7 @@ from benchmarks.advice import (
     size,
     sleep,
     small,
+    verdict,
     years,
 )
 
@@ -31,9 +32,10 @@ PARTS = {
     "limited-sampling": limited_sampling.run,
     "channels": channels.run,
     "size": size.run,
+    "verdict": verdict.run,
     "ablation": ablation.run,
 }
-SIMULATED = ("regret", "coverage", "size")
+SIMULATED = ("regret", "coverage", "size", "verdict")
 
 
 def main() -> None:
