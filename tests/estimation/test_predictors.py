@@ -10,7 +10,7 @@ from obsval._estimation.estimators import Smoothed
 from obsval._estimation.signal_fit import SignalFit
 from obsval._estimation.units import Units
 from obsval._model import Observation
-from obsval._notation.averages import parse_average
+from obsval._notation.targets import parse_average
 from obsval._protocol import ridge as ridge_module
 from obsval._protocol.blend import fit_predictor
 from obsval._protocol.choice import Settings, fitted_method

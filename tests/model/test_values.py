@@ -11,7 +11,7 @@ from scipy.special import expit, ndtr
 import obsval
 from obsval._model.marginals import Affine
 from obsval._model.steps import threshold_covariance
-from obsval._notation.averages import parse_average
+from obsval._notation.targets import parse_average
 
 OU = obsval.Model.from_kernel("ou:tau=1", horizon=10, grid=128)
 FOUR_OF_TWELVE = np.linspace(0.5, 9.5, 12)[[2, 4, 7, 9]]

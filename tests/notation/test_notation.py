@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 from obsval import InputError, Model
 from obsval._model.grid import Grid
-from obsval._notation.averages import parse_average
 from obsval._notation.kernels import parse_kernel
 from obsval._notation.protocols import Timeline
+from obsval._notation.targets import parse_average
 from obsval._notation.times import TimeAxis
 
 DAY = Timeline(Grid(np.arange(24.0), np.full(24, 1 / 24), 0, 24, cyclic=True), TimeAxis.clock())

@@ -122,13 +122,44 @@ class Pilot:
     def targets(self, target: "TargetLike | Target") -> Floats:
         """Each unit's target, shape (m,): from its whole record, or else its outcome. NaN where it has none."""
         parsed = self.parse(target)
-        records = self.of_signal(self.weighted, parsed)
-        if self.cohort.outcome is not None:
-            return self.cohort.outcome.copy()
+        if self.cohort.outcome is None:
+            return parsed.of_record(self)
+        self.signal_for(parsed)  # it must suit the data, even so
+        return self.cohort.outcome.copy()
+
+    def figure(self, target: Target) -> Floats:
+        """See `WholeRecords`, for this and the next two."""
+        records = self.of_signal(self.weighted, target)
         if self.parts:
-            return self._of_channels(parsed, records)
-        is_usable = self.covers(parsed) & ~(self.is_of_handfuls & self.handfuls)
-        return np.where(is_usable, parsed.measure(records, len(self.units)), np.nan)
+            return self._of_channels(target, records)
+        is_usable = self.covers(target) & ~(self.is_of_handfuls & self.handfuls)
+        return np.where(is_usable, target.measure(records, len(self.units)), np.nan)
+
+    def samples(self, target: Target) -> Records:
+        if target.scope.is_network:
+            self._check_moments(target)
+        part = self._part_of(target)
+        records = part.cohort.records
+        return part.as_planned(replace(records, value=self.signal_for(target)(records.value)))
+
+    def figure_of(self, target: Target, series: Records) -> Floats:
+        count = len(self.units)
+        part = self._part_of(target)
+        own, joined = (target.scope.cut(one) for one in (part.as_planned(part.cohort.records), series))
+        # Each signal may cover enough of a unit, and all of them together still too little.
+        kept = joined.total(joined.length, count) / np.maximum(own.total(own.length, count), 1e-300)
+        is_thin = (
+            (kept > 0) & (kept < 1 - 1e-9) & (kept * part.coverage_of(target) < self._least_coverage - 1e-9)
+        )
+        if self.setup.weights is not None:
+            series = self.setup.weights.applied(series, series.episodes)
+        return np.where(is_thin, np.nan, target.measure(series, count) * self.scales(target))
+
+    def _part_of(self, target: Target) -> "Pilot":
+        """The pilot of the target's own channel. That of all places holds their mean."""
+        if not self.parts or target.scope.is_network:
+            return self
+        return self.parts[self.timeline.grid.channels.names[target.scope.mix.argmax()]]
 
     def covers(self, target: Target) -> Mask:
         """Whether each unit was observed for enough of the target's spans, or else of the whole period."""
@@ -142,14 +173,14 @@ class Pilot:
         cohort = self.cohort
         if not target.has_span:
             return cohort.coverage
-        records = self._as_planned(cohort.records)
+        records = self.as_planned(cohort.records)
         shares = [
             span_coverage(cohort, records, self.gridded, self.setup.sampling, scope, self.is_new)
             for scope in target.scopes
         ]
-        return np.min(shares, axis=0).clip(0, 1)
+        return np.min([np.ones(len(self.units)), *shares], axis=0).clip(0)
 
-    def _as_planned(self, records: Records) -> Records:
+    def as_planned(self, records: Records) -> Records:
         """An even plan's samples with their planned times. A device on the clock has none."""
         cohort = self.cohort
         records = replace(records, episodes=cohort.episodes)
@@ -167,14 +198,18 @@ class Pilot:
             each = np.where(counted, own, np.nan)
             counts = np.sum(~np.isnan(each), axis=0)
             truths = np.nansum(each, axis=0) / np.where(counts, counts, np.nan)
-        elif len(mean.time) > 1.5 * max(len(part.cohort.records.time) for part in parts):
-            raise InputError(
-                f"The places are read at different moments, so their mean at each is unknown, and {target.name} "
-                f"with it. Round the times, or name a place, as in `target='{parts[0].cohort.signal}={target.name}'`."
-            )
         else:
+            self._check_moments(target)
             truths = target.measure(mean, len(self.units))
         return np.where(counted.mean(axis=0) >= self._least_coverage - 1e-9, truths, np.nan)
+
+    def _check_moments(self, target: Target) -> None:
+        places = [self.parts[name] for name in self.timeline.grid.channels.places]
+        if len(self.cohort.records.time) > 1.5 * max(len(part.cohort.records.time) for part in places):
+            raise InputError(
+                f"The places are read at different moments, so their mean at each is unknown, and {target.name} "
+                f"with it. Round the times, or name a place, as in `target='{places[0].cohort.signal}={target.name}'`."
+            )
 
     @property
     def _least_coverage(self) -> float:
@@ -201,14 +236,16 @@ class Pilot:
         )
 
     def parse(self, target: "TargetLike | Target") -> Target:
-        return parse_target(target, self.timeline, self.setup.weights is not None, self.setup.layout.at_start)
+        setup = self.setup
+        names = (self.cohort.signal, setup.layout.value or "")
+        return parse_target(target, self.timeline, setup.weights is not None, setup.layout.at_start, names)
 
     def of_signal(self, records: Records, target: Target) -> Records:
         values = self.signal_for(target)(records.value)
         if target.grows_with_time:
             values = values * self.scales(target)[records.unit]
         records = replace(records, value=values, episodes=self.cohort.episodes)
-        return self._as_planned(records) if target.has_span else records
+        return self.as_planned(records) if target.has_span else records
 
     @property
     def is_on_grid(self) -> bool:
@@ -252,12 +289,12 @@ class Pilot:
 
     def signal_for(self, target: Target) -> Callable[[Floats], Floats]:
         """What turns stored values into the signal that the target is of."""
-        if isinstance(target.g, State) and self.parts:
+        if target.states and self.parts:
             raise InputError(
                 "With several signals or places, a target is of numbers. Use one such as above:0 in place of a state."
             )
-        if isinstance(target.g, State):
-            codes = self._codes(target.g)
+        if target.states:
+            codes = self._codes(target.states[0])
             return lambda values: np.isin(values, codes).astype(float)
         if self.cohort.states is not None:
             raise InputError(
@@ -272,20 +309,26 @@ class Pilot:
         if target is None or self.is_new:
             return self.notes
         whole = self.parse(target)
-        parsed = whole.g
         notes = self.notes
         if self.cohort.outcome is None:
             notes += tuple(
                 about_span(whole, self.cohort.axis, self.setup.layout.at_start, self.scales(whole))
             )
-        if not isinstance(parsed, State):
+        if not whole.states:
             return notes
-        names = self._present(parsed)[1]
+        first, *others = whole.states
+        if others:
+            notes += (
+                f"{whole.name} is about several sets of states. Its true value uses them all, but an estimate uses "
+                f"only whether each reading is {' or '.join(first.states)}.",
+            )
+        names = self._present(first)[1]
         known = {name.casefold() for name in names}
         return notes + tuple(
             f'The state {state} never occurs in "{self.cohort.signal}", which holds {_some(names)}. '
             "Check its spelling in `target=`."
-            for state in parsed.states
+            for one in whole.states
+            for state in one.states
             if state.casefold() not in known
         )
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from obsval._model import Area, AtStart, Floats, Mean, Target
+from obsval._model import AtStart, Floats, Mean, Target
 from obsval._notation.times import TimeAxis
 
 _START_ADVICE = (
@@ -21,7 +21,7 @@ def about_span(target: Target, axis: TimeAxis, at_start: AtStart | None, scales:
         start = max(scope.stretches[0][0], 0.0) if scope.grid.cyclic else scope.stretches[0][0]
         first, last = scope.ends
         if first > start + scope.grid.tolerance:
-            can_start = isinstance(target, Area) or type(target.g) is Mean
+            can_start = type(target.g) is Mean
             yield (
                 f"{target.name} runs from {axis.label(first)}, where the first sample is, and not from "
                 f"{axis.label(start)}." + (_START_ADVICE if can_start and at_start is None else "")

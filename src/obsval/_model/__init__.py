@@ -7,6 +7,7 @@ from obsval._model.channels import Channels
 from obsval._model.decision import CombinedDecision, Cut, Decision
 from obsval._model.detection import Detection
 from obsval._model.figures import Event, Extreme, Quantile, RecordFunction, Spread, WindowExtreme
+from obsval._model.formulas import Contrast
 from obsval._model.grid import MAX_GRID, Grid, Stretches, block_indices, check_size, even_indices, turns
 from obsval._model.lines import AtStart
 from obsval._model.marginals import Affine, Marginals
@@ -28,5 +29,5 @@ from obsval._model.simulation import (
     in_cache,
     precision_for,
 )
-from obsval._model.targets import Area, Average, Contrast, Form, Target, Total
+from obsval._model.targets import Area, Average, Form, Target, Total
 from obsval._model.transform import BoxCox, Transform, TransformedMarginals

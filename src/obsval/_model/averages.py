@@ -10,12 +10,13 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model.arrays import Floats
+from obsval._model.expressions import Expression, evaluate, with_ties
 from obsval._model.latent import LatentTarget, LinearTarget
 from obsval._model.marginals import Affine, Marginals
 from obsval._model.series import FINE_STEP, SeriesTarget
 from obsval._model.steps import StepTarget
 
-_TIE = 1e-10  # of the signal's spread: above rounding error, and below any instrument's resolution
+TIE = 1e-10  # of the signal's spread: above rounding error, and below any instrument's resolution
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ class Thresholds(TimeAverage):
 
     def firm(self, spread: float) -> Self:
         steps = (
-            replace(step, level=step.level + (-_TIE if step.inclusive else _TIE) * spread)
+            replace(step, level=step.level + (-TIE if step.inclusive else TIE) * spread)
             for step in self.steps
         )
         return replace(self, steps=tuple(steps))
@@ -157,6 +158,44 @@ class Logistic(TimeAverage):
         steepness = max(abs(self.slope) * float(marginals.sd.max()), 2.0)
         step = max(0.1 / steepness, FINE_STEP)
         return self._tabulated(weights, marginals, step)
+
+
+@dataclass(frozen=True)
+class Pointwise(TimeAverage):
+    """A formula's expression of one signal. A model's values are kept near those that were `seen`, if that is given."""
+
+    expression: Expression
+    seen: tuple[float, ...] | None = None  # the lowest and the highest
+
+    def __call__(self, values: Floats) -> Floats:
+        if self.seen is None:
+            return self._exact(values)
+        return in_range(self._exact, np.ravel(values), *self.seen).reshape(np.shape(values))
+
+    def _exact(self, values: Floats) -> Floats:
+        return np.asarray(evaluate(self.expression, lambda signal: values))
+
+    def firm(self, spread: float) -> Self:
+        return replace(self, expression=with_ties(self.expression, TIE * spread))
+
+    def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
+        return self._tabulated(weights, marginals, FINE_STEP if self.seen is None else 0.04, may_jump=True)
+
+
+def in_range(
+    function: Callable[[Floats], Floats], values: Floats, low: Floats | float, high: Floats | float
+) -> Floats:
+    """A function of each row of a model's values, which stray to where a logarithm or a ratio is not defined.
+
+    They may pass the range that was seen by its width, but fall no further than halfway to 0. Where the function
+    is still not defined, they are kept within the range.
+    """
+    width = high - low
+    floor = np.where(np.greater_equal(low, 0), np.divide(low, 2), low - width)
+    results = np.array(function(np.clip(values, floor, high + width)))
+    if (is_undefined := ~np.isfinite(results)).any():
+        results[is_undefined] = function(np.clip(values[is_undefined], low, high))
+    return results
 
 
 @dataclass(frozen=True)

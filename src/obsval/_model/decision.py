@@ -6,11 +6,11 @@ from typing import Self
 import numpy as np
 
 from obsval._model.arrays import Floats, Indices, Mask
-from obsval._model.averages import TimeAverage
+from obsval._model.averages import State, TimeAverage
 from obsval._model.grid import Grid
 from obsval._model.records import Records
 from obsval._model.scope import Scope
-from obsval._model.targets import Limits, Target
+from obsval._model.targets import Limits, Target, WholeRecords
 
 # Seven readings of ten make a share of 0.7 only to within rounding.
 _ROUNDING = 1e-12
@@ -49,12 +49,13 @@ class Decision(Target):
     inclusive: bool
     level: float = 0.0
     sign: float = 1.0
+    said: str = ""  # the condition in words
     is_binary = True
     is_share = True
 
     @property
     def noun(self) -> str:
-        return f"whether {self.name}"
+        return f"whether {self.said or self.name}"
 
     @property
     def words(self) -> str:
@@ -100,8 +101,26 @@ class Decision(Target):
         return self.margin.support
 
     @property
-    def own_coordinates(self) -> Mask:
-        return self.margin.own_coordinates
+    def mix(self) -> Floats:
+        return self.margin.mix
+
+    @property
+    def states(self) -> tuple[State, ...]:
+        return self.margin.states
+
+    @property
+    def shifted(self) -> Scope | None:
+        return self.margin.shifted
+
+    @property
+    def kept_ranges(self) -> Floats | None:
+        return self.margin.kept_ranges
+
+    def in_ranges(self, ranges: Floats) -> Self:
+        return replace(self, margin=self.margin.in_ranges(ranges))
+
+    def of_record(self, whole: WholeRecords) -> Floats:
+        return self.cut.answers(self.margin.of_record(whole))
 
     def limits(self, plain: Floats, is_positive: Mask) -> Limits:
         """`plain` is the margin's. A peak that a reading has already shown settles the answer."""

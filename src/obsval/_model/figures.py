@@ -9,19 +9,18 @@ from typing import Any, Self
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model.arrays import Floats, Indices, Mask
+from obsval._model.arrays import Floats, Indices
 from obsval._model.averages import State, Thresholds, TimeAverage
+from obsval._model.expressions import Interval
+from obsval._model.joining import WINDOW_COVERAGE
 from obsval._model.records import Records, grouped_means, held_means, run_starts
-from obsval._model.targets import Limits, Target, floor_of
-
-# A window's mean counts if this share of it was observed, as in air-quality rules.
-_WINDOW_COVERAGE = 0.75
+from obsval._model.targets import Target
 
 
-def _highest(unit: Indices, values: Floats, units: int) -> Floats:
-    highest = np.full(units, np.nan)
-    np.fmax.at(highest, unit, values)
-    return highest
+def highest(unit: Indices, values: Floats, units: int) -> Floats:
+    found = np.full(units, np.nan)
+    np.fmax.at(found, unit, values)
+    return found
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,19 +42,26 @@ class Extreme(Figure):
     sign: float  # 1 for the highest, -1 for the lowest
 
     @property
+    def is_order_statistic(self) -> bool:
+        return not self.scope.is_network
+
+    @property
     def noun(self) -> str:
         return "the highest value" if self.sign > 0 else "the lowest value"
 
     def formula(self, records: Records, units: int) -> Floats:
         records = records.take(records.length > 0)
-        return self.sign * _highest(records.unit, self.sign * records.value, units)
+        return self.sign * highest(records.unit, self.sign * records.value, units)
 
     def of_curves(self, paths: Floats) -> Floats:
         return (np.max if self.sign > 0 else np.min)(paths[..., self._inside], axis=-1)
 
-    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
-        floor = floor_of(is_positive)
-        return (np.fmax(plain, floor), np.inf) if self.sign > 0 else (floor, np.fmin(plain, np.inf))
+    def bounds(self, low: float, high: float) -> Interval:
+        return low, high
+
+    @property
+    def beyond_plain(self) -> int:
+        return int(self.sign)
 
     @property
     def of_summaries(self) -> Target:
@@ -76,8 +82,8 @@ class WindowExtreme(Figure):
     def needs_only_means(self) -> bool:
         return self.width > self.scope.grid.length / self.scope.grid.size / 2
 
-    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
-        return floor_of(is_positive), np.inf
+    def bounds(self, low: float, high: float) -> Interval:
+        return low, high
 
     @property
     def noun(self) -> str:
@@ -110,7 +116,7 @@ class WindowExtreme(Figure):
                 np.interp(starts + self.width, knots, one) - np.interp(starts, knots, one)
                 for one in (area, seen)
             )
-            if (counts := seen >= _WINDOW_COVERAGE * self.width - slack).any():
+            if (counts := seen >= WINDOW_COVERAGE * self.width - slack).any():
                 result[records.unit[own[0]]] = self.sign * np.max(self.sign * area[counts] / seen[counts])
         return result
 
@@ -158,8 +164,12 @@ class Quantile(Figure):
 
     share: float
 
-    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
-        return floor_of(is_positive), np.inf
+    @property
+    def is_order_statistic(self) -> bool:
+        return not self.scope.is_network
+
+    def bounds(self, low: float, high: float) -> Interval:
+        return low, high
 
     @property
     def noun(self) -> str:
@@ -172,7 +182,7 @@ class Quantile(Figure):
         # Each unit's shares add up to 1, which keeps the running sum exact enough over many units.
         spent = np.cumsum(records.length / totals[records.unit]) - (np.cumsum(totals > 0) - 1)[records.unit]
         enough = spent >= self.share - 1e-9
-        return -_highest(records.unit[enough], -records.value[enough], units)
+        return -highest(records.unit[enough], -records.value[enough], units)
 
     def of_curves(self, paths: Floats) -> Floats:
         paths = paths[..., self._inside]
@@ -189,8 +199,13 @@ class Spread(Figure):
     """The standard deviation over time; if `is_relative`, over the mean."""
 
     has_jumps = False
+    is_spread = True
 
     is_relative: bool
+
+    @property
+    def needs_positive(self) -> bool:
+        return self.is_relative
 
     @property
     def noun(self) -> str:
@@ -206,9 +221,9 @@ class Spread(Figure):
         return sd / np.where(mean > 0, mean, np.nan) if self.is_relative else sd
 
     def measure(self, records: Records, units: int) -> Floats:
-        if self.is_relative and records.value.min() < 0:
+        if self.is_relative and (records.value < 0).any():
             raise InputError(
-                f"cv needs a signal that is never negative, and this one reaches {records.value.min():g}. Use sd."
+                f"cv needs a signal that is never negative, and this one reaches {np.nanmin(records.value):g}. Use sd."
             )
         return super().measure(records, units)
 
@@ -221,7 +236,7 @@ class Spread(Figure):
         sd = np.sqrt(np.square(paths - mean[..., None]) @ shares)
         return sd / np.maximum(mean, 1e-30) if self.is_relative else sd
 
-    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
+    def bounds(self, low: float, high: float) -> Interval:
         return 0.0, np.inf
 
 
@@ -251,13 +266,14 @@ class Event(Figure):
 
     def formula(self, records: Records, units: int) -> Floats:
         records = records.take(records.length > 0)
-        return _highest(records.unit, (self.condition(records.value) > 0).astype(float), units)
+        return highest(records.unit, (self.condition(records.value) > 0).astype(float), units)
 
     def of_curves(self, paths: Floats) -> Floats:
         return (self.condition(paths[..., self._inside]) > 0).any(axis=-1).astype(float)
 
-    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
-        return np.fmax(plain, 0.0), 1.0
+    @property
+    def beyond_plain(self) -> int:
+        return 1
 
 
 @dataclass(frozen=True, eq=False)

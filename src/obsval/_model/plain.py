@@ -11,8 +11,11 @@ from obsval._model.targets import Target
 def plain_estimate(target: Target, observation: Observation, values: Floats) -> Floats:
     """From the numbers (m, d), which are NaN where missed; shape (m,), NaN where they give nothing.
 
-    A positive mean takes the ratio to the first signal alongside.
+    A formula that names a signal alongside takes all of that, and lines through the readings. A positive mean takes
+    the ratio to the first signal alongside.
     """
+    if target.uses_alongside:
+        return _of_readings(target, observation, values)
     own = values[:, : observation.paid]
     plain = _of_readings(target, observation, own)
     if not (observation.grid.channels.alongside and target.takes_ratio):
@@ -29,7 +32,11 @@ def plain_estimate(target: Target, observation: Observation, values: Floats) -> 
 
 
 def _of_readings(target: Target, observation: Observation, values: Floats) -> Floats:
+    """From the protocol's own numbers, and any that follow them."""
     grid = observation.grid
     times = np.array([grid.centre(reading) for reading in observation.readings])
     widths = np.array([np.diff(grid.extent(reading))[0] for reading in observation.readings])
-    return target.of_readings(times, observation.channels[: observation.paid], values, widths)
+    free = observation.alongside[: values.shape[1] - observation.paid]
+    times = np.append(times, grid.times[free % grid.size])
+    widths = np.append(widths, np.zeros(len(free)))
+    return target.of_readings(times, observation.channels[: len(times)], values, widths)

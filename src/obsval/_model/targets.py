@@ -1,35 +1,50 @@
 """A target maps a unit's record to one number. Here is what all share, and those with exact values."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
 import numpy as np
 
 from obsval._errors import InputError
 from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.averages import Mean, State, TimeAverage
+from obsval._model.expressions import ANY_NUMBER, Interval, Term
 from obsval._model.grid import Grid
 from obsval._model.records import Records, grouped_means, held_means, trapezoid_lengths
 from obsval._model.scope import Scope
 
 
 class Form(NamedTuple):
-    """Θ = Σ weights_j g(X_j) on the grid. The weights need not be positive, nor sum to 1."""
+    """Θ = offset + Σ weights_j g(X_j) on the grid. The weights need not be positive, nor sum to 1."""
 
     g: TimeAverage
     weights: Floats
+    offset: float = 0.0
 
 
 Limits = tuple[Floats | float, Floats | float]
 
 
+class WholeRecords(Protocol):
+    """The records of m units, in all their channels."""
+
+    def figure(self, target: "Target") -> Floats:
+        """A figure of one signal, shape (m,); NaN for a unit that has too little of it."""
+
+    def samples(self, target: "Target") -> Records:
+        """The signal that such a figure is of, in order."""
+
+    def figure_of(self, target: "Target", series: Records) -> Floats:
+        """The figure of a series that was computed from such samples."""
+
+
 @dataclass(frozen=True, eq=False)
-class Target(ABC):
+class Target(Term):
     """Only `formula` is required. The defaults are safe: no limits, no exact values, and so simulation.
 
-    A subclass with a `keyword` can be asked for by that name.
+    A subclass with a `keyword` can be asked for by that name, alone or in a formula.
     """
 
     by_keyword: ClassVar[dict[str, type["Target"]]] = {}
@@ -38,6 +53,10 @@ class Target(ABC):
     is_detectable: ClassVar[bool] = False  # it is 1 as soon as one reading shows it
     has_jumps: ClassVar[bool] = True  # rounding in the signal may change it by much, as at a threshold
     needs_code: ClassVar[bool] = False  # only a user's Python function can compute it
+    holds_end: ClassVar[bool] = False  # its span holds its end, also in clock times
+    needs_order: ClassVar[bool] = False  # so its span cannot pass the period's end, and go on from the start
+    is_spread: ClassVar[bool] = False  # it is about the distances from the unit's mean
+    of_condition: ClassVar[str] = ""  # its noun for a series that is true or false
 
     name: str  # as the user writes it
     scope: Scope
@@ -86,6 +105,11 @@ class Target(ABC):
         return Mean()
 
     @property
+    def states(self) -> tuple[State, ...]:
+        """The sets of states that it is about. Its signal is the indicator of the first."""
+        return (self.g,) if isinstance(self.g, State) else ()
+
+    @property
     def time_form(self) -> Form | None:
         """Θ as a sum over the times of its own signal, if it is one."""
         return None
@@ -97,6 +121,11 @@ class Target(ABC):
         if own is None or (self.scope.is_network and not isinstance(own.g, Mean)):
             return None
         return Form(own.g, self.scope.on_coordinates(own.weights))
+
+    @property
+    def offset(self) -> float:
+        """The constant of its form, which the mathematics of a protocol's value leaves out."""
+        return 0.0 if self.form is None else self.form.offset
 
     @property
     def is_linear(self) -> bool:
@@ -118,15 +147,26 @@ class Target(ABC):
         return self.support if self.form is None else self.form.weights
 
     @property
+    def mix(self) -> Floats:
+        """Each channel's share in it."""
+        return self.scope.mix
+
+    @property
     def own_coordinates(self) -> Mask:
         """Those of the channels that it is of."""
-        return np.repeat(self.scope.mix > 0, self.scope.grid.size)
+        return np.repeat(self.mix > 0, self.scope.grid.size)
+
+    @property
+    def uses_alongside(self) -> bool:
+        channels = self.scope.grid.channels
+        return bool(channels.alongside and self.mix[len(channels.readable) :].any())
 
     @property
     def like_coordinates(self) -> Mask:
-        """The same, with the other places, since they hold the same signal."""
+        """Those of them that can be read, with the other places, since they hold the same signal."""
         grid = self.scope.grid
-        return np.arange(grid.width) < grid.readable_width if grid.channels.places else self.own_coordinates
+        is_readable = np.arange(grid.width) < grid.readable_width
+        return is_readable if grid.channels.places else is_readable & self.own_coordinates
 
     @property
     def takes_weights(self) -> bool:
@@ -145,6 +185,21 @@ class Target(ABC):
     def of_figures(self, figures: Floats) -> Floats:
         """Θ from values of that figure."""
         return figures
+
+    @property
+    def is_order_statistic(self) -> bool:
+        """Whether it is one of its signal's values, chosen by rank, so that Θ(T(X)) = T(Θ(X)) for any increasing T."""
+        return False
+
+    @property
+    def needs_positive(self) -> bool:
+        """Whether it is defined only for a signal that is never negative."""
+        return False
+
+    @property
+    def shifted(self) -> Scope | None:
+        """The times at which a treatment is taken to move the signal, unless it does so at all times."""
+        return None
 
     def is_certain(self, truths: Floats) -> bool:
         """Whether it is an event that happens in every unit, so that only its detection can be scored."""
@@ -171,6 +226,20 @@ class Target(ABC):
         return self
 
     @property
+    def is_delicate(self) -> bool:
+        """Whether a model's curves must be kept near the values that were seen, as for a logarithm."""
+        return False
+
+    @property
+    def kept_ranges(self) -> Floats | None:
+        """Each channel's lowest and highest value (2, channels), if `within` found them needed."""
+        return None
+
+    def in_ranges(self, ranges: Floats) -> Self:
+        """As `within` left it, from its `kept_ranges`."""
+        return self
+
+    @property
     def needs_only_means(self) -> bool:
         """Whether the mean of each stretch of record tells as much of it as the whole stretch does."""
         return False
@@ -190,6 +259,10 @@ class Target(ABC):
     @abstractmethod
     def formula(self, records: Records, units: int) -> Floats:
         """Θ of each unit from whatever these records hold, which are in order and in scope; NaN with none."""
+
+    def of_record(self, whole: WholeRecords) -> Floats:
+        """Each unit's true Θ, shape (m,); NaN where it has none."""
+        return whole.figure(self)
 
     def measure(self, records: Records, units: int) -> Floats:
         """Θ of each unit's whole record; NaN where that gives none."""
@@ -226,7 +299,20 @@ class Target(ABC):
 
     def of_paths(self, paths: Floats) -> Floats:
         """Θ from the values (..., width) of all coordinates."""
-        return self.of_curves(self.scope.gathered(paths))
+        curves = self.scope.gathered(paths)
+        return self.despite_gaps(curves) if self.uses_alongside else self.of_curves(curves)
+
+    def despite_gaps(self, curves: Floats) -> Floats:
+        """`of_curves` where some values are NaN. They count as gaps in a record do."""
+        is_gap = np.isnan(curves)
+        if not is_gap.any():
+            return self.of_curves(curves)
+        form = self.time_form
+        if form is None or form.weights.min() < 0:
+            figures = self.plain(self.scope.grid.times, curves.reshape(-1, curves.shape[-1]))
+            return figures.reshape(curves.shape[:-1])
+        seen = ~is_gap @ form.weights / form.weights.sum()
+        return np.where(is_gap, 0.0, form.g(curves)) @ form.weights / np.where(seen > 0, seen, np.nan)
 
     def of_curves(self, paths: Floats) -> Floats:
         """Θ of whole curves (..., p) of its own signal."""
@@ -240,16 +326,33 @@ class Target(ABC):
         records = Records(unit, self.scope.grid.times[at], lengths, curves.ravel(), at)
         return self.formula(records, len(curves)).reshape(paths.shape[:-1])
 
+    def bounds(self, low: float, high: float) -> Interval:
+        """What Θ cannot pass, if its signal never passes these."""
+        return (0.0, 1.0) if self.is_share else ANY_NUMBER
+
+    @property
+    def beyond_plain(self) -> int:
+        """1 if Θ is never below its plain estimate from exact readings, −1 if never above it, and else 0."""
+        return 0
+
     def limits(self, plain: Floats, is_positive: Mask) -> Limits:
         """What each unit's Θ cannot pass, given its plain estimate from exact readings, which may be NaN.
 
         `is_positive` says for each unit whether the signal is never negative.
         """
-        return (0.0, 1.0) if self.is_share else (-np.inf, np.inf)
+        low, high = (
+            positive if positive == anyhow else np.where(is_positive, positive, anyhow)
+            for positive, anyhow in zip(self.bounds(0.0, np.inf), self.bounds(*ANY_NUMBER), strict=True)
+        )
+        if self.beyond_plain > 0:
+            return np.fmax(plain, low), high
+        return low, (np.fmin(plain, high) if self.beyond_plain else high)
 
 
-def floor_of(is_positive: Mask) -> Floats:
-    return np.where(is_positive, 0.0, -np.inf)
+def total_bounds(low: float, high: float, size: float, grid: Grid) -> Interval:
+    """Of `size` times a mean. A unit may be shorter than the usual period, and a day an hour longer."""
+    most = size * (25 / 24 if grid.cyclic else 1.0)
+    return min(low * most, 0.0), max(high * most, 0.0)
 
 
 def _over_places(
@@ -267,6 +370,7 @@ class Average(Target):
 
     function: TimeAverage
     is_weighted: bool = False
+    of_condition = "the share of time when"
 
     @property
     def noun(self) -> str:
@@ -292,9 +396,9 @@ class Average(Target):
 
     def formula(self, records: Records, units: int) -> Floats:
         values = self.function(records.value)
-        if not np.isfinite(values).all():
+        if (is_undefined := np.isfinite(records.value) & ~np.isfinite(values)).any():
             raise InputError(
-                f"The target {self.name} is not finite at {records.value[~np.isfinite(values)][0]:g}. "
+                f"The target {self.name} is not finite at {records.value[is_undefined][0]:g}. "
                 "Give a function that is defined for all the data."
             )
         means = grouped_means(records.unit, records.length, values, units)
@@ -323,10 +427,8 @@ class Average(Target):
             return super().of_curves(paths)
         return self.scope.area_of_curves(paths) / self.scope.line_length
 
-    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
-        if self.is_share or not isinstance(self.function, Mean):
-            return super().limits(plain, is_positive)
-        return floor_of(is_positive), np.inf
+    def bounds(self, low: float, high: float) -> Interval:
+        return (low, high) if type(self.function) is Mean else super().bounds(low, high)
 
     @property
     def takes_ratio(self) -> bool:
@@ -341,13 +443,15 @@ class Area(Target):
     """The area under the lines that join the samples, in the signal's unit × the axis's."""
 
     noun = "the area under the curve"
+    of_condition = "the length of time when"
     takes_weights = False
     grows_with_time = True
     needs_only_means = True
     has_jumps = False
 
-    def limits(self, plain: Floats, is_positive: Mask) -> Limits:
-        return floor_of(is_positive), np.inf
+    def bounds(self, low: float, high: float) -> Interval:
+        # Lines run to each unit's own samples, so only the sign is sure.
+        return (0.0 if low >= 0 else -np.inf), (0.0 if high <= 0 else np.inf)
 
     @property
     def time_form(self) -> Form | None:
@@ -377,6 +481,9 @@ class Area(Target):
 class Total(Area):
     """The area under steps: the mean over the span × its length. So a gap counts at the unit's mean."""
 
+    def bounds(self, low: float, high: float) -> Interval:
+        return total_bounds(low, high, self.scope.length, self.scope.grid)
+
     @property
     def time_form(self) -> Form:
         scope = self.scope
@@ -404,38 +511,3 @@ class Total(Area):
         if widths is None and not grid.is_view:
             widths = grid.length * self.time_form.weights[[grid.nearest(time) for time in times]]
         return super().plain(times, readings, widths)
-
-
-@dataclass(frozen=True, eq=False)
-class Contrast(Target):
-    """The mean over one span, less that over another."""
-
-    needs_only_means = True
-
-    first: Average
-    second: Average
-
-    @property
-    def noun(self) -> str:
-        return f"{self.first.words}, less that{self.second.scope.words}"
-
-    @property
-    def scopes(self) -> tuple[Scope, ...]:
-        return self.first.scope, self.second.scope
-
-    @property
-    def time_form(self) -> Form | None:
-        first, second = (part.time_form for part in (self.first, self.second))
-        return None if first is None or second is None else Form(Mean(), first.weights - second.weights)
-
-    def of_curves(self, paths: Floats) -> Floats:
-        return self.first.of_curves(paths) - self.second.of_curves(paths)
-
-    def formula(self, records: Records, units: int) -> Floats:
-        return self.first.of_part(records, units) - self.second.of_part(records, units)
-
-    def measure(self, records: Records, units: int) -> Floats:
-        return self.first.measure(records, units) - self.second.measure(records, units)
-
-    def on(self, grid: Grid) -> Self:
-        return replace(super().on(grid), first=self.first.on(grid), second=self.second.on(grid))

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import AtStart, Mean, Scope, TimeAverage
+from obsval._model import AtStart, Mean, Scope, State, TimeAverage
 from obsval._model.lines import STRAIGHT, Lines
 from obsval._notation.numbers import NUMBER
 from obsval._notation.protocols import Timeline
@@ -22,6 +22,8 @@ class Scopes:
     is_weighted: bool = False
     at_start: AtStart | None = None
     channel: str | None = None
+    # What a formula may call the signal, beside x. None allows any name, as in a saved file, which holds a checked one.
+    names: tuple[str, ...] | None = None
 
     @property
     def whole(self) -> Scope:
@@ -48,6 +50,22 @@ class Scopes:
             return self.of_samples(span)  # the samples' own lengths are the trapezoid's weights
         scope = self._placed(span, closed=True)
         return self._worded(self._joined(scope, lines) if is_mean else replace(scope, lines=STRAIGHT), span)
+
+    def of_series(self, span: str, is_condition: bool) -> Scope:
+        """For the mean of an expression. A condition counts as a threshold does."""
+        return self.of_average(span, State("condition") if is_condition else Mean())
+
+    def check_order(self, span: str, figure: str) -> None:
+        """A span such as 22:00..06:00 holds the two ends of one day, and not one night."""
+        grid = self.timeline.grid
+        if not span or self.timeline.axis.kind != "clock":
+            return
+        start, end = self.timeline.axis.parse_span(span)
+        if end < start and len(self._placed(span, closed=False).stretches) > 1 and grid.cyclic:
+            raise InputError(
+                f"{figure} needs its times in order, and the span {span} passes the end of the period. Let the period "
+                f"begin with the span, such as by `period_start='{_typed_ends(span)[0]}'`."
+            )
 
     def of_contrast(self, first: str, second: str) -> tuple[Scope, Scope]:
         """Where the spans meet, the later has that time."""

@@ -13,7 +13,7 @@ from obsval._model import Floats, LinearlySimulated, PlainlySimulated, Process, 
 from obsval._protocol import recalibration
 from obsval._protocol.alignment import alignment
 from obsval._protocol.events import detection_in_pilot
-from obsval._protocol.link import Regression, fit_link, fit_regression, on_grid, sample_regression
+from obsval._protocol.link import Link, Regression, fit_link, fit_regression, on_grid, sample_regression
 from obsval._protocol.members import pointwise
 from obsval._protocol.methods import (
     BestLinear,
@@ -49,9 +49,9 @@ def known_method(target: Target, process: Process, settings: Settings, draws: in
         if settings.predictor == "linear":
             return _as_asked(replace(simulation, valued_by=LinearlySimulated), simulation, "ridge")
     elif settings.predictor == "linear" or (target.is_linear and process.transform.is_identity):
-        method = BestLinear(target=target, processes=(process,))
+        method = BestLinear(target=target, processes=(process,), link=Link(target.offset))
     else:
-        method = SeriesMethod(target=target, processes=(process,))
+        method = SeriesMethod(target=target, processes=(process,), link=Link(target.offset))
     return _as_asked(method, simulation, settings.predictor)
 
 

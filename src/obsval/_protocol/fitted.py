@@ -90,9 +90,9 @@ class Estimate:
         if readings.worn is not None and self.is_share and self.target.form is not None:
             seen = np.nan_to_num(readings.plain) * readings.worn
             return seen, np.minimum(seen + 1 - readings.worn, 1.0)
-        is_positive = (self.signal_range[0] >= 0) & (
-            np.nanmin(self.own(readings.values), axis=1, initial=0) >= 0
-        )
+        is_used = (self.target.like_coordinates | self.target.own_coordinates)[self.observation.coordinates]
+        lowest = np.nanmin(readings.values[:, is_used], axis=1, initial=0)
+        is_positive = (self.signal_range[0] >= 0) & (lowest >= 0)
         return self.target.limits(readings.plain if self.is_exact else np.nan * readings.plain, is_positive)
 
 
@@ -171,7 +171,7 @@ class FittedProtocol:
             return None
         plain: Floats = np.zeros(count)
         if last.on_plain:
-            plain = plain_estimate(estimate.target, self.observation, np.eye(count))
+            plain = plain_estimate(estimate.target, self.observation, np.eye(count)) - estimate.target.offset
             if (
                 not estimate.target.is_linear
                 or self.setup.layout.reading == "record"
@@ -179,7 +179,7 @@ class FittedProtocol:
             ):
                 return None
         return Equation(
-            last.offset + last.on_model * own.intercept,
+            last.offset + last.on_model * own.intercept + last.on_plain * estimate.target.offset,
             last.on_model * own.on_readings + last.on_plain * plain,
             last.on_model * own.on_covariates,
         )

@@ -18,7 +18,6 @@ from obsval._model import (
     Floats,
     Grid,
     Process,
-    Spread,
     Target,
     TransformedMarginals,
     check_noise,
@@ -170,8 +169,7 @@ class Model:
                 f'An assumed model has no states, so "{parsed.name}" needs a pilot. Use a threshold such as above:0.'
             )
         if (
-            isinstance(parsed, Spread)
-            and parsed.is_relative
+            parsed.needs_positive
             and isinstance(self.marginals, Affine)
             and not (self.marginals.mean > self.marginals.sd).all()
         ):

@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 
 from obsval._errors import InputError
 from obsval._estimation.units import effective_size, regress
-from obsval._model import Contrast, Floats, Indices, Spread
+from obsval._model import Floats, Indices
 from obsval._validation.trial_units import TrialUnits
 
 # The strengths that are tried, in both directions. A strength of 1 shifts the signal by its standard deviation.
@@ -55,7 +55,7 @@ def _usual_change(units: TrialUnits) -> str:
     """A shift, unless that cannot move this target."""
     if np.isin(units.signal, [units.signal.min(), units.signal.max()]).all():
         return "reweight"
-    if isinstance(units.target, Spread):
+    if units.target.is_spread:
         return "spread"
     for change in ("shift", "spread"):
         moves = _changed(units, change, _amount(units, change, 1.0)).truths - units.truths
@@ -125,13 +125,9 @@ def _changed(units: TrialUnits, change: str, amount: float) -> TrialUnits:
         if change == "spread":
             level = units.levels[unit]
             spread = level + amount * (values - level)
-            return np.maximum(spread, 0) if isinstance(target, Spread) and target.is_relative else spread
+            return np.maximum(spread, 0) if target.needs_positive else spread
         moved = values + amount if change == "shift" else values * amount
-        return (
-            np.where(target.first.scope.holds(times), moved, values)
-            if isinstance(target, Contrast)
-            else moved
-        )
+        return moved if target.shifted is None else np.where(target.shifted.holds(times), moved, values)
 
     return units.edited(edit)
 
@@ -140,11 +136,10 @@ def _words(units: TrialUnits, change: str, amount: float) -> str:
     if change == "spread":
         return f"multiplies each value's distance from the unit's own mean by {amount:.3g}"
     target = units.target
-    values = (
-        f"every value{target.first.scope.words}"
-        if isinstance(target, Contrast)
-        else "every value, at all times alike,"
-    )
+    values = "every value"
+    if not np.array_equal(target.mix > 0, target.scope.mix > 0):
+        values += f" of {target.scope.channel or 'the signal'}"
+    values += ", at all times alike," if target.shifted is None else target.shifted.words
     if change == "scale":
         return f"multiplies {values} by {amount:.3g}"
     return f"{'raises' if amount > 0 else 'lowers'} {values} by {abs(amount):.3g}"

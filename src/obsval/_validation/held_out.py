@@ -267,7 +267,7 @@ class HeldOutAssessment(Assessment):
     def _alongside(self) -> Alongside | None:
         """For the first target: the recommended times as fixed ones, with the signals alongside and without."""
         signals = self.study.timeline.grid.channels.alongside
-        if not signals or not self._recommended[0]:
+        if not signals or self.study.targets[0].uses_alongside or not self._recommended[0]:
             return None
         protocol = self.entries[self.choice].protocol
         bare = self.study.without_alongside

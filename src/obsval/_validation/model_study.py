@@ -74,7 +74,7 @@ class ModelStudy(BaseStudy):
         """The target's mean and standard deviation."""
         bayes = self.model.objective(target, seed=self.options.seed)
         assert isinstance(bayes, Simulated | Objective)
-        return bayes.mean, math.sqrt(bayes.variance)
+        return bayes.mean + target.offset, math.sqrt(bayes.variance)
 
     @one_thread()
     def fitted(self, entry: Valued) -> FittedProtocol:

@@ -13,7 +13,7 @@ from obsval._data.remarks import thin_advice
 from obsval._errors import InputError
 from obsval._estimation.units import observed_mean
 from obsval._io.source import DAY
-from obsval._model import Area, Average, Contrast, Floats, Target
+from obsval._model import Floats, Target
 
 # Readings are scattered if units have under this share of the times that any was read at.
 _SCATTERED_FILL = 1 / 3
@@ -60,7 +60,7 @@ def with_targets(
             f"no {target.name}: too much of its record is missing, or the figure is not defined"
         )
         if not pilot.parts and pilot.cohort.outcome is None:
-            lacks = _what_units_lack(pilot, target)
+            lacks = _what_units_lack(pilot, target, truth)
             reasons[lacks != ""] = lacks[lacks != ""]
         for at, places in pilot.lacking_places(target).items():
             if np.isnan(truth[at]):
@@ -82,7 +82,7 @@ def with_targets(
     return replace(pilot, notes=(*pilot.notes, *dict.fromkeys(notes))), [truth[kept] for truth in truths]
 
 
-def _what_units_lack(pilot: Pilot, target: Target) -> np.ndarray:
+def _what_units_lack(pilot: Pilot, target: Target, truths: Floats) -> np.ndarray:
     """For each unit, why its record does not give the target; "" if it does."""
     lacks = np.full(len(pilot.units), "", dtype=object)
     coverage = pilot.coverage_of(target)
@@ -94,12 +94,10 @@ def _what_units_lack(pilot: Pilot, target: Target) -> np.ndarray:
         else:
             lacks[at] = f"no {target.name}: no value in its span, or none at an end of it"
     for scope in target.scopes:
-        if (
-            scope.lines is not None
-            and isinstance(target, Area | Average | Contrast)
-            and not pilot.cohort.episodes
-        ):
-            is_short = ~scope.is_spanned(pilot.of_signal(pilot.cohort.records, target), len(lacks))
+        if scope.lines is not None and not pilot.cohort.episodes:
+            is_short = np.isnan(truths) & ~scope.is_spanned(
+                pilot.of_signal(pilot.cohort.records, target), len(lacks)
+            )
             first, last = map(pilot.timeline.axis.label, scope.sampled)
             lacks[is_short] = f"no {target.name}: its samples do not reach from {first} to {last}"
     return lacks

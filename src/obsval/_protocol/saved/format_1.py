@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from obsval._data.weights import Weights
-from obsval._notation.averages import parse_average
+from obsval._notation.targets import parse_average
 from obsval._protocol.saved.fields import Array, SavedAction, SavedGrid, Strict, digest
 from obsval._protocol.saved.format_2 import SavedLaw, SavedPredictor
 

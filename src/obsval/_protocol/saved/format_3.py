@@ -119,6 +119,7 @@ class _Specialist(Strict):
 
 
 class _Target(SavedTarget):
+    ranges: Array | None = None  # see Target.kept_ranges
     noise: Array
     predictor: _Predictor
     recalibration: Recalibration
@@ -152,6 +153,8 @@ class Format3(SavedProtocol):
         for one in self.targets:
             target = one.parsed(scopes)
             modelled = target.of_summaries if setup.layout.reading == "record" else target
+            if one.ranges is not None:
+                modelled = modelled.in_ranges(one.ranges.reshape(2, grid.width // grid.size))
             predictor = one.predictor.build(modelled, processes).observing(observation, one.noise)
             estimate = Estimate(
                 target,
@@ -224,6 +227,7 @@ def _target_fields(
         "fitted_for": digest(target.name, map(asdict, fitted.protocol.actions), estimate.predictor.shares),
         "signal_range": estimate.signal_range,
         "function": target.g(np.linspace(*estimate.signal_range, _FUNCTION_POINTS)) if is_function else None,
+        "ranges": estimate.predictor.target.kept_ranges,
         "is_exact": estimate.is_exact,
         "promise": calibrated.promise,
         "noise": estimate.noise,

@@ -49,12 +49,10 @@ def as_saved(target: Target) -> Target:
     if not target.has_span:
         return target
     if isinstance(target, Contrast):
-        return replace(target, first=_former(target.first), second=_former(target.second))
-    return _former(target) if isinstance(target, Average) else target
-
-
-def _former(average: Average) -> Average:
-    return _FormerAverage(average.name, average.scope, average.function, average.is_weighted)
+        return target.with_figures(as_saved)
+    if isinstance(target, Average):
+        return _FormerAverage(target.name, target.scope, target.function, target.is_weighted)
+    return target
 
 
 def outdated(targets: Sequence[Target], setup: Setup) -> tuple[str, ...]:
@@ -84,7 +82,7 @@ def _meaning_today(target: Target, setup: Setup) -> str | None:
         return None
     if not target.has_span:
         return None
-    today = parse_target(target.name, setup.timeline, setup.weights is not None)
+    today = parse_target(target.name, setup.timeline, setup.weights is not None, names=None)
     differs = any(
         old.closed != new.closed if grid.is_view else not np.array_equal(old.weights > 0, new.weights > 0)
         for old, new in zip(target.scopes, today.scopes, strict=True)
