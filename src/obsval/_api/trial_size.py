@@ -1,14 +1,15 @@
 """More subjects, or more readings of each?"""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from obsval._errors import InputError
-from obsval._model import Affine, Average, Mean, Protocol, Target
+from obsval._model import Action, Affine, Average, Mean, Protocol, Target
 from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions
 from obsval._options.declare import takes
@@ -18,7 +19,9 @@ from obsval._results.trial_size import Arm, AssumedEffect, TrialSize
 from obsval._sources.model import Model
 from obsval._sources.protocols import is_file, listed_protocols, open_protocols
 from obsval._validation.amounts import check_share
-from obsval._validation.effects import Control, treat
+from obsval._validation.effects import Control, Treated, treat
+from obsval._validation.horizon_study import HorizonStudy
+from obsval._validation.horizon_trial import control_arm, horizon_endpoint
 from obsval._validation.model_study import ModelStudy
 from obsval._validation.opening import open_study
 from obsval._validation.power import Endpoint, endpoint, shifted_mean, subjects_per_arm
@@ -43,6 +46,7 @@ class _Source:
     notes: tuple[str, ...]
     can_be_edited: bool  # false for states and outcomes, which no arithmetic on the records moves
     covariates: tuple[str, ...] = ()
+    endpoint: Callable[[Control, Treated, Sequence[Action], float], Endpoint | None] = endpoint
     model: Model | None = None
 
 
@@ -66,7 +70,7 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
     if model is not None and isinstance(model.marginals, Affine) and is_mean and treated.change == "shift":
         endpoints = [shifted_mean(model, target, one.actions, effect) for one in protocols]
     else:
-        endpoints = [endpoint(control, treated, one.actions, effect) for one in protocols]
+        endpoints = [source.endpoint(control, treated, one.actions, effect) for one in protocols]
     arms = [_arm(one, found, source, asked) for one, found in zip(protocols, endpoints, strict=True)]
     sized = [
         (one.cost, at, found) for at, (one, found) in enumerate(zip(arms, endpoints, strict=True)) if found
@@ -110,6 +114,8 @@ def _open(asked: TrialSizeRequest) -> _Source:
     # The seed is not passed on, since no size may depend on it.
     options = ScoreOptions(noise=asked.noise, pilot_noise=asked.pilot_noise, jobs=asked.jobs)
     study = open_study(asked.source, [one_target(asked.target)], asked, options)
+    if isinstance(study, HorizonStudy):
+        return _beyond_pilot(study)
     if isinstance(study, ModelStudy):
         target = study.targets[0]
         is_state = target.is_of_states
@@ -162,6 +168,28 @@ def _open(asked: TrialSizeRequest) -> _Source:
         notes=tuple(notes),
         can_be_edited=pilot.cohort.outcome is None and not target.is_of_states,
         covariates=tuple(pilot.cohort.covariates),
+    )
+
+
+def _beyond_pilot(study: HorizonStudy) -> _Source:
+    target = study.targets[0]
+    horizon = study.timeline.axis.duration_label(study.timeline.grid.length)
+    assumed = (
+        "The pilot's records are shorter than the horizon. The sizes assume that their patterns carry on, and the "
+        "intervals also cover the lags that the pilot cannot see."
+    )
+    return _Source(
+        control=control_arm(study),
+        target=target,
+        words=f"{target.words} over a horizon of {horizon}",
+        mean=study.moments(target)[0],
+        is_share=target.is_share,
+        timeline=study.timeline,
+        noise=study.noise,
+        inputs=study.inputs,
+        notes=(*study.reading_notes, *study.source_notes, assumed),
+        can_be_edited=not target.is_of_states,
+        endpoint=partial(horizon_endpoint, study),
     )
 
 

@@ -18,7 +18,7 @@ from obsval._errors import InputError
 from obsval._io.facts import FactFinder
 from obsval._io.source import DAY, HOUR, Source
 from obsval._io.stamps import dates_in_names
-from obsval._model import RULES
+from obsval._model import RULES, Floats
 from obsval._options.reading import Layout
 
 
@@ -39,6 +39,7 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
     # Rows that are no samples, such as a dose's, still say what is known of their unit.
     rows = units.records if source.table is not None and source.table.shape[1] else source.records
     extent, faults = None, None
+    coverage: Floats = np.ones(len(units.names))
     if saved is not None:
         units = replace(units, records=inside_saved(units, saved, notes, dense))
         if not (saved.timeline.grid.rule.weighs_by_time or units.episodes):

@@ -17,6 +17,7 @@ from obsval._notation.times import TimeAxis, duration_seconds
 from obsval._options.reading import Layout
 
 _FIRST_MONDAY = 4 * DAY
+OWN_START = "counts from each series' first day"
 _FIX = "Check `period=`, and look for a mistyped date."
 
 
@@ -166,7 +167,7 @@ def _first_days(source: Source, records: Records, origin: float) -> Floats:
 
 
 def _own_start_warning(period: str, length: float, days: Floats, is_new: bool) -> list[str]:
-    said = f"`period={period!r}` counts from each series' first day"
+    said = f"`period={period!r}` {OWN_START}"
     if is_new:
         return [
             f"{said}. If a series holds only some of its days, they are read as the wrong ones: pass `records=` "
@@ -209,7 +210,8 @@ def cut_periods(source: Source, layout: Layout, onto: Timeline | None, notes: li
         zero += _FIRST_MONDAY + axis.first_day * DAY
     elif is_dated and DAY % length:
         zero += (days := _first_days(source, records, origin))
-        if source.spans is None and length > DAY:
+        # A horizon beyond the pilot is no cycle, and may begin on any day.
+        if source.spans is None and length > DAY and (onto is None or onto.grid.cyclic):
             notes += _own_start_warning(period, length, days, onto is not None)
     records = replace(records, time=records.time - zero[records.unit])
     records = records.take(~np.isnan(records.time))

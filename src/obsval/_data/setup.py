@@ -19,6 +19,7 @@ class Sampling:
     rule: RuleOption | None = None  # None in files that do not say
     plan: tuple[float, ...] | None = None  # the planned times that the trapezoid rule spans
     is_held: bool = False  # a logger wrote its values only when they changed
+    is_stationary: bool = False  # the horizon may begin on any day, so a few days of wear can be placed in it
 
 
 @dataclass(frozen=True, eq=False)

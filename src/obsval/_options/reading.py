@@ -14,6 +14,15 @@ def _decimal_mark(mark: Literal["point", "comma", ".", ","] | None) -> Any:
     return {".": "point", ",": "comma"}.get(str(mark), mark)
 
 
+def _length(given: Any) -> float | str | None:
+    """A plain number, or else a duration as it was written."""
+    written = text(given)
+    try:
+        return None if written is None else float(written)
+    except ValueError:
+        return written
+
+
 @frozen(kw_only=True, slots=False)
 class Layout(Options):
     """How a source is read. A saved protocol keeps these, and reads new units in the same way."""
@@ -161,11 +170,11 @@ class ReadOptions(Layout):
 class SourceOptions(ReadOptions):
     """Data, or a model in their place."""
 
-    title = "Assumed models"
+    title = "Longer horizons and assumed models"
 
     model: Any = None
     """An assumed model instead of data, such as ou:tau=1. Needs `horizon=` and `grid=`."""
-    horizon: float | None = None
-    """The length of a model's period."""
+    horizon: float | str | None = field(default=None, converter=_length)
+    """The period of interest, such as 90d, where the pilot's records are shorter; or the length of a model's period."""
     covariance: TableLike | Iterable[Iterable[float]] | None = None
     """A known correlation matrix instead of data: p rows of p numbers."""

@@ -15,6 +15,7 @@ from obsval._options.reading import ReadOptions
 from obsval._protocol.covariates import encode
 from obsval._protocol.doubts import some_units
 from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
+from obsval._protocol.own_start import moved_to_protocol
 from obsval._protocol.training import Readings
 
 _SLOWER = 6  # times the pilot's step, for which one new sample may stand
@@ -35,7 +36,8 @@ def read_units(source: Any, setup: Setup, observation: Observation, typed: ReadO
         for action, column in zip(observation.actions, source.T, strict=True):
             on_grid[:, grid.support(action)] = column[:, None]
         source = on_grid
-    return read_new(source, setup, typed)
+    units = read_new(source, setup, typed)
+    return moved_to_protocol(units, observation) if setup.sampling.is_stationary else units
 
 
 def take(

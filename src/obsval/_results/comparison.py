@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING
 
 from obsval._data.cohort import LeftOut
 from obsval._errors import InputError
@@ -25,6 +25,16 @@ SEARCHED = "searched"
 _QUICK_SEARCHES = 150_000
 
 
+@dataclass(frozen=True)
+class PlainError:
+    """The plain estimate's RMSE over a horizon beyond the pilot, its range, and what independent days would give."""
+
+    rmse: float
+    low: float
+    high: float
+    spearman_brown: float
+
+
 @dataclass(frozen=True, eq=False)
 class ProtocolScore:
     name: str
@@ -40,6 +50,7 @@ class ProtocolScore:
     given_up: float | None = None  # with several targets, the model value lost against this target's own best
     starts: int = 1  # how many starting positions the figures are over
     timing: Timing | None = field(default=None, repr=False)
+    plain_error: PlainError | None = None
 
     @property
     def times(self) -> list[float | list[float]]:
@@ -137,7 +148,7 @@ class Comparison(Result):
     With several `targets`, the other attributes describe the first.
     """
 
-    view: ClassVar[str] = "comparison"
+    view = Of[str]("basis")
 
     units: int | None
     subjects: int | None

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 from obsval._data.overview import Overview
 from obsval._model import Floats, Indices
@@ -12,6 +13,8 @@ from obsval._resampling.agreement import HeldOut
 
 @dataclass(frozen=True, eq=False)
 class OnPilot:
+    view: ClassVar[str] = "comparison"  # see Result
+
     overview: Overview
     truths: Floats  # each unit's first target
     folds: Indices
@@ -24,6 +27,8 @@ class OnPilot:
 
 @dataclass(frozen=True, eq=False)
 class OnModel:
+    view: ClassVar[str] = "comparison"
+
     name: str
     overview: Overview | None  # of the data that the model was fitted to
     fit: Callable[[], FittedProtocol]

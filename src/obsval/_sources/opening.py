@@ -24,7 +24,7 @@ def is_model(source: Any, options: SourceOptions) -> bool:
 def open_source(source: Any, options: SourceOptions) -> Pilot | Model:
     if is_model(source, options):
         return open_model(source, options)
-    options.refuse(["horizon"], "data, whose length `period=` sets")
+    options.refuse(["horizon"], "this analysis of data, whose length `period=` sets")
     return open_pilot(source, options)
 
 
@@ -49,6 +49,10 @@ def open_model(source: Any, options: SourceOptions) -> Model:
         raise InputError("There is no source. Give a file or folder of data, `model=` or `covariance=`.")
     kind, grid = "covariance" if options.model is None else "model", options.grid
     options.refuse(options.given(SourceOptions).keys() - {kind, "horizon", "grid", "weights"}, f"`{kind}=`")
+    if isinstance(options.horizon, str):
+        raise InputError(
+            "A model's times have no unit, so `horizon=` must be a number, such as `horizon=10`."
+        )
     if options.model is not None:
         if options.horizon is None or grid is None:
             raise InputError("`model=` needs `horizon=` and `grid=`, such as `horizon=10` `grid=128`.")

@@ -10,7 +10,7 @@ from obsval._options.analysis import ScoreOptions
 from obsval._options.reading import SourceOptions
 from obsval._options.values import TargetLike
 from obsval._sources.model import Model
-from obsval._sources.opening import open_source
+from obsval._sources.opening import is_model, open_source
 from obsval._validation.model_study import ModelStudy
 from obsval._validation.refusals import refuse_combinations
 from obsval._validation.study import BaseStudy
@@ -20,6 +20,8 @@ from obsval._validation.usable import is_scattered, without_named
 def open_study(
     source: Any, given: Sequence[TargetLike], reading: SourceOptions, options: ScoreOptions
 ) -> BaseStudy:
+    if reading.horizon is not None and not is_model(source, reading):
+        return _beyond_pilot(source, given, reading, options)
     opened = open_source(source, reading)
     targets = _targets(opened, given)
     if isinstance(opened, Model):
@@ -35,6 +37,21 @@ def open_study(
     refuse_combinations("scattered", opened.timeline, targets, options, opened.setup.layout)
     pilot = without_named(opened, options.leave_out).as_points()
     return ScatteredStudy(pilot, _targets(pilot, given), options)
+
+
+def _beyond_pilot(
+    source: Any, given: Sequence[TargetLike], reading: SourceOptions, options: ScoreOptions
+) -> BaseStudy:
+    from obsval._data.short_pilot import read_short
+    from obsval._validation.horizon_study import HorizonStudy
+
+    assert reading.horizon is not None
+    reading.refuse(["weights", "relative", "wrap", "at_start"], "a horizon beyond the pilot")
+    short = read_short(source, reading, reading.horizon)
+    short = short.keeping(without_named(short.pilot, options.leave_out))
+    targets = _targets(short.pilot, given)
+    refuse_combinations("horizon", short.pilot.timeline, targets, options, short.pilot.setup.layout)
+    return HorizonStudy(short, targets, options)
 
 
 def _targets(source: Pilot | Model, given: Sequence[TargetLike]) -> tuple[Target, ...]:

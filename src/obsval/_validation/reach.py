@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -34,6 +36,20 @@ class Requirement:
             return "r2"
         return "relative_rmse" if self.amount.is_percent and not is_share else "rmse"
 
+    def against_need(self, expected: Expectation, surely: bool) -> tuple[float, float]:
+        """The R² that is expected, or that surely is reached, and the one that is needed."""
+        if not surely:
+            return expected.r2, self.needed_r2(expected)
+        if self.is_error and expected.highest_rmse and expected.rmse:
+            return 1 - (1 - expected.r2) * (expected.highest_rmse / expected.rmse) ** 2, self.needed_r2(
+                expected
+            )
+        return expected.low, self.needed_r2(expected)
+
+    def is_surely_met(self, expected: Expectation) -> bool:
+        reached, needed = self.against_need(expected, surely=True)
+        return reached >= needed
+
     def needed_r2(self, expected: Expectation) -> float:
         """The R² that meets it, for a target whose errors are in these proportions."""
         if not self.is_error:
@@ -55,24 +71,28 @@ def reach(
     assessed: dict[int, Assessment] = {}
     expected: dict[int, list[Expectation]] = {}
 
-    def score(count: int) -> tuple[float, float] | None:
+    def score(count: int, surely: bool = False) -> tuple[float, float] | None:
         if count not in assessed:
             if (sized := smallest.resized(count)) is None:
                 return None
             assessed[count] = study.assess(sized)
             expected[count] = assessed[count].expectations()
-        behind = min(expected[count], key=lambda one: one.r2 - goal.needed_r2(one))
-        return behind.r2, goal.needed_r2(behind)
+        return min(
+            (goal.against_need(one, surely) for one in expected[count]), key=lambda pair: pair[0] - pair[1]
+        )
 
     needed = fewest(score, smallest, goal)
-    if any(one.low < one.r2 for one in expected[needed]):
+    if study.has_quick_ranges:
+        with suppress(InputError):  # no number surely does
+            fewest(partial(score, surely=True), smallest, goal)
+    elif any(one.low < one.r2 for one in expected[needed]):
         for factor in _BEYOND:
             score(int(np.ceil(factor * needed)))
     counts = sorted(assessed)
     if goal.is_error:  # a relative error is noisy, so a lucky dip must not count
         short = [count for count in counts if any(one.r2 < goal.needed_r2(one) for one in expected[count])]
         needed = next((count for count in counts if count > max(short, default=0)), needed)
-    sure = (count for count in counts if all(one.low >= goal.needed_r2(one) for one in expected[count]))
+    sure = (count for count in counts if all(map(goal.is_surely_met, expected[count])))
     curve = tuple(
         CurvePoint(
             count, assessed[count].entries[assessed[count].choice].values[0], expected[count][0].held_out

@@ -35,6 +35,11 @@ REFUSALS = (
         "a few readings at scattered times, which give no held-out scores",
         (*_OF_FOLDS, "covariate", "bins", "channels"),
     ),
+    _Refusal(
+        "horizon",
+        "a horizon beyond the pilot, which gives no held-out scores",
+        (*_OF_FOLDS, "covariate", "outcome", "stratify", "jitter", "miss_rate", "comparator"),
+    ),
     _Refusal("channels", "several signals or places", ("jitter", "miss_rate", "record", "comparator")),
     _Refusal("signals", "several signals, whose errors have different units", ("pilot_noise",)),
     _Refusal("record", "`reading='record'`, which takes the record as it is", ("noise", "pilot_noise")),
@@ -55,7 +60,7 @@ _FEATURES = {
 
 
 def refuse_combinations(
-    source: Literal["assumed", "scattered", "dense"] | None,
+    source: Literal["assumed", "scattered", "dense", "horizon"] | None,
     timeline: Timeline,
     targets: Sequence[Target],
     options: ScoreOptions | SearchOptions,

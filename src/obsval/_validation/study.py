@@ -32,6 +32,7 @@ class BaseStudy(ABC):
     targets: tuple[Target, ...]
     noise: float  # a future reading's error variance
     inputs: tuple[Path, ...]
+    has_quick_ranges = False  # so that it is worth seeking the fewest readings that surely reach a goal
 
     @abstractmethod
     def valuations(self, seeks_detection: bool = False) -> list[Valuation]:
@@ -54,6 +55,7 @@ class Expectation(NamedTuple):
     relative_rmse: float | None
     is_share: bool
     held_out: HeldOut | None = None
+    highest_rmse: float | None = None  # where the error has a range of its own
 
 
 class Findings(TypedDict):

@@ -149,6 +149,7 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
         "plain": held_out_fields(protocol.plain),
         "detection": protocol.detection and asdict(protocol.detection),
         "model_interval": protocol.model_interval and list(protocol.model_interval),
+        "plain_error": protocol.plain_error and asdict(protocol.plain_error),
         "simulation_error": protocol.simulation_error,
         "given_up": protocol.given_up,
         "starts": protocol.starts,

@@ -144,7 +144,8 @@ def _is_dense(pilot: Pilot, target: TargetLike, wanted: int | None) -> bool:
 def _full_timeline(pilot: Pilot, asked: IdentifyRequest) -> Timeline:
     """The grid over which the outcome averages, most of which was never read."""
     own, axis = pilot.timeline.grid, pilot.timeline.axis
-    horizon, cyclic = asked.horizon, own.cyclic
+    horizon = axis.parse_duration(asked.horizon) if isinstance(asked.horizon, str) else asked.horizon
+    cyclic = own.cyclic
     if horizon is not None:
         cyclic = cyclic and math.isclose(horizon, own.length)
     elif cyclic or axis.kind == "relative":

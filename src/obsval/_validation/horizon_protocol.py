@@ -1,0 +1,112 @@
+"""A protocol for a horizon, ready for new units: the law's own linear predictor, with intervals like the pilot's days."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from obsval._data.short_pilot import ShortPilot
+from obsval._estimation.day_fit import seen_mean
+from obsval._model import Action, Floats, Observation, Process, row_means
+from obsval._model.day_law import WEEK
+from obsval._protocol.fitted import CalibratedEstimate, Estimate
+from obsval._protocol.intervals import ConformalIntervals
+from obsval._protocol.link import Link
+from obsval._protocol.members import Component
+from obsval._protocol.predictor import Predictor
+from obsval._protocol.promise import Promise
+from obsval._protocol.recalibration import Recalibration
+from obsval._protocol.usual import UsualReadings
+from obsval._validation.horizon_errors import HorizonTarget
+from obsval._validation.horizon_sample import Stretches
+
+_COVERAGE_ERROR = (
+    0.15  # what intervals lose of their coverage, for each unit of the squared error's logarithm
+)
+
+
+def calibrated(
+    owner: HorizonTarget, short: ShortPilot, stretches: Stretches, actions: Sequence[Action]
+) -> CalibratedEstimate:
+    target = owner.target
+    law = owner.law
+    pilot = short.pilot
+    observation = Observation(owner.grid, tuple(actions))
+    keeps_records = pilot.setup.layout.reading == "record"
+    modelled = target.of_summaries if keeps_records else target
+    process = Process(law.mean[None], law.covariance())
+    component = Component(
+        "linear" if modelled.is_linear else "pointwise", process, Link().regression(process, owner.weights)
+    )
+    weights, r2 = owner.best_weights(actions)
+    predictor = Predictor(
+        target=modelled,
+        components=(component,),
+        members=(component.member(modelled, observation, observation.errors),),
+        shares=np.ones(1),
+        offset=0.0,
+        is_share=target.is_share,
+        usual_covariates=np.zeros(0),
+        explained=r2 * owner.variance,
+    )
+    # What a new unit's readings hold: the target's own figure of a record, or else values of the signal.
+    read = stretches.cut(short.by_day(target if keeps_records or target.is_linear else pilot.parse("mean")))
+    plain_weights = owner.plain_weights(actions) if owner.is_plain else None
+    estimate = Estimate(
+        target,
+        observation,
+        observation.errors,
+        predictor,
+        Recalibration() if plain_weights is None else Recalibration(0.0, 0.0, 1.0),
+        (float(np.nanmin(read)), float(np.nanmax(read))),
+        is_exact=not observation.errors.any(),
+        outcome=None,
+    )
+    accuracy = owner.accuracy([actions], [weights if plain_weights is None else plain_weights], law)
+    bias = 0.0 if plain_weights is None else float(accuracy.bias[0, 0])
+    squared_errors = accuracy.error_variance[0] + bias**2
+    sample = owner.fit.sample
+    spread = float(np.std(np.log(np.maximum(squared_errors[1:], 1e-300))))
+    promise = Promise(
+        r2=max(1 - float(squared_errors[0]) / owner.variance, 0.0),
+        rmse=math.sqrt(squared_errors[0]),
+        bias=bias,
+        bias_error=math.sqrt(squared_errors[1:].mean() / sample.group_count),
+        mse_error=spread,
+        coverage_error=_COVERAGE_ERROR * spread,
+        groups=sample.group_count,
+    )
+    usual = UsualReadings.of(_readings_like(read, observation), np.ones(len(read)), sample.groups)
+    return CalibratedEstimate(
+        estimate, _intervals(owner, r2, float(squared_errors[1:].mean())), promise, usual
+    )
+
+
+def _intervals(owner: HorizonTarget, r2: float, squared_error: float) -> ConformalIntervals:
+    """The days' departures from their units' means give the errors' shape, and how they grow with the level.
+
+    Their size is the mean squared error over all that the pilot leaves open, so the intervals allow for that too.
+    """
+    sample = owner.fit.sample
+    levels = seen_mean(sample.daily, axis=1)
+    departures = sample.daily - levels[:, None]
+    is_used = ~np.isnan(departures) & (np.sum(~np.isnan(departures), axis=1) > 1)[:, None]
+    unit = np.nonzero(is_used)[0]
+    errors = departures[is_used] * np.sqrt(squared_error / np.mean(departures[is_used] ** 2))
+    shrinkage = min(math.sqrt(r2 * owner.variance / max(float(levels[unit].var()), 1e-300)), 1.0)
+    estimates = owner.mean + shrinkage * (levels[unit] - levels[unit].mean())
+    groups = np.unique(sample.groups[unit], return_inverse=True)[1]
+    return ConformalIntervals.from_errors(
+        estimates[None], errors[None], np.zeros((1, len(unit))), np.ones(len(unit)), groups
+    )
+
+
+def _readings_like(values: Floats, observation: Observation) -> Floats:
+    """What the protocol would read (m, d) if each unit's days (m, L, S) were repeated, in whole weeks if they can be."""
+    _, days, slots = values.shape
+    cycle = days - days % WEEK or days
+    day, slot = np.divmod(np.arange(observation.grid.size), slots)
+    rows = np.zeros((days * slots, observation.paid))
+    np.add.at(rows, day % cycle * slots + slot, observation.paid_rows.T)
+    filled = np.where(np.isnan(values), seen_mean(values, axis=1)[:, None], values)
+    return row_means(filled.reshape(len(values), -1), rows.T)
