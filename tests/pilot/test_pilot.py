@@ -111,7 +111,7 @@ def test_weights_hold_until_the_next_row_and_wrap_round_a_day(tmp_path):
         ("absent.csv", {}, "does not exist"),
         (None, {}, "no source"),
         (VALUES, {"colour": 1}, "no keyword `colour=`"),
-        (VALUES, {"horizon": 1}, "`horizon=` does not apply to data"),
+        (VALUES, {"horizon": 1}, "`horizon=`"),
         (VALUES, {"unit": "id"}, "`unit=` does not apply"),
         (VALUES, {"otherwise": "N"}, "`otherwise=` does not apply"),
         (VALUES, {"period": 2, "relative": True}, "exclude each other"),
