@@ -150,3 +150,21 @@ def test_control_codes_in_names_reach_no_file(tmp_path):
 def test_numpy_numbers_in_an_action_reach_the_json():
     action = obsval.Action(np.int64(1), cost=np.int64(2), repeats=np.int64(1))
     assert '"cost": 2' in obsval.compare(model(), target="mean", protocols=[[action]]).to_json()
+
+
+@pytest.mark.parametrize("predose", [0.0, 0.25])
+def test_a_bolus_is_extended_back_over_its_predose_sample(predose):
+    times = np.array([0, 1, 2, 4, 8])
+    dose, rate = np.random.default_rng(0).lognormal([4, -1.5], 0.2, (20, 2)).T[..., None]
+    values = np.where(times > 0, dose * np.exp(-rate * times), predose)
+    pilot = obsval.read(values, times=times, rule="log-down", at_start="back")
+    exact = (dose / rate * (1 - np.exp(-8 * rate))).ravel()
+    assert pilot.targets("auc@0..8") == pytest.approx(exact)
+    assert pilot.parse("auc@0..8").of_paths(values) == pytest.approx(exact)
+
+
+def test_omitting_values_below_the_limit_draws_a_warning():
+    table = hourly_days(3).astype({"level": str})
+    table.loc[5, "level"] = "<40"
+    warnings = {rule: obsval.read(table, **DAYS, below_limit=rule).warnings for rule in ("omit", "half")}
+    assert "too high" in " ".join(warnings["omit"]) and "too high" not in " ".join(warnings["half"])

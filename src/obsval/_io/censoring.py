@@ -25,6 +25,10 @@ _LIMITS = ("LLOQ", "LOQ", "PCLLOQ", "LOD")
 CENSORING_COLUMNS = (*_FLAGS, *_REMARKS, *_LIMITS)
 _YES = rf"(?i)1([.,]0*)?|y|yes|t|true|left|<|{BELOW_WORD}"
 _ABOVE = r"(?i)-1([.,]0*)?|right|>"
+_OMITTED = (
+    "With `below_limit='omit'`, the units with the lowest values have gaps, and may be left out for them. Figures are "
+    "then those of the higher units, and estimates for low units may be far too high. `below_limit='half'` keeps them."
+)
 
 
 def _present(table: pd.DataFrame, names: tuple[str, ...], layout: Layout) -> list[str]:
@@ -44,6 +48,8 @@ def censored_rows(table: pd.DataFrame, layout: Layout, notes: list[str]) -> Mask
     censored = np.zeros(len(table), dtype=bool)
     if layout.value is None or layout.value in layout.alongside:
         return censored
+    if layout.below_limit == "omit" and _OMITTED not in notes:
+        notes.append(_OMITTED)
     flags = _present(table, _FLAGS, layout)
     for column in flags + _present(table, _REMARKS, layout):
         marked = _holds(table[column], _YES if column in flags else "<")

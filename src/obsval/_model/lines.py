@@ -79,7 +79,15 @@ def value_before(at_start: AtStart, first: Floats, second: Floats, intervals: Fl
 
 
 def begun_at(records: Records, start: float, at_start: AtStart) -> Records:
-    """Samples in order, with one more at `start` for each unit whose first comes later."""
+    """Samples in order, with one more at `start` for each unit whose first comes later.
+
+    To go `back`, a sample up to the start that is lower than the next is left out: it was taken before the dose.
+    """
+    if at_start == "back":
+        rises = np.append(records.continues & (np.diff(records.value) > 0), False)[: len(records.value)]
+        is_predose = rises & (np.minimum(records.time, records.planned_time) <= start)
+        had_predose = np.isin(records.unit, records.unit[is_predose])
+        records = records.take(~(is_predose | (had_predose & (records.time <= start))))
     firsts = run_starts(records.unit)
     firsts = firsts[records.time[firsts] > start]
     first = records.take(firsts)

@@ -201,6 +201,13 @@ class Scope:
         paths = paths[..., is_used]
         start, end = self.ends
         first = self.sampled[0]
+        if self.at_start == "back" and times[0] <= start < times[1] and len(times) > 2:
+            intervals = (times[1] - times[0]) / (times[2] - times[1])
+            before = np.minimum(
+                value_before("back", paths[..., 1], paths[..., 2], intervals), _MOST_BACK * paths[..., 1]
+            )
+            # As in a record, a first value below the next is from before the dose.
+            paths[..., 0] = np.where(paths[..., 0] < paths[..., 1], before, paths[..., 0])
         # Bins' middles lie inside the span's ends, up to which their values are held.
         knots = np.concatenate([[min(first, times[0])], times, [max(end, times[-1])]])
         values = np.concatenate([paths[..., :1], paths, paths[..., -1:]], axis=-1)

@@ -193,7 +193,7 @@ def _expectation(result: Comparison) -> str:
     )
     if r2(first.expected.r2) == r2(chosen.held_out.r2) and first.expected.rmse <= 1.02 * chosen.held_out.rmse:
         return sentence
-    return f"{sentence} That is worse than in the table, because {first.why_lower}."
+    return f"{sentence} That R² is lower than in the table, because {first.why_lower}."
 
 
 def model_value(one: ProtocolScore) -> str:
@@ -208,6 +208,8 @@ def _resolved(result: Comparison) -> str:
     chosen = result[result.recommended]
     beaten = {d.b for d in result.differences if d.a == chosen.name and d.distinguishable}
     rivals = [one.name for one in result.protocols if set(one.actions) != set(chosen.actions)]
+    if ahead := [d.a for d in result.differences if d.b == chosen.name and d.distinguishable]:
+        return f"However, {listing(ahead)} did better on held-out units, beyond chance."
     if undecided := [name for name in rivals if name not in beaten]:
         return f"This pilot cannot tell it from {listing(undecided)}; pilot-size says what that would take."
     return f"Its lead over {listing(rivals)} is beyond chance." if rivals else ""
