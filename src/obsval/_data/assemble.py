@@ -19,12 +19,16 @@ from obsval._io.facts import FactFinder
 from obsval._io.source import DAY, HOUR, Source
 from obsval._io.stamps import dates_in_names
 from obsval._model import RULES, Floats
+from obsval._notation.unit_names import check_stated, with_header_unit
 from obsval._options.reading import Layout
 
 
 def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | None, dense: bool) -> Cohort:
     """With `saved`, the units are new ones on its axis. Unless `dense`, each may be just a few readings."""
     onto = saved.timeline if saved else None
+    if saved is None:
+        check_stated(layout, source.channels, source.signal)
+    layout = with_header_unit(layout, source.channels, source.signal, notes)
     usual_step = saved.sampling.usual_step if saved else None
     source, steps = settle_steps(settle_time_unit(source, layout, onto), layout, usual_step, notes)
     units = make_units(source, layout, steps.usual if steps else 0.0, onto, notes)

@@ -22,6 +22,7 @@ from obsval._io.series import is_folder, is_path
 from obsval._io.workbooks import WORKBOOKS
 from obsval._notation.days import calendar_of
 from obsval._notation.times import TimeAxis, duration_seconds, parse_clock
+from obsval._notation.unit_names import check_same_units
 from obsval._options.reading import Layout, ReadOptions
 
 
@@ -33,6 +34,7 @@ def read_new(given: Any, saved: Setup, typed: ReadOptions, dense: bool = False) 
         given = given.with_partial_units() if dense else given
         return on_saved_grid(_on_saved_axis(given, saved, dense), saved, dense)
     _check_unchanged(saved, typed, dense)
+    check_same_units(saved.layout, typed, saved.timeline.grid.channels)
     notes: list[str] = []
     given, typed = adopt(given, typed.only(ReadOptions), notes)
     inherited = evolve(saved.layout, stratify=None)

@@ -3,8 +3,12 @@
 from dataclasses import dataclass, field
 
 from obsval._data.weights import Weights
+from obsval._model import Target
+from obsval._model.dimensions import KnownUnits
 from obsval._model.rules import RuleOption
+from obsval._notation.measures import Measure, target_words
 from obsval._notation.protocols import Timeline
+from obsval._notation.unit_names import known_units
 from obsval._options.reading import Layout
 
 
@@ -30,3 +34,15 @@ class Setup:
     weights: Weights | None = None
     has_span: bool = False  # every saved target has a span, so that new units need not be whole
     outdated: tuple[str, ...] = ()  # a warning for each saved target whose name now means another figure
+
+    @property
+    def known_units(self) -> KnownUnits:
+        return known_units(self.layout, self.timeline)
+
+    def measure(self, target: Target, is_share: bool, is_relative: bool = False) -> Measure:
+        return Measure.of(target, self.known_units, self.layout.outcome, is_share, is_relative)
+
+    def words(self, target: Target) -> str:
+        """What is estimated, for a sentence."""
+        outcome = self.layout.outcome
+        return target_words(target, self.known_units) if outcome is None else f"the outcome {outcome}"

@@ -37,6 +37,7 @@ class Figure(Target):
 
 @dataclass(frozen=True, eq=False)
 class Extreme(Figure):
+    powers = (1, 0)
     has_jumps = False
 
     sign: float  # 1 for the highest, -1 for the lowest
@@ -75,6 +76,7 @@ class WindowExtreme(Figure):
     sign: float
     width: float
     label: str
+    powers = (1, 0)
     takes_weights = False
     has_jumps = False
 
@@ -160,6 +162,7 @@ class WindowExtreme(Figure):
 class Quantile(Figure):
     """The lowest value at or below which this share of the time is spent."""
 
+    powers = (1, 0)
     has_jumps = False
 
     share: float
@@ -202,6 +205,10 @@ class Spread(Figure):
     is_spread = True
 
     is_relative: bool
+
+    @property
+    def powers(self) -> tuple[int, int]:
+        return (0, 0) if self.is_relative else (1, 0)
 
     @property
     def needs_positive(self) -> bool:
@@ -248,6 +255,7 @@ class Event(Figure):
     is_share = True
     is_binary = True
     is_detectable = True
+    powers = (0, 0)
 
     @property
     def noun(self) -> str:

@@ -12,6 +12,7 @@ from obsval._errors import InputError
 from obsval._model import expressions
 from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.averages import TIE, Mean, Pointwise, State, TimeAverage, in_range
+from obsval._model.dimensions import Dimension, KnownUnits, dimension_of
 from obsval._model.expressions import ANY_NUMBER, Expression, Interval, Term, as_linear, evaluate, terms
 from obsval._model.grid import Grid
 from obsval._model.joining import at_common_times, interpolated, moving_records, trailing_means
@@ -82,6 +83,14 @@ class Formula(Target):
     @property
     def words(self) -> str:
         return self.noun
+
+    def dimension(self, known: KnownUnits) -> Dimension:
+        def of_term(term: Any) -> Dimension:
+            if isinstance(term, Variable):
+                return known.of(term.channel) if term.state is None else {}
+            return dimension_of(term.series, of_term) if isinstance(term, Moving) else term.dimension(known)
+
+        return dimension_of(self.expression, of_term)
 
     @cached_property
     def scopes(self) -> tuple[Scope, ...]:
@@ -357,6 +366,9 @@ class Derived(Formula):
     @property
     def words(self) -> str:
         return self.noun + (f",{self.scope.words}" if self.scope.stretches else self.scope.words)
+
+    def dimension(self, known: KnownUnits) -> Dimension:
+        return known.figure(super().dimension(known), self.reduction.powers)
 
     @cached_property
     def takes_weights(self) -> bool:

@@ -25,6 +25,7 @@ class Sum(Target, keyword="sum"):
     """The sum of the samples: their mean times the number that a whole record has. So a gap counts at that mean."""
 
     noun = "the sum of the samples"
+    powers = (1, 0)
     of_condition = "the number of samples at which"
     takes_weights = False
     grows_with_time = True
@@ -76,6 +77,7 @@ class Slope(Figure, keyword="slope"):
     """Of the least-squares line through the samples, in the signal's unit per unit of the axis."""
 
     noun = "the slope"
+    powers = (1, -1)
     takes_weights = False
     needs_only_means = True
     needs_order = True
@@ -110,6 +112,7 @@ class Slope(Figure, keyword="slope"):
 class First(Figure, keyword="first"):
     place: ClassVar[int] = 0
     noun = "the first value"
+    powers = (1, 0)
     takes_weights = False
     needs_only_means = True
     needs_order = True
@@ -141,6 +144,7 @@ class PeakTime(Figure, keyword="tmax"):
     """When the highest value first occurs, as a number on the axis."""
 
     noun = "the time of the highest value"
+    powers = (0, 1)
     takes_weights = False
     needs_only_means = True
     holds_end = True
@@ -166,6 +170,7 @@ class IncrementalArea(Figure, keyword="iauc"):
     """The area between the first sample's level and the lines that join the samples, where they lie above it."""
 
     noun = "the area above the first value"
+    powers = (1, 1)
     takes_weights = False
     needs_only_means = True
     needs_order = True
@@ -210,6 +215,7 @@ class ValueAt(Target):
 
     time: float
     when: str  # such as "at 08:00"
+    powers = (1, 0)
     takes_weights = False
     needs_only_means = True
     has_jumps = False

@@ -10,6 +10,7 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.averages import Mean, State, TimeAverage
+from obsval._model.dimensions import Dimension, KnownUnits
 from obsval._model.expressions import ANY_NUMBER, Interval, Term
 from obsval._model.grid import Grid
 from obsval._model.records import Records, grouped_means, held_means, trapezoid_lengths
@@ -79,6 +80,14 @@ class Target(Term):
         elif scope.channel:
             whose = f" {'at' if scope.grid.channels.places else 'of'} {scope.channel}"
         return self.noun + whose + scope.words
+
+    @property
+    def powers(self) -> tuple[int, int] | None:
+        """Of its signal's unit of measure and of time, which make its own unit; None where that is unclear."""
+        return None
+
+    def dimension(self, known: KnownUnits) -> Dimension:
+        return known.figure({} if self.is_of_states else known.of(self.scope.channel), self.powers)
 
     @property
     def scopes(self) -> tuple[Scope, ...]:
@@ -377,6 +386,12 @@ class Average(Target):
         return self.function.words.replace("the ", "the weighted ", int(self.is_weighted))
 
     @property
+    def powers(self) -> tuple[int, int] | None:
+        if self.is_share:
+            return 0, 0
+        return (1, 0) if isinstance(self.function, Mean) else None
+
+    @property
     def is_share(self) -> bool:
         return self.function.is_share
 
@@ -443,6 +458,7 @@ class Area(Target):
     """The area under the lines that join the samples, in the signal's unit × the axis's."""
 
     noun = "the area under the curve"
+    powers = (1, 1)
     of_condition = "the length of time when"
     takes_weights = False
     grows_with_time = True

@@ -35,6 +35,9 @@ class Layout(Options):
     """The column of times, or several: date,time or year,month,day,hour. Without it, a table is wide."""
     value: str | None = field(default=None, converter=columns)
     """The column of readings or states; or several signals that one visit reads, such as SBP,DBP."""
+    measured_in: tuple[str, ...] = field(default=None, converter=marks)
+    """The readings' unit of measure, such as mg/dL, or one signal's, such as flow=m³/s. It labels the figures, and
+    nothing is converted. Default: what a header such as "Glucose (mg/dL)" gives."""
     place: str | None = field(default=None, converter=columns)
     """The column that names each row's place, where a unit holds several."""
     place_columns: str | None = field(default=None, converter=columns)
