@@ -1,0 +1,67 @@
+"""The scores of a yes or no, as sentences, cells and JSON."""
+
+from dataclasses import asdict
+from typing import Any
+
+from obsval._resampling.agreement import DecisionScores, Rate
+from obsval._views.wording import rate
+
+NOTE = (
+    "Each share has its 95% interval and its count of units, which is an average where there are several splits. "
+    "Sensitivity, specificity and the predictive values call a unit yes where its probability is above one half. "
+    "The predictive values hold only where yes is as common as it is here."
+)
+_RATES = ("sensitivity", "specificity", "ppv", "npv", "undecided", "wrong_if_decided")
+
+
+def certainty(value: float) -> str:
+    return f"{100 * value:g}%"
+
+
+def sentence(scores: DecisionScores) -> str:
+    opening = f"At a certainty of {certainty(scores.certainty)}, the readings decide"
+    wrong = scores.wrong_if_decided
+    if wrong is None:
+        return f"{opening} no unit, so every unit needs more measurement."
+    return (
+        f"{opening} {1 - scores.undecided.share:.0%} of the units, and {wrong.share:.1%} of those are decided wrongly "
+        f"(95% interval {wrong.low:.1%} to {wrong.high:.1%})."
+        + (" The others need more measurement." if scores.undecided.found else "")
+    )
+
+
+def figures(scores: DecisionScores) -> dict[str, str]:
+    """By their titles."""
+    rates = {
+        "Sensitivity": scores.sensitivity,
+        "Specificity": scores.specificity,
+        "Positive predictive value": scores.ppv,
+        "Negative predictive value": scores.npv,
+    }
+    return {title: _cell(found) for title, found in rates.items()} | main_figures(scores)
+
+
+def main_figures(scores: DecisionScores) -> dict[str, str]:
+    return {
+        "Area under ROC": "-" if scores.roc_auc is None else f"{scores.roc_auc:.3f}",
+        f"Undecided at {certainty(scores.certainty)}": _cell(scores.undecided),
+        "Wrong if decided": _cell(scores.wrong_if_decided),
+    }
+
+
+def _cell(found: Rate | None) -> str:
+    return "-" if found is None else rate(found)
+
+
+def shares(scores: DecisionScores | None) -> dict[str, float | None]:
+    if scores is None:
+        return {}
+    rates: dict[str, Rate | None] = {name: getattr(scores, name) for name in _RATES}
+    return {name: found and found.share for name, found in rates.items()} | {"roc_auc": scores.roc_auc}
+
+
+def as_dict(scores: DecisionScores | None) -> dict[str, Any] | None:
+    if scores is None:
+        return None
+    counts = {name: (found := getattr(scores, name)) and asdict(found) for name in _RATES}
+    return {**shares(scores), "certainty": scores.certainty, "counts": counts}
