@@ -160,7 +160,7 @@ class ProtocolRegressor(SelectorMixin, RegressorMixin, BaseEstimator):
         # A row that has none of the readings is left out of `units`, and gets the estimate of a usual one.
         read = np.vstack([signal.observe(estimate.observation), np.full(estimate.observation.paid, np.nan)])
         read = read[units.cohort.index.unit]
-        plain = signal.plain(estimate.target, estimate.observation, read)
+        plain = signal.plain(estimate.target.figure, estimate.observation, read)
         return estimate.predict(Readings(read, plain, np.empty((len(values), 0))))
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:

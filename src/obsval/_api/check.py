@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from obsval._api.saved import open_saved
+from obsval._api.saved import certainties, open_saved
 from obsval._data.new_units import read_new
 from obsval._errors import InputError
 from obsval._model import Floats, RecordFunction
@@ -46,7 +46,9 @@ def check(asked: CheckRequest) -> Check:
     if (least := min(count, periods)) < _FEW_GROUPS:
         notes.append(f"With only {least} independent subjects or periods, only a large failure would show.")
     verdicts: list[TargetCheck] = []
-    for one, truth in zip(fitted.targets, truths, strict=True):
+    for one, truth, certainty in zip(
+        fitted.targets, truths, certainties(fitted, asked.certainty), strict=True
+    ):
         _check_varies(truth)
         readings, remarks = take(units, fitted, one, noise_seed=asked.seed)
         notes += [*remarks, *doubts(units, fitted, one, readings), *shifted(units, fitted, one, readings)]
@@ -56,6 +58,7 @@ def check(asked: CheckRequest) -> Check:
             groups,
             subjects,
             is_frozen=True,
+            certainty=certainty,
             tolerance=tolerance_of(asked.tolerance, truth, one.estimate.is_share, not verdicts),
             cutoff=None if verdicts else cutoff_of(asked.cutoff, one.estimate.is_share),
         )

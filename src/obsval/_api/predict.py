@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from obsval._api.saved import open_saved
+from obsval._api.saved import certainties, open_saved
 from obsval._options.declare import takes
 from obsval._options.requests import PredictRequest
 from obsval._protocol.doubts import doubts, shifted, strangers
@@ -17,6 +17,9 @@ def predict(asked: PredictRequest) -> Predictions:
     An array of readings may have a column for each time of the grid, or just one for each reading.
     """
     fitted, files = open_saved(asked.protocol)
+    certainty = dict(
+        zip((one.target.name for one in fitted.targets), certainties(fitted, asked.certainty), strict=True)
+    )
     units = read_units(asked.readings, fitted.setup, fitted.observation, asked)
     notes = list(units.notes)
     intervals = {}
@@ -36,7 +39,7 @@ def predict(asked: PredictRequest) -> Predictions:
         Prediction(
             unit,
             int(missed[at]),
-            {name: Interval(*rows[at]) for name, rows in intervals.items()},
+            {name: Interval.of(rows[at], certainty[name]) for name, rows in intervals.items()},
             bool(is_strange[at]),
         )
         for at, unit in enumerate(units.units)
@@ -45,6 +48,7 @@ def predict(asked: PredictRequest) -> Predictions:
         target=fitted.first.target.name,
         predictions=predictions,
         fitted=fitted,
+        certainty=next(filter(None, certainty.values()), None),
         index=units.cohort.index,
         notes=tuple(dict.fromkeys(notes)),
         inputs=units.inputs + files,

@@ -20,3 +20,13 @@ def open_saved(given: object) -> tuple[FittedProtocol, tuple[Path, ...]]:
             f"The protocol comes first: a saved file or a result of design, not {type(given).__name__}."
         )
     return as_stored(given.fitted), given.inputs
+
+
+def certainties(fitted: FittedProtocol, asked: float | None) -> list[float | None]:
+    """For each target; None for one that is no yes or no."""
+    found = [one.certainty(asked) for one in fitted.targets]
+    if asked is not None and not any(found):
+        raise InputError(
+            f"`certainty=` does not apply to {fitted.first.target.name}, which is not true or false. Leave it out."
+        )
+    return found

@@ -65,10 +65,14 @@ class SimulatedDecision(Simulated):
     target: Decision
 
     @cached_property
+    def _margins(self) -> Floats:
+        return self.target.margin.of_paths(self.paths(self.searching, np.arange(len(self.correlation))))
+
+    @cached_property
     def _softened(self) -> Simulated:
         _ = self.variance  # refuses a decision that always goes one way
         decision = self.target
-        distances = np.abs(decision.cut.distances(decision.margin.of_paths(self.searching.paths)))
+        distances = np.abs(decision.cut.distances(self._margins))
         width = float(np.quantile(distances[distances > 0], _NEAR))
         softened = _Softened(decision.name, decision.scope, decision, width)
         return Simulated(self.correlation, self.marginals, softened, self.known, self.seed, self.count)
@@ -86,7 +90,7 @@ class SimulatedDecision(Simulated):
     def with_share_of_yes(self, share: float) -> "SimulatedDecision":
         """With the level moved to where the model says yes as often as a pilot does."""
         decision = self.target
-        margins = decision.sign * decision.margin.of_paths(self.searching.paths)
+        margins = decision.sign * self._margins
         margins = margins[np.isfinite(margins)]
         level = float(np.quantile(margins, 1 - share, method="nearest"))
         # Many curves may have that very value, as with a share of 0.

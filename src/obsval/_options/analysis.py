@@ -18,6 +18,7 @@ AT_LEAST_ONE = Must("a whole number of at least 1", lambda x: x >= 1)
 _NOT_NEGATIVE = Must("0 or more", lambda x: 0 <= x < math.inf)
 _VARIANCE = Must("a variance of 0 or more", _NOT_NEGATIVE.holds)
 _RESAMPLES = Must("from 20 to 100,000", lambda x: x == 0 or 20 <= x <= 100_000)
+_CERTAINTY = Must("a probability from 0.5 to below 1, such as 0.9 for 90%", lambda x: 0.5 <= x < 1)
 _MISS_RATE = Must("a share from 0 to below 1, such as 0.1 for 10%", lambda x: 0 <= x < 1)
 
 
@@ -74,7 +75,16 @@ class FitOptions(EstimatorOptions, NoiseOptions, RunOptions):
 
 
 @frozen(kw_only=True, slots=False)
-class AgreementOptions(Options):
+class CertaintyOptions(Options):
+    title = "Further figures"
+
+    certainty: Annotated[float | None, _CERTAINTY] = None
+    """For a true-or-false target: a unit is decided where the probability of yes, or of no, reaches this. Default: 0.9,
+    or what a saved protocol was made with."""
+
+
+@frozen(kw_only=True, slots=False)
+class AgreementOptions(CertaintyOptions):
     title = "Further figures"
 
     tolerance: Amount | None = field(default=None, converter=amount)

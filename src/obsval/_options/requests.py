@@ -11,6 +11,7 @@ from obsval._options.analysis import (
     ABOVE_ZERO,
     AT_LEAST_ONE,
     AgreementOptions,
+    CertaintyOptions,
     EstimatorOptions,
     FitOptions,
     NoiseOptions,
@@ -135,7 +136,7 @@ class _Saved(Options):
 
 
 @frozen(slots=False)
-class PredictRequest(_Saved, ReadOptions, RunOptions):
+class PredictRequest(_Saved, ReadOptions, CertaintyOptions, RunOptions):
     """Apply a saved protocol to new units."""
 
     readings: Any

@@ -9,9 +9,10 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._estimation.units import observed_mean
-from obsval._model import Floats, LinearlySimulated, PlainlySimulated, Process, Target, reciprocal
+from obsval._model import Decision, Floats, LinearlySimulated, PlainlySimulated, Process, Target, reciprocal
 from obsval._protocol import recalibration
 from obsval._protocol.alignment import alignment
+from obsval._protocol.deciding import OF_OUTCOMES, Deciding
 from obsval._protocol.events import detection_in_pilot
 from obsval._protocol.link import Link, Regression, fit_link, fit_regression, on_grid, sample_regression
 from obsval._protocol.members import pointwise
@@ -43,6 +44,9 @@ class Settings:
 def known_method(target: Target, process: Process, settings: Settings, draws: int) -> Method:
     """Under a process that is taken as true, which needs no blend to hedge it. `draws` is for a simulation."""
     simulation = _simulation(target)(target=target, processes=(process,), seed=settings.seed, draws=draws)
+    if isinstance(target, Decision) and target.figure is not target:
+        deciding = Deciding.of(target, known_method(target.figure, process, settings, draws), simulation)
+        return deciding.plainly() if settings.predictor == "plain" else deciding
     method: Method
     if target.form is None:
         method = simulation
@@ -56,7 +60,9 @@ def known_method(target: Target, process: Process, settings: Settings, draws: in
 
 
 def fitted_method(target: Target, fit: "SignalFit", truths: Floats, settings: Settings) -> Method:
-    """For a target of the fit's signal, whose true values for its units are `truths`."""
+    """For a target of the fit's signal, whose figure's true values for its units are `truths`."""
+    if isinstance(target, Decision) and target.figure is not target:
+        return _deciding(target.within(fit.values), fit, truths, settings)
     method = _Tuning(target.within(fit.values), fit, truths, settings).method()
     sides = []
     for side in fit.sides if settings.predictor == "auto" else ():
@@ -65,6 +71,17 @@ def fitted_method(target: Target, fit: "SignalFit", truths: Floats, settings: Se
             _ = own.objective.variance
             sides.append(SideMethod(side.column, side.value, side.share, side.members, own))
     return replace(method, sides=tuple(sides))
+
+
+def _deciding(decision: Decision, fit: "SignalFit", figures: Floats, settings: Settings) -> Method:
+    estimating = fitted_method(decision.figure, fit, figures, settings)
+    simulating = replace(
+        _Tuning(decision.figure, fit, figures, settings).simulation(), alongside=estimating.alongside
+    )
+    cut = OF_OUTCOMES if settings.has_outcome else decision.cut
+    share_of_yes = float(np.clip(fit.units.shares @ cut.answers(figures), 0.01, 0.99))
+    deciding = Deciding.of(decision, estimating, simulating, share_of_yes, cut)
+    return deciding.plainly(cut) if settings.predictor == "plain" else deciding
 
 
 class _Tuning:
@@ -89,7 +106,7 @@ class _Tuning:
         method = replace(self._own_method(), recalibrator=self._recalibrator(), alongside=alongside)
         if predictor != "plain" or isinstance(method, Episodic):
             return _as_asked(method, method, predictor)
-        return _as_asked(method, replace(self._simulation(), alongside=alongside), predictor)
+        return _as_asked(method, replace(self.simulation(), alongside=alongside), predictor)
 
     def _own_method(self) -> Method:
         target = self.target
@@ -99,11 +116,11 @@ class _Tuning:
             always = Regression(np.eye(len(raw.slopes))[0], np.zeros(raw.size), 0.0)
             return self._episodic(always)
         if (regression := self._regression()) is not None:
-            if target.is_of_states and target.is_binary:
+            if target.is_of_states and target.is_detectable:
                 return self._episodic(regression)
             return LinearMethod(target=target, processes=(raw,), regression=regression)
         if target.form is None:
-            return self._simulation()
+            return self.simulation()
         if self.settings.predictor == "linear":
             return BestLinear(target=target, processes=(raw,), link=self.link, shift=self._shift(raw))
         processes = self._processes()
@@ -119,7 +136,7 @@ class _Tuning:
         examples = detection_in_pilot(self.target, self.raw, self.fit.values, self.truths, self.fit.units)
         return Episodic(target=self.target, processes=(self.raw,), regression=regression, examples=examples)
 
-    def _simulation(self) -> SimulationMethod:
+    def simulation(self) -> SimulationMethod:
         processes = self._processes()
         return _simulation(self.target)(
             target=self.target,
@@ -148,12 +165,14 @@ class _Tuning:
 
     def _recalibrator(self) -> recalibration.Recalibrator:
         target = self.target
-        if target.is_of_states and target.is_binary:
+        if target.is_of_states and target.is_detectable:
             return partial(recalibration.of_event, has_slope=False)
         if self.settings.predictor != "auto":
             return recalibration.as_modelled
-        if target.is_binary:
+        if target.is_detectable:
             return recalibration.of_event
+        if target.is_yes_or_no(self.truths):
+            return recalibration.of_answer
         if target.needs_code:
             return recalibration.of_function
         if target.form is None and not target.grows_with_time:

@@ -38,6 +38,7 @@ class Deciding(Method):
             target=estimating.target,
             processes=estimating.processes,
             link=estimating.link,
+            blends=estimating.blends,
             sides=estimating.sides,
             recalibrator=partial(of_margin, cut=of_truths or decision.cut, of_figure=estimating.recalibrator),
             decision=decision,
@@ -49,7 +50,9 @@ class Deciding(Method):
     def _objective(self) -> AnyObjective:
         figure = self.estimating.objective
         if isinstance(figure, Objective) and isinstance(figure.target, LinearTarget):
-            return normal_decision(figure, self.share_of_yes or normal_share_of_yes(figure, self.decision.cut))
+            return normal_decision(
+                figure, self.share_of_yes or normal_share_of_yes(figure, self.decision.cut)
+            )
         own = replace(self.simulating, target=self.decision, valued_by=SimulatedDecision).objective
         assert isinstance(own, SimulatedDecision)
         return own if self.share_of_yes is None else own.with_share_of_yes(self.share_of_yes)
@@ -63,7 +66,7 @@ class Deciding(Method):
     def plainly(self, of_truths: Cut | None = None) -> "DecidingPlainly":
         cut = self.decision.cut
         recalibrator = partial(as_answered, cut=cut, of_truths=of_truths or cut)
-        return DecidingPlainly(**vars(self) | {"recalibrator": recalibrator})
+        return replace(DecidingPlainly(**vars(self)), recalibrator=recalibrator)
 
 
 class DecidingPlainly(Deciding):

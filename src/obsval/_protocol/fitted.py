@@ -17,6 +17,7 @@ from obsval._protocol.promise import Promise
 from obsval._protocol.recalibration import Recalibration
 from obsval._protocol.training import Readings, Training
 from obsval._protocol.usual import UsualReadings
+from obsval._resampling.decisions import CERTAINTY
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +44,8 @@ class Estimate:
     ) -> tuple["Estimate", Floats]:
         """With its estimates for the training units."""
         predictor, modelled = fit_predictor(method, training)
-        recalibration = method.recalibrator(modelled, training)
+        readings = replace(training.readings, lost=predictor.lost_variance(training.readings.values))
+        recalibration = method.recalibrator(modelled, replace(training, readings=readings))
         fitted = cls(
             target,
             training.observation,
@@ -62,7 +64,7 @@ class Estimate:
 
     @property
     def is_share(self) -> bool:
-        return self.predictor.is_share
+        return self.predictor.is_share or self.recalibration.is_chance
 
     @property
     def needs_code(self) -> bool:
@@ -77,8 +79,12 @@ class Estimate:
     def modelled(self, readings: Readings) -> Floats:
         return self.predictor.predict(readings.values, readings.covariates)
 
+    def recalibrated(self, modelled: Floats, readings: Readings) -> Floats:
+        return self.recalibration(modelled, readings.plain, readings.lost)
+
     def finished(self, modelled: Floats, readings: Readings) -> Floats:
-        return np.clip(self.recalibration(modelled, readings.plain), *self.limits(readings))
+        readings = replace(readings, lost=self.predictor.lost_variance(readings.values))
+        return np.clip(self.recalibrated(modelled, readings), *self.limits(readings))
 
     def predict(self, readings: Readings) -> Floats:
         return self.finished(self.modelled(readings), readings)
@@ -113,6 +119,16 @@ class CalibratedEstimate:
         return self.estimate.target
 
     @property
+    def is_yes_or_no(self) -> bool:
+        return self.intervals.scale == "binary" and (self.target.is_binary or self.target.needs_code)
+
+    def certainty(self, asked: float | None) -> float | None:
+        """The one asked for, or else the one that it was made with. None unless it estimates a yes or no."""
+        if not self.is_yes_or_no:
+            return None
+        return asked or (self.promise and self.promise.certainty) or CERTAINTY
+
+    @property
     def promised_bias(self) -> float | None:
         """Files before format 3 hold none. A fitted estimate has none to speak of, but a plain peak does."""
         if self.promise is not None and self.promise.bias is not None:
@@ -123,13 +139,15 @@ class CalibratedEstimate:
         """The estimates, and the low and high ends of their 95% intervals; shape (3, m)."""
         estimate = self.estimate
         limits = estimate.limits(readings)
-        estimates = estimate.recalibration(estimate.modelled(readings), readings.plain)
         values = readings.values
         # The intervals of format 1 are of errors before clipping, and take a window that was observed in part as whole.
+        if self.usual is not None and readings.is_partial is not None:
+            values = np.where(readings.is_partial, np.nan, values)
+        lost = estimate.predictor.lost_variance(values)
+        estimates = estimate.recalibrated(estimate.modelled(readings), replace(readings, lost=lost))
         if self.usual is not None:
             estimates = np.clip(estimates, *limits)
-            values = values if readings.is_partial is None else np.where(readings.is_partial, np.nan, values)
-        ends = self.intervals.interval(estimates, estimate.predictor.lost_variance(values))
+        ends = self.intervals.interval(estimates, lost)
         return np.clip([estimates, *ends], *limits)
 
 

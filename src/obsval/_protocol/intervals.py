@@ -86,16 +86,11 @@ class ConformalIntervals:
             return cls(np.zeros(1), np.zeros(1))
         complete = max(float(squared - shares @ lost.ravel()), 0.25 * float(squared))
         sizes = np.abs(errors) * np.sqrt(complete / (complete + lost))
-        independent = _independent_errors(sizes.mean(axis=0), weights, groups)
+        independent = independent_errors(sizes.mean(axis=0), weights, groups)
         estimates = estimates.ravel()
         sizes = sizes.ravel()
-        knots = np.unique(
-            np.quantile(estimates, np.linspace(0.02, 0.98, int(np.clip(np.sqrt(independent) / 2, 2, 8))))
-        )
-        nearness = np.array([np.interp(estimates, knots, row) for row in np.eye(len(knots))])
-        prior = _PRIOR_UNITS / independent
-        local = ((nearness * shares) @ sizes + prior * (shares @ sizes)) / (nearness @ shares + prior)
-        scores = sizes / (local @ nearness)
+        knots, local = usual_sizes(estimates, sizes, shares, independent)
+        scores = sizes / np.interp(estimates, knots, local)
         level = _LEVEL * (1 + 1 / independent)
         factor = np.quantile(scores, min(level, 1.0), weights=shares, method="inverted_cdf")
         if level > 0.99:  # too few errors for the largest to mark the 95% point
@@ -111,6 +106,17 @@ class ConformalIntervals:
         return np.sqrt(own**2 + NormalDist().inv_cdf((1 + _LEVEL) / 2) ** 2 * lost_variance)
 
 
+def usual_sizes(
+    estimates: Floats, sizes: Floats, shares: Floats, independent: float
+) -> tuple[Floats, Floats]:
+    """Some estimates, and the mean size of the errors near each, pulled toward the mean of all."""
+    count = int(np.clip(np.sqrt(independent) / 2, 2, 8))
+    knots = np.unique(np.quantile(estimates, np.linspace(0.02, 0.98, count)))
+    nearness = np.array([np.interp(estimates, knots, row) for row in np.eye(len(knots))])
+    prior = _PRIOR_UNITS / independent
+    return knots, ((nearness * shares) @ sizes + prior * (shares @ sizes)) / (nearness @ shares + prior)
+
+
 def _across_dates(errors: Floats, dates: Indices) -> float:
     """The half-width for a unit on a new date, from the variance between dates and within them, by Satterthwaite."""
     dates = np.unique(dates, return_inverse=True)[1]
@@ -124,7 +130,7 @@ def _across_dates(errors: Floats, dates: Indices) -> float:
     return float(scipy.special.stdtrit(max(freedom, 1), (1 + _LEVEL) / 2) * np.sqrt(between + within))
 
 
-def _independent_errors(sizes: Floats, weights: Floats, groups: Indices) -> float:
+def independent_errors(sizes: Floats, weights: Floats, groups: Indices) -> float:
     """How many independent errors these are worth: all of them, unless their size goes with the group."""
     departures = weights * (sizes - np.average(sizes, weights=weights))
     between = float(np.sum(np.bincount(groups, departures) ** 2))

@@ -24,6 +24,7 @@ from obsval._model import (
     precision_for,
 )
 from obsval._protocol.link import Regression
+from obsval._protocol.logistic import logistic_slopes
 
 _ROUNDING = 1e-10  # a variance below this share of another is none
 _CURVE_STREAM = 8
@@ -179,9 +180,21 @@ class ExampleMember(_OfRecords):
             own, new = (
                 _with_products((one - centre) / scale, posterior.taken.sum()) for one in (examples, new)
             )
-            gram = own.T @ own + 1e-4 * len(own) * np.diag(np.arange(own.shape[1]) > 0)
-            estimates[posterior.units] = new @ np.linalg.solve(gram, self.table[:, -1] @ own)
+            estimates[posterior.units] = self._regressed(own, new)
         return estimates
+
+    def _regressed(self, own: Floats, new: Floats) -> Floats:
+        gram = own.T @ own + 1e-4 * len(own) * np.diag(np.arange(own.shape[1]) > 0)
+        return new @ np.linalg.solve(gram, self.table[:, -1] @ own)
+
+
+class AnswerMember(ExampleMember):
+    """The same by logistic regression, for a function that says only yes or no."""
+
+    def _regressed(self, own: Floats, new: Floats) -> Floats:
+        pull = np.where(np.arange(own.shape[1]) > 0, 1.0, 0.01)
+        slopes = logistic_slopes(own, self.table[:, -1], np.ones(len(own)), 0 * pull, pull)
+        return (1 + np.tanh(new @ slopes / 2)) / 2
 
 
 def _summaries(readings: Floats) -> Floats:
@@ -206,10 +219,10 @@ class Component:
     protocol's own numbers and the target.
     """
 
-    kind: Literal["linear", "pointwise", "readings", "series", "simulation", "examples"]
+    kind: Literal["linear", "pointwise", "readings", "series", "simulation", "examples", "answers"]
     process: Process
     regression: Regression | None = None  # of the target on the process, for the first two kinds
-    table: Floats | None = None  # for "examples"
+    table: Floats | None = None  # for the last two kinds
     seed: int = 0
 
     def member(self, target: Target, observation: Observation, noise: Floats) -> Member:
@@ -231,7 +244,8 @@ class Component:
         if self.kind == "series":
             return SeriesMember(law, to_scale, transform, target.loading)
         if self.table is not None:
-            return ExampleMember(law, to_scale, transform, target.loading, self.table)
+            regression = AnswerMember if self.kind == "answers" else ExampleMember
+            return regression(law, to_scale, transform, target.loading, self.table)
         draws = self._draws(target, observation.rows, process.on_own_scale(observation.rows, noise))
         own = target.own_coordinates
         precision = precision_for(target, process.slopes[0, own], np.sqrt(law.variances[own]))

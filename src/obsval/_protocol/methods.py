@@ -194,6 +194,8 @@ class ByExample(SimulationMethod):
         draws = self._simulated.searching
         readings = self._simulated.readings(draws, training.observation.rows, training.noise)
         table = np.column_stack([readings, draws.truth])[:_EXAMPLES]
+        if self.target.is_yes_or_no(draws.truth):
+            return (Component("answers", self.processes[-1], table=table),)
         return (Component("examples", self.processes[-1], table=table),)
 
 

@@ -93,7 +93,7 @@ def take(
         )
     readings = Readings(
         values,
-        signal.plain(target, observation, values),
+        signal.plain(target.figure, observation, values),
         encode(fitted.covariates, units.cohort.covariates, len(values)),
         np.pad(is_partial | is_alone, ((0, 0), (0, len(observation.alongside)))),
         signal.worn(target, observation),

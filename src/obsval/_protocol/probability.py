@@ -1,4 +1,4 @@
-"""The last step for a decision: from the estimate of its figure, and that estimate's errors, to the probability of yes."""
+"""The last step for a decision: from its figure's estimate, and that estimate's errors, to the probability of yes."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
@@ -32,7 +32,9 @@ class ErrorLaw:
     blur: float
 
     def __post_init__(self) -> None:
-        if not (self.scores and len(self.estimates) == len(self.sizes) > 0 and min(*self.sizes, self.blur) > 0):
+        if not (
+            self.scores and len(self.estimates) == len(self.sizes) > 0 and min(*self.sizes, self.blur) > 0
+        ):
             raise ValueError("the law of its errors needs scores, and a size above 0 for each estimate")
 
     @classmethod
@@ -51,11 +53,14 @@ class ErrorLaw:
         levels = (np.arange(_QUANTILES) + 0.5) / _QUANTILES
         quantiles = np.quantile(scores, levels, weights=units.shares, method="inverted_cdf")
         spread = max(float(np.sqrt(units.shares @ scores**2)), 1.0)
-        # Akaike's final prediction error. A smoothed covariance spends far less than one coefficient on each of many readings.
+        # Akaike's final prediction error. With many readings, a smoothed covariance fits far fewer numbers.
         fitted = min(2 + units.covariates.shape[1] + min(len(training.noise), count / 6), count / 2)
         sizes = sizes * np.sqrt((count + fitted) / (count - fitted))
         return cls(
-            tuple(knots.tolist()), tuple(sizes.tolist()), tuple((_KEPT * quantiles).tolist()), _BLURRED * spread
+            tuple(knots.tolist()),
+            tuple(sizes.tolist()),
+            tuple((_KEPT * quantiles).tolist()),
+            _BLURRED * spread,
         )
 
     def chance(self, cut: Cut, estimates: Floats, lost: Floats | float) -> Floats:
@@ -111,7 +116,8 @@ def of_margin(model: Floats, training: Training, *, cut: Cut, of_figure: Recalib
     # No smooth law of errors describes a heap of values at the level, such as shares of 0. The answers then show it.
     refit = logistic(chances, answers, training.units)
     before, after = (
-        log_loss(one(chances, chances), answers, training.units) for one in (Recalibration(is_chance=True), refit)
+        log_loss(one(chances, chances), answers, training.units)
+        for one in (Recalibration(is_chance=True), refit)
     )
     last = refit if before - after > _CLEAR_GAIN else Recalibration()
     return Probability(offset=last.offset, on_model=last.on_model, cut=cut, line=line, errors=errors)

@@ -1,13 +1,13 @@
 """The scores that a saved protocol promises."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from obsval._estimation.units import Units
 from obsval._model import Floats, Mask
-from obsval._resampling.agreement import HeldOut
+from obsval._resampling.agreement import DecisionScores, HeldOut
 from obsval._resampling.scores import mean_error
 
 
@@ -26,6 +26,9 @@ class Promise:
     date_error: float = 0.0  # the standard deviation of one date's bias, where units of a date move together
     bias: float | None = None  # a plain peak falls short, and is known to; None in files of format 2
     groups: int | None = None  # how many independent ones the standard errors come from
+    certainty: float | None = None  # for a yes or no, with the two shares that it gave
+    undecided: float | None = None
+    wrong_if_decided: float | None = None
 
     @classmethod
     def of(cls, scores: HeldOut, errors: Floats, covered: Mask, units: Units) -> "Promise":
@@ -49,4 +52,12 @@ class Promise:
             ),
             date_error=date_error,
             groups=len(np.unique(units.groups)),
+        ).deciding(scores.decision)
+
+    def deciding(self, scores: DecisionScores | None) -> "Promise":
+        if scores is None:
+            return self
+        wrong = None if scores.wrong_if_decided is None else scores.wrong_if_decided.share
+        return replace(
+            self, certainty=scores.certainty, undecided=scores.undecided.share, wrong_if_decided=wrong
         )

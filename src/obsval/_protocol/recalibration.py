@@ -6,7 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy  # its submodules load on first use, which keeps predict quick to start
 
-from obsval._model import Floats
+from obsval._estimation.units import Units
+from obsval._model import Floats, Target
+from obsval._protocol.logistic import logistic_slopes
 from obsval._protocol.training import Training
 from obsval._resampling.agreement import is_skewed
 from obsval._resampling.scores import mean_error
@@ -31,7 +33,12 @@ class Recalibration:
     on_plain: float = 0.0
     is_chance: bool = False
 
-    def __call__(self, model: Floats, plain: Floats) -> Floats:
+    def estimated(self, target: Target) -> Target:
+        """What the model's estimate is of."""
+        return target
+
+    def __call__(self, model: Floats, plain: Floats, lost: Floats | float = 0.0) -> Floats:
+        """`lost` is the variance that missed readings add to the model's error."""
         if self.is_chance:
             return scipy.special.expit(self.offset + self.on_model * _log_odds(model))
         line = self.offset + self.on_model * model
@@ -112,21 +119,28 @@ def of_event(model: Floats, training: Training, *, has_slope: bool = True) -> Re
     if not np.isin(training.truths, (0, 1)).all():  # an outcome of another kind
         return Recalibration()
     unseen = np.flatnonzero(~(training.readings.plain > 0) | (not training.is_exact))
-    prior = np.array([0.0, 1.0 if has_slope else 0.0])
     if not unseen.size:
-        return Recalibration(0.0 if has_slope else -3.0, prior[1], is_chance=True)
-    units = training.units.take(unseen)
-    design = np.column_stack([np.ones(len(unseen)), _log_odds(model[unseen]) * prior[1]])
-    weights = units.shares * units.size
+        return Recalibration(0.0 if has_slope else -3.0, float(has_slope), is_chance=True)
+    return logistic(model[unseen], training.truths[unseen], training.units.take(unseen), has_slope)
+
+
+def of_answer(model: Floats, training: Training) -> Recalibration:
+    """The same for a yes or no that no single reading settles."""
+    return logistic(model, training.truths, training.units)
+
+
+def logistic(chances: Floats, answers: Floats, units: Units, has_slope: bool = True) -> Recalibration:
+    prior = np.array([0.0, 1.0 if has_slope else 0.0])
+    design = np.column_stack([np.ones(len(chances)), _log_odds(chances) * prior[1]])
     pull = np.array([1.0 if has_slope else 0.2, 4.0])
-    slopes = prior.copy()
-    for _ in range(25):
-        chances = scipy.special.expit(design @ slopes)
-        curvature = (design.T * (weights * chances * (1 - chances))) @ design + np.diag(pull)
-        gradient = design.T @ (weights * (training.truths[unseen] - chances)) - pull * (slopes - prior)
-        step = np.linalg.solve(curvature, gradient)
-        slopes += step / max(1.0, np.abs(step).max())
-    return Recalibration(float(slopes[0]), float(slopes[1]), is_chance=True)
+    offset, slope = logistic_slopes(design, answers, units.shares * units.size, prior, pull)
+    return Recalibration(float(offset), float(slope), is_chance=True)
+
+
+def log_loss(chances: Floats, answers: Floats, units: Units) -> float:
+    """Minus the log likelihood, of as many independent units as these are worth."""
+    given = np.where(answers > 0, chances, 1 - chances)
+    return float(-units.size * units.shares @ np.log(np.maximum(given, 1e-300)))
 
 
 def _log_odds(chance: Floats) -> Floats:

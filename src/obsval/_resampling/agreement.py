@@ -38,6 +38,28 @@ class Rate:
 
 
 @dataclass(frozen=True, eq=False)
+class DecisionScores:
+    """How well probabilities tell yes from no. A figure is None where it has no units.
+
+    The first four rates are of calling yes above a probability of ½. A unit is decided where the probability of yes,
+    or of no, reaches the `certainty`.
+    """
+
+    sensitivity: Rate | None
+    specificity: Rate | None
+    ppv: Rate | None
+    npv: Rate | None
+    roc_auc: float | None
+    certainty: float
+    undecided: Rate
+    wrong_if_decided: Rate | None
+    roc: tuple[Floats, Floats] | None = field(repr=False)  # 1 − specificity, and sensitivity
+    calibration: tuple[tuple[float, Rate], ...] = field(
+        repr=False
+    )  # by band: the mean probability, and the yeses
+
+
+@dataclass(frozen=True, eq=False)
 class HeldOut:
     """How the estimates for units left out of the fitting agree with their targets.
 
@@ -62,6 +84,7 @@ class HeldOut:
     positives: Rate | None  # the counts behind `sensitivity`
     negatives: Rate | None
     estimates: Floats = field(repr=False)  # (splits, units), in the pilot's order
+    decision: DecisionScores | None = field(default=None, repr=False)
 
 
 def weighted_mean(values: Floats | Mask, weights: Floats) -> float:

@@ -14,7 +14,11 @@ Verdict = Literal["yes", "no", "measure more"]
 
 
 def decision_scores(
-    chances: Floats, truths: Floats, weights: Floats, certainty: float, rate: Callable[[Mask, Mask], Rate | None]
+    chances: Floats,
+    truths: Floats,
+    weights: Floats,
+    certainty: float,
+    rate: Callable[[Mask, Mask], Rate | None],
 ) -> DecisionScores:
     """From probabilities (rows, m), a row for each split, and the true answers (m,), which are 0 or 1."""
     is_yes = truths > 0
@@ -66,5 +70,7 @@ def _calibration(
     band = np.searchsorted(_BANDS, chances)
     found = ((band == one, rate(is_yes[None], band == one)) for one in np.unique(band))
     return tuple(
-        (float(np.average(chances, weights=weights * among)), yeses) for among, yeses in found if yeses is not None
+        (float(np.average(chances, weights=weights * among)), yeses)
+        for among, yeses in found
+        if yeses is not None
     )

@@ -1,5 +1,6 @@
 """Held-out R² and its differences, with intervals for the procedure's expected value on new groups."""
 
+import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -8,12 +9,14 @@ import scipy  # its submodules load on first use, which keeps predict quick to s
 
 from obsval._model import Floats, Indices, Mask
 from obsval._resampling.agreement import (
+    DecisionScores,
     HeldOut,
     Rate,
     limits_of_agreement,
     weighted_mean,
     within_subject_r2,
 )
+from obsval._resampling.decisions import decision_scores
 
 _UPPER = 0.975
 # Folds share their training units, so their errors move together and a jackknife of the errors falls
@@ -52,6 +55,7 @@ class Scorer:
     is_frozen: bool = False  # one predictor that saw none of these units, so nothing is refitted
     tolerance: Floats | float | None = None  # in the target's units, for all units or for each
     cutoff: float | None = None
+    certainty: float | None = None  # where the targets are yes or no, and the predictions their probabilities
     splits: int | None = None  # where there are more rows, a split has one for each start of the protocol
     also_by: Indices | None = None  # a second grouping, across the first, within which units are alike too
 
@@ -115,7 +119,13 @@ class Scorer:
             positives=positives,
             negatives=negatives,
             estimates=estimates,
+            decision=self.decision(estimates),
         )
+
+    def decision(self, chances: Floats) -> DecisionScores | None:
+        if self.certainty is None:
+            return None
+        return decision_scores(chances, self.targets, self.weights, self.certainty, self.rate)
 
     def of(self, units: Indices) -> "Scorer":
         """For the R² of some of the units."""
@@ -142,15 +152,25 @@ class Scorer:
         return np.nan_to_num(plain, nan=-np.inf)
 
     def rate(self, called: Mask, among: Mask) -> Rate | None:
-        """The share of the units in `among` that were called (rows, m); None with no such unit."""
+        """The share of the units in `among` that were called (rows, m); None with no such unit.
+
+        `among` may differ between the rows, and the counts are then averages over them.
+        """
         if not among.any():
             return None
-        hits, weights, groups = called[:, among].mean(axis=0), self.weights[among], self.groups[among]
+        called, among = np.broadcast_arrays(called, among)
+        used = among.any(axis=0)
+        presence = among[:, used].mean(axis=0)
+        hits = (called & among)[:, used].mean(axis=0) / presence
+        weights = self.weights[used] * presence
+        groups = self.groups[used]
         share, error = float(np.average(hits, weights=weights)), mean_error(hits, weights, groups)
         # As many independent units as would give this error: no more than there are, and no fewer than the groups.
-        count = len(np.unique(groups))
-        size = float(np.clip(share * (1 - share) / error**2, count, len(hits))) if error > 1e-12 else count
-        return Rate.of(hits, min(share, 1.0), size)
+        units = float(presence.sum())
+        count = min(len(np.unique(groups)), units)
+        size = float(np.clip(share * (1 - share) / error**2, count, units)) if error > 1e-12 else count
+        found = Rate.of(hits * presence, min(share, 1.0), size)
+        return replace(found, units=max(round(units), math.ceil(found.found - 1e-9), 1))
 
     def difference(self, first: Floats, second: Floats) -> Statistic:
         """The R² of the first predictions less that of the second, paired by group."""

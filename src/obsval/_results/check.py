@@ -9,7 +9,7 @@ from obsval._model import Floats
 from obsval._options.analysis import AgreementOptions
 from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
 from obsval._protocol.promise import Promise
-from obsval._resampling.agreement import HeldOut
+from obsval._resampling.agreement import DecisionScores, HeldOut
 from obsval._results.result import Of, Result
 
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TargetCheck:
-    """`failures` may hold "bias", "error" (larger than promised) and "coverage" (of the 95% intervals, too low)."""
+    """`failures` may hold "bias", "error" (larger than promised), "coverage" (of the 95% intervals, too low) and
+    "decisions" (wrong more often than the certainty allows)."""
 
     fitted: CalibratedEstimate
     truths: Floats
@@ -68,6 +69,10 @@ class Check(Result):
     @property
     def first(self) -> TargetCheck:
         return self.targets[0]
+
+    @property
+    def decision(self) -> DecisionScores | None:
+        return self.held_out.decision
 
     @property
     def holds(self) -> bool:

@@ -12,7 +12,7 @@ from obsval._model import Action, Floats, Indices
 from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions
 from obsval._protocol.fitted import FittedProtocol
-from obsval._resampling.agreement import HeldOut, Rate
+from obsval._resampling.agreement import DecisionScores, HeldOut, Rate
 from obsval._results.evidence import Alongside, OnModel, OnPilot
 from obsval._results.result import Of, Result
 from obsval._results.robustness import Resolution, Stability, Timing
@@ -51,6 +51,7 @@ class ProtocolScore:
     starts: int = 1  # how many starting positions the figures are over
     timing: Timing | None = field(default=None, repr=False)
     plain_error: PlainError | None = None
+    decision: DecisionScores | None = None  # on held-out units, or else on a model's simulated ones
 
     @property
     def times(self) -> list[float | list[float]]:

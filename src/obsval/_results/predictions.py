@@ -1,11 +1,13 @@
 """The result of `predict`."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from obsval._data.index import UnitIndex
 from obsval._files import PathLike, write_text
 from obsval._protocol.fitted import FittedProtocol
+from obsval._resampling.decisions import Verdict, verdict_of
 from obsval._results.result import Of, Result
 
 if TYPE_CHECKING:
@@ -14,11 +16,17 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Interval:
-    """An estimate with its 95% interval."""
+    """An estimate with its 95% interval. That of a yes or no is a probability, and has a `decision`."""
 
     estimate: float
     low: float
     high: float
+    decision: Verdict | None = None
+
+    @classmethod
+    def of(cls, figures: Sequence[float], certainty: float | None) -> "Interval":
+        estimate, low, high = figures
+        return cls(estimate, low, high, None if certainty is None else verdict_of(estimate, certainty))
 
 
 @dataclass(frozen=True)
@@ -33,6 +41,7 @@ class Prediction:
     estimate = Of[float]("first")
     low = Of[float]("first")
     high = Of[float]("first")
+    decision = Of[Verdict | None]("first")
 
     @property
     def first(self) -> Interval:
@@ -49,6 +58,7 @@ class Predictions(Result):
     predictions: tuple[Prediction, ...]
     fitted: FittedProtocol
     index: UnitIndex
+    certainty: float | None = None  # at which a yes or no is decided
 
     def per_unit(self) -> "pd.DataFrame":
         """The table of `to_frame` on the caller's own index, so that it joins back on the readings."""

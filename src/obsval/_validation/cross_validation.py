@@ -132,13 +132,14 @@ def _replay(fit: TargetFit, actions: Actions, held_out: Indices, estimating: Est
     readings = fit.data.read(actions)[1].take(held_out)
     modelled = estimate.modelled(readings)
     lost = estimate.predictor.lost_variance(readings.values)
-    return Replay(estimate.finished(modelled, readings), readings.plain, lost, modelled)
+    plain = estimate.target.of_figures(readings.plain)
+    return Replay(estimate.finished(modelled, readings), plain, lost, modelled)
 
 
 def _without_a_model(
     data: TargetData, actions: Actions, held_out: Indices, training: Units, is_plain: bool
 ) -> Replay:
     """Training units that never vary can only teach their mean."""
-    plain = data.read(actions)[1].plain[held_out]
+    plain = data.target.of_figures(data.read(actions)[1].plain[held_out])
     usual = np.full(len(held_out), training.shares @ data.truths[training.ids])
     return Replay(np.where(is_plain & ~np.isnan(plain), plain, usual), plain, 0 * usual, usual)

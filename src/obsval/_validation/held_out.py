@@ -181,7 +181,8 @@ class HeldOutAssessment(Assessment):
             row = replace(row, detection=scorer.rate(replay.plain > 0, data.truths > 0))
         if data.is_certain:
             return row
-        row = replace(row, held_out=self._scored(target, replay).scores)
+        scores = self._scored(target, replay).scores
+        row = replace(row, held_out=scores, decision=scores.decision)
         if np.isnan(replay.plain).mean() >= 0.5:
             return row
         # A unit with no reading at all can only be taken for a usual one.

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -11,15 +11,17 @@ from obsval._data.overview import Overview
 from obsval._data.setup import Setup
 from obsval._data.signal import Signal
 from obsval._estimation.units import Units
-from obsval._model import Objective, Observation, Protocol, Simulated, Target
+from obsval._model import Actions, Decision, Floats, Objective, Observation, Simulated, Target, even_indices
 from obsval._options.analysis import ScoreOptions
 from obsval._protocol.fitted import CalibratedEstimate, Estimate, FittedProtocol
 from obsval._protocol.intervals import ConformalIntervals
 from obsval._protocol.promise import Promise
 from obsval._protocol.training import Readings, Training
 from obsval._protocol.usual import UsualReadings
-from obsval._resampling.agreement import Rate
+from obsval._resampling.agreement import DecisionScores, Rate
+from obsval._resampling.decisions import CERTAINTY
 from obsval._resampling.parallel import one_thread
+from obsval._resampling.scores import Scorer
 from obsval._results.comparison import Difference, ProtocolScore, Recommendation, TargetScores
 from obsval._results.evidence import OnModel
 from obsval._sources.model import Model
@@ -28,6 +30,7 @@ from obsval._validation.study import Assessment, BaseStudy, Expectation, Finding
 
 _TIE = 1e-9
 _SIMULATED_UNITS = 4000
+_MOST_STARTS = 4  # that a decision is simulated at
 
 
 class ModelStudy(BaseStudy):
@@ -79,38 +82,69 @@ class ModelStudy(BaseStudy):
     @one_thread()
     def fitted(self, entry: Valued) -> FittedProtocol:
         """The model's own predictor for each target, with intervals from simulated units."""
-        values = self.model.simulate(_SIMULATED_UNITS, seed=self.options.seed)
         estimates = (
-            self._calibrated(target, entry.protocol, r2, values)
+            self._calibrated(target, entry.protocol.actions, r2)
             for target, r2 in zip(self.targets, entry.values, strict=True)
         )
         return FittedProtocol(entry.protocol, self.setup, (), tuple(estimates))
 
-    def _calibrated(
-        self, target: Target, protocol: Protocol, r2: float, values: np.ndarray
-    ) -> CalibratedEstimate:
-        truths = target.of_paths(values)
+    @cached_property
+    def _simulated(self) -> Floats:
+        return self.model.simulate(_SIMULATED_UNITS, seed=self.options.seed)
+
+    @one_thread()
+    def decision(self, target: Target, starts: Sequence[Actions]) -> DecisionScores | None:
+        """Among simulated units, so the intervals are the simulation's alone."""
+        if not isinstance(target, Decision):
+            return None
+        fits = [
+            self._estimate(target, starts[at])
+            for at in even_indices(min(len(starts), _MOST_STARTS), len(starts))
+        ]
+        return self._decision(target, np.array([estimates for _, estimates, _ in fits]), fits[0][2])
+
+    def _decision(self, target: Target, estimates: Floats, training: Training) -> DecisionScores | None:
+        truths = target.of_figures(training.truths)
+        if not target.is_yes_or_no(truths):
+            return None
+        units = training.units
+        certainty = self.options.certainty or CERTAINTY
+        return Scorer(truths, units.weights, units.groups, units.groups, certainty=certainty).decision(
+            estimates
+        )
+
+    def _estimate(self, target: Target, actions: Actions) -> tuple[Estimate, Floats, Training]:
+        """With its estimates for the simulated units, and those units."""
+        values = self._simulated
+        truths = target.figure.of_paths(values)
         signal = Signal(self.timeline.grid, values[np.isfinite(truths)], seed=self.options.seed)
         truths = truths[np.isfinite(truths)]
         units = Units.independent(len(truths))
-        observation = Observation(self.timeline.grid, protocol.actions)
+        observation = Observation(self.timeline.grid, actions)
         read = signal.read(observation)
-        readings = Readings(read, signal.plain(target, observation, read), units.covariates)
+        readings = Readings(read, signal.plain(target.figure, observation, read), units.covariates)
         training = Training(
             units, truths, observation, readings, observation.errors, not observation.errors.any()
         )
         method = self.model.method(target, self.options.predictor, self.options.seed)
         signal_range = (float(values.min()), float(values.max()))
-        estimate, estimates = Estimate.fit(target, method, training, signal_range, outcome=None)
+        return *Estimate.fit(target, method, training, signal_range, outcome=None), training
+
+    def _calibrated(self, target: Target, actions: Actions, r2: float) -> CalibratedEstimate:
+        estimate, estimates, training = self._estimate(target, actions)
+        truths = target.of_figures(training.truths)
+        units = training.units
         bias = float(np.mean(estimates - truths))
         rmse = self.moments(target)[1] * math.sqrt(1 - r2)
         return CalibratedEstimate(
             estimate,
             ConformalIntervals.fit(
-                estimates[None], np.zeros((1, len(truths))), truths, units, target.is_share
+                estimates[None], np.zeros((1, len(truths))), truths, units, estimate.is_share
             ),
-            Promise(r2, rmse, bias=bias, bias_error=rmse / math.sqrt(len(truths))),
-            UsualReadings.of(read, units.weights, units.groups),
+            Promise(r2, rmse, bias=bias, bias_error=rmse / math.sqrt(len(truths))).deciding(
+                self._decision(target, estimates[None], training)
+            ),
+            UsualReadings.of(training.readings.values, units.weights, units.groups),
         )
 
 
@@ -124,6 +158,7 @@ class ModelAssessment(Assessment):
             replace(
                 row,
                 detection=self._detection(target, entry),
+                decision=self.study.decision(target, self.candidates.starts(entry.protocol)),
                 model_interval=self.study.interval(target, self.candidates, row),
             )
             for entry, row in zip(self.entries, rows, strict=True)

@@ -18,6 +18,7 @@ from obsval._model import Floats, Indices, Target
 from obsval._options.analysis import ScoreOptions
 from obsval._protocol.choice import Settings
 from obsval._protocol.covariates import Covariate, encode
+from obsval._resampling.decisions import CERTAINTY
 from obsval._resampling.folds import MIN_UNITS
 from obsval._resampling.parallel import generator, run_all
 from obsval._resampling.scores import Scorer
@@ -26,7 +27,7 @@ from obsval._validation.candidates import Valuation
 from obsval._validation.cross_validation import Fold, fit_fold
 from obsval._validation.independence import Independence, codes
 from obsval._validation.training_fit import PilotData, TargetData, TargetFit
-from obsval._validation.usable import check_varies, with_targets
+from obsval._validation.usable import check_varies, figures_in, with_targets
 
 _FOLD_STREAM = 0
 # Folds × targets × coordinates². Beyond it, kept fits would take several gigabytes, and each fold is fitted anew.
@@ -59,7 +60,7 @@ class PreparedPilot:
         outcome = pilot.setup.layout.outcome
         self.data = PilotData(
             tuple(
-                TargetData(target, noisy[signal], truth, encoded, outcome)
+                TargetData(target, noisy[signal], truth, figures_in(pilot, target, truth), encoded, outcome)
                 for target, signal, truth in zip(targets, signals, truths, strict=True)
             ),
             units,
@@ -92,6 +93,7 @@ class PreparedPilot:
             is_erratic=options.predictor == "ridge",
             tolerance=tolerance_of(options.tolerance, data.truths, data.is_share, is_first),
             cutoff=cutoff_of(options.cutoff, data.is_share) if is_first else None,
+            certainty=(options.certainty or CERTAINTY) if data.target.is_yes_or_no(data.truths) else None,
             splits=self.folds[-1].split + 1,
             also_by=subjects if self.independence.is_crossed else None,
         )

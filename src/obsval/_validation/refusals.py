@@ -43,6 +43,7 @@ REFUSALS = (
     _Refusal("channels", "several signals or places", ("jitter", "miss_rate", "record", "comparator")),
     _Refusal("signals", "several signals, whose errors have different units", ("pilot_noise",)),
     _Refusal("record", "`reading='record'`, which takes the record as it is", ("noise", "pilot_noise")),
+    _Refusal("no decision", "a target that is not true or false, as 'mean(x) > 100' is", ("certainty",)),
     _Refusal("targets", "several targets", ("outcome", "resamples")),
     _Refusal(
         "no event", "a target that is no event, such as any:above:180 or any:state:AFIB", ("detection",)
@@ -76,6 +77,7 @@ def refuse_combinations(
         "signals": len(channels.signals) > 1 or bool(channels.alongside),
         "record": given.get("reading") == "record",
         "targets": len(targets) > 1,
+        "no decision": not any(target.is_binary or target.needs_code for target in targets),
         "no event": not all(target.is_detectable for target in targets),
         "detection": given.get("criterion") == "detection",
         "comparator": given.get("criterion", "detection") != "detection",

@@ -27,6 +27,7 @@ class TargetData:
     target: Target
     signal: Signal
     truths: Floats
+    figures: Floats  # the true values of the target's figure
     covariates: Floats
     outcome: str | None = None
     _replays: dict[Actions, tuple[Observation, Readings]] = field(default_factory=dict, init=False)
@@ -46,7 +47,7 @@ class TargetData:
             values = self.signal.read(observation)
             if len(self._replays) * max(values.size, observation.rows.size) > _KEPT_ENTRIES:
                 self._replays.clear()
-            plain = self.signal.plain(self.target, observation, values)
+            plain = self.signal.plain(self.target.figure, observation, values)
             worn = self.signal.worn(self.target, observation)
             self._replays[actions] = observation, Readings(values, plain, self.covariates, worn=worn)
         return self._replays[actions]
@@ -80,7 +81,10 @@ class PilotData:
             truths = one.truths[units.ids]
             if np.ptp(truths) > 0 or one.target.is_certain(truths):
                 method = fitted_method(
-                    one.signal.modelled(one.target), signals[one.signal], truths, self.settings
+                    one.signal.modelled(one.target),
+                    signals[one.signal],
+                    one.figures[units.ids],
+                    self.settings,
                 )
                 fits.append(TargetFit(one, units, method))
             else:
@@ -115,7 +119,7 @@ class TargetFit:
         )
         training = Training(
             self.units,
-            data.truths[ids],
+            data.figures[ids],
             observation,
             readings.take(ids),
             observation.with_alongside(noise),

@@ -13,7 +13,7 @@ from obsval._data.remarks import thin_advice
 from obsval._errors import InputError
 from obsval._estimation.units import observed_mean
 from obsval._io.source import DAY
-from obsval._model import Floats, Target
+from obsval._model import Decision, Floats, Target
 
 # Readings are scattered if units have under this share of the times that any was read at.
 _SCATTERED_FILL = 1 / 3
@@ -140,6 +140,16 @@ def _without(pilot: Pilot, reasons: np.ndarray, which: str) -> Pilot:
         f"({reasons[out[0]]})."
     )
     return replace(pilot.without(reasons.astype(object)), notes=(*pilot.notes, note))
+
+
+def figures_in(pilot: Pilot, target: Target, truths: Floats) -> Floats:
+    """Each unit's true value of the target's figure; or its outcome, which for a decision is the answer."""
+    if isinstance(target, Decision) and not target.is_yes_or_no(truths):
+        raise InputError(
+            f"The target {target.name} is a yes or no, so `outcome=` must name a column of 1 and 0, and this one runs "
+            f"from {truths.min():g} to {truths.max():g}."
+        )
+    return truths if target.figure is target else pilot.targets(target.figure)
 
 
 def check_varies(pilot: Pilot, target: Target, truth: Floats, signal: Floats) -> None:

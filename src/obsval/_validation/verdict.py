@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from statistics import NormalDist
 
 import numpy as np
 
@@ -23,7 +24,9 @@ def judge(
     estimates, low, high = fitted.predict_interval(readings)
     rounding = 1e-9 * np.ptp(truths)
     covered = (low - rounding <= truths) & (truths <= high + rounding)
-    held_out = scorer.held_out(estimates[None], scorer.calls(estimates[None], readings.plain[None]))
+    held_out = scorer.held_out(
+        estimates[None], scorer.calls(estimates[None], fitted.target.of_figures(readings.plain)[None])
+    )
     errors = np.where(np.abs(estimates - truths) > rounding, estimates - truths, 0.0)
     bias = Statistic(
         held_out.bias, mean_error(errors, scorer.weights, scorer.groups), int(scorer.groups.max())
@@ -32,6 +35,10 @@ def judge(
     if promise is not None and few_dates:
         promise = _over_few_dates(promise, few_dates)
     p_values = _p_values(errors, covered, scorer.weights, scorer.groups, promise, fitted.promised_bias)
+    if (decision := held_out.decision) is not None and (wrong := decision.wrong_if_decided) is not None:
+        allowed = 1 - decision.certainty
+        error = math.sqrt(allowed * (1 - allowed) / min(wrong.units, scorer.groups.max() + 1))
+        p_values["decisions"] = NormalDist().cdf((allowed - wrong.share) / error)
     is_failed = holm(list(p_values.values()), level)
     return TargetCheck(
         fitted=fitted,

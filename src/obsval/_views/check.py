@@ -3,8 +3,10 @@
 from typing import TYPE_CHECKING, Any
 
 from obsval._options.analysis import AgreementOptions
-from obsval._resampling.agreement import is_relative
+from obsval._protocol.promise import Promise
+from obsval._resampling.agreement import DecisionScores, is_relative
 from obsval._results.check import Check, TargetCheck
+from obsval._views import decisions
 from obsval._views.comparison import flat_fields, held_out_fields
 from obsval._views.layout import amount, listing, paragraph, plural, r2, sections, table
 from obsval._views.tables import Table, further_figures
@@ -18,6 +20,7 @@ _FAILURES = {
     "bias": "its estimates are biased, beyond what was promised",
     "error": "its error is larger than was promised",
     "coverage": "its intervals cover too seldom",
+    "decisions": "its decisions are wrong more often than the certainty allows",
 }
 
 
@@ -59,6 +62,14 @@ def verdict(result: Check) -> str:
     )
 
 
+def decided(result: Check) -> list[str]:
+    return [
+        decisions.sentence(one.held_out.decision, one.target if result.targets[1:] else "")
+        for one in result.targets
+        if one.held_out.decision is not None
+    ]
+
+
 def figures(result: Check) -> list[Table]:
     return [_figures(one, result.options, one.target * (len(result.targets) > 1)) for one in result.targets]
 
@@ -85,6 +96,10 @@ def _figures(result: TargetCheck, options: AgreementOptions, title: str) -> Tabl
             "-" if promised_bias is None else amount(promised_bias, is_share, scores.rmse),
         ],
         ["Intervals that cover", f"{result.coverage:.1%}", "95%"],
+    ]
+    if scores.decision is not None:
+        return Table(title, ["Figure", "Here", "Promised"], rows + _decision_rows(scores.decision, promise))
+    rows += [
         ["Limits of agreement", " to ".join(limits), "-"],
         *([["Relative error", f"{scores.relative_rmse:.1%}", "-"]] if is_relative(result.truths) else []),
         ["Slope", f"{scores.slope:z.2f}", "-"],
@@ -93,9 +108,19 @@ def _figures(result: TargetCheck, options: AgreementOptions, title: str) -> Tabl
     return Table(title, ["Figure", "Here", "Promised"], rows)
 
 
+def _decision_rows(scores: DecisionScores, promise: Promise | None) -> list[list[str]]:
+    rows = [[title, cell, "-"] for title, cell in decisions.figures(scores).items()]
+    if promise is not None and promise.certainty == scores.certainty:
+        for row, share in zip(rows[-2:], (promise.undecided, promise.wrong_if_decided), strict=True):
+            row[-1] = "-" if share is None else f"{share:.0%}"
+    return rows
+
+
 def text(result: Check) -> str:
     tables = (f"{one.title}\n{table(one.header, one.rows)}".strip() for one in figures(result))
-    return sections(paragraph(verdict(result)), paragraph(heading(result)), *tables)
+    return sections(
+        paragraph(" ".join([verdict(result), *decided(result)])), paragraph(heading(result)), *tables
+    )
 
 
 def as_dict(result: Check) -> dict[str, Any]:
@@ -114,6 +139,7 @@ def _target(result: TargetCheck) -> dict[str, Any]:
         "target": result.target,
         "target_mean": result.target_mean,
         "held_out": held_out_fields(result.held_out),
+        "decision": decisions.as_dict(result.held_out.decision),
         "bias_interval": list(result.bias_interval),
         "coverage": result.coverage,
         "promised": promise and {"r2": promise.r2, "rmse": promise.rmse, "bias": promise.bias},
@@ -128,6 +154,7 @@ def frame(result: Check) -> "pd.DataFrame":
         {
             "target": one.target,
             **flat_fields(one.held_out),
+            **decisions.columns(one.held_out.decision),
             "coverage": one.coverage,
             "holds": not one.failures,
         }

@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 from obsval._results.comparison import Comparison, Design, HeldOut, ProtocolScore, Rate
-from obsval._views import equation, timing, wording
+from obsval._views import decisions, equation, timing, wording
 from obsval._views.layout import paragraph, sections, table
 from obsval._views.tables import Table, asked_tables, has_plain, shrinkage, tables
 
@@ -40,7 +40,7 @@ def details(result: Comparison) -> str:
 
 
 def _answer(result: Comparison) -> str:
-    sentences = [wording.advice(result)]
+    sentences = [wording.advice(result), *decisions.answers(result)]
     if isinstance(result, Design):
         sentences = [wording.reach_sentence(result), *sentences, wording.search_sentence(result)]
     return paragraph(" ".join(filter(None, sentences)))
@@ -71,7 +71,7 @@ def _legend(result: Comparison) -> str:
 
 def _slope(result: Comparison) -> str:
     scores = result[result.recommended].held_out
-    if scores is None:
+    if scores is None or scores.decision is not None:
         return ""
     return shrinkage(result) or (
         f"When groups or periods are compared with {result.recommended}, a true difference of 10 comes back as "
@@ -147,6 +147,7 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
         "model_value": protocol.model_value,
         "held_out": held_out_fields(protocol.held_out),
         "plain": held_out_fields(protocol.plain),
+        "decision": decisions.as_dict(protocol.decision),
         "detection": protocol.detection and asdict(protocol.detection),
         "model_interval": protocol.model_interval and list(protocol.model_interval),
         "plain_error": protocol.plain_error and asdict(protocol.plain_error),
@@ -165,7 +166,9 @@ def held_out_fields(scores: HeldOut | None) -> dict[str, Any] | None:
     if scores is None:
         return None
     figures = {
-        field.name: getattr(scores, field.name) for field in fields(scores) if field.name != "estimates"
+        field.name: getattr(scores, field.name)
+        for field in fields(scores)
+        if field.name not in ("estimates", "decision")
     }
     return {name: asdict(one) if isinstance(one, Rate) else one for name, one in figures.items()}
 
@@ -187,6 +190,7 @@ def frame(result: Comparison) -> "pd.DataFrame":
             **flat_fields(one.held_out),
             "recommended": one.name == result.recommended,
             **{f"plain_{name}": getattr(one.plain, name, None) for name in ("r2", "rmse", "bias", "slope")},
+            **decisions.columns(one.decision),
             "detection": one.detection and one.detection.share,
             **dict(zip(("model_low", "model_high"), one.model_interval or (None, None), strict=True)),
             "target": target.target if len(result.targets) > 1 else None,

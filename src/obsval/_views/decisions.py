@@ -4,6 +4,7 @@ from dataclasses import asdict
 from typing import Any
 
 from obsval._resampling.agreement import DecisionScores, Rate
+from obsval._results.comparison import Comparison
 from obsval._views.wording import rate
 
 NOTE = (
@@ -18,8 +19,21 @@ def certainty(value: float) -> str:
     return f"{100 * value:g}%"
 
 
-def sentence(scores: DecisionScores) -> str:
-    opening = f"At a certainty of {certainty(scores.certainty)}, the readings decide"
+def answers(result: Comparison) -> list[str]:
+    """For each target that is a yes or no, how much the recommended readings decide."""
+    at = [one.name for one in result.protocols].index(result.recommended)
+    found = (
+        (one.target, one.protocols[at].decision if one.expected is None else one.expected.decision)
+        for one in result.targets
+    )
+    return [
+        sentence(scores, name if result.targets[1:] else "") for name, scores in found if scores is not None
+    ]
+
+
+def sentence(scores: DecisionScores, target: str = "") -> str:
+    opening = f"For {target}, at" if target else "At"
+    opening += f" a certainty of {certainty(scores.certainty)}, the readings decide"
     wrong = scores.wrong_if_decided
     if wrong is None:
         return f"{opening} no unit, so every unit needs more measurement."
@@ -57,7 +71,14 @@ def shares(scores: DecisionScores | None) -> dict[str, float | None]:
     if scores is None:
         return {}
     rates: dict[str, Rate | None] = {name: getattr(scores, name) for name in _RATES}
-    return {name: found and found.share for name, found in rates.items()} | {"roc_auc": scores.roc_auc}
+    return {name: None if found is None else found.share for name, found in rates.items()} | {
+        "roc_auc": scores.roc_auc
+    }
+
+
+def columns(scores: DecisionScores | None) -> dict[str, float | None]:
+    """For a frame, in which a cut-off has a sensitivity and a specificity of its own."""
+    return {f"decision_{name}": share for name, share in shares(scores).items()}
 
 
 def as_dict(scores: DecisionScores | None) -> dict[str, Any] | None:

@@ -1,12 +1,14 @@
 """Predictions as text, JSON, a table and CSV."""
 
 import re
-from dataclasses import asdict, astuple
+from collections import Counter
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from obsval._printable import printable
-from obsval._results.predictions import Prediction, Predictions
-from obsval._views.layout import amount, listing, paragraph, sections, table
+from obsval._protocol.fitted import CalibratedEstimate
+from obsval._results.predictions import Interval, Prediction, Predictions
+from obsval._views.layout import amount, listing, paragraph, plural, sections, table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,54 +29,86 @@ def cells(result: Predictions) -> tuple[list[str], list[list[str]]]:
     for one in result.predictions:
         row = [one.unit]
         for fitted, found in zip(everyone, one.estimates.values(), strict=True):
-            estimate, low, high = (
-                amount(value, fitted.estimate.is_share, fitted.intervals.usual_width)
-                for value in astuple(found)
-            )
-            row += [estimate, f"{low} to {high}"]
+            row += _cells(fitted, found)
         rows.append([*row, str(one.missed or ""), "unlike the pilot's units" if one.unlike_pilot else ""])
-    titles = [
-        title
-        for fitted in everyone
-        for title in (fitted.target.name if everyone[1:] else "Estimate", "95% interval")
-    ]
+    titles = []
+    for fitted in everyone:
+        first, second = (
+            ("Probability of yes", "Decision") if fitted.is_yes_or_no else ("Estimate", "95% interval")
+        )
+        titles += [fitted.target.name if everyone[1:] else first, second]
     header = ["Unit", *titles, "Missed readings"]
     if any(one.unlike_pilot for one in result.predictions):
         return [*header, "Caution"], rows
     return header, [row[:-1] for row in rows]
 
 
+def _cells(fitted: CalibratedEstimate, found: Interval) -> list[str]:
+    estimate, low, high = (
+        amount(value, fitted.estimate.is_share, fitted.intervals.usual_width)
+        for value in (found.estimate, found.low, found.high)
+    )
+    return [estimate, found.decision or f"{low} to {high}"]
+
+
+def decided(result: Predictions) -> list[str]:
+    """For each target that is a yes or no, how many units have each decision."""
+    sentences = []
+    for name in (one.target.name for one in result.fitted.targets if one.is_yes_or_no):
+        counts = Counter(one.estimates[name].decision for one in result.predictions)
+        sentences.append(
+            f"At a certainty of {100 * (result.certainty or 0):g}%, the answer to {name} is yes for "
+            f"{plural(counts['yes'], 'unit')} and no for {counts['no']:,}, which leaves {counts['measure more']:,} "
+            "to measure more."
+        )
+    return sentences
+
+
 def _fields(one: Prediction) -> dict[str, Any]:
-    return {"unit": one.unit, **vars(one.first), "missed": one.missed}
+    return {
+        "unit": one.unit,
+        "estimate": one.estimate,
+        "low": one.low,
+        "high": one.high,
+        "missed": one.missed,
+    }
 
 
 def text(result: Predictions) -> str:
-    return sections(paragraph(heading(result)), table(*cells(result)))
+    return sections(paragraph(" ".join([heading(result), *decided(result)])), table(*cells(result)))
 
 
 def as_dict(result: Predictions) -> dict[str, Any]:
     rows = [
         _fields(one)
         | {
+            "decision": one.decision,
             "unlike_pilot": one.unlike_pilot,
             "estimates": {name: asdict(found) for name, found in one.estimates.items()},
         }
         for one in result.predictions
     ]
-    return {"target": result.target, "predictions": rows}
+    return {"target": result.target, "certainty": result.certainty, "predictions": rows}
 
 
 def frame(result: Predictions) -> "pd.DataFrame":
     import pandas as pd
 
     has_strangers = any(one.unlike_pilot for one in result.predictions)
+    # Programs rely on the columns that an event has always had.
+    decisions = {
+        f"{one.target.name} decision" if at else "decision": one.target.name
+        for at, one in enumerate(result.fitted.targets)
+        if one.is_yes_or_no and not one.target.is_detectable
+    }
     return pd.DataFrame(
         _fields(one)
         | {
-            f"{name} {part}": value
+            f"{name} {part}": getattr(found, part)
             for name, found in list(one.estimates.items())[1:]
-            for part, value in vars(found).items()
+            for part in ("estimate", "low", "high")
         }
+        | {column: one.estimates[name].decision for column, name in decisions.items()}
         | ({"unlike_pilot": one.unlike_pilot} if has_strangers else {})
         for one in result.predictions
     )

@@ -5,10 +5,12 @@ from typing import NamedTuple
 
 from obsval._options.analysis import AgreementOptions
 from obsval._results.comparison import Comparison, Design, HeldOut, TargetScores
+from obsval._views import decisions
 from obsval._views.layout import amount, r2, short_listing
 from obsval._views.wording import error, model_value, r2_interval, rate
 
 _MOST_ROWS = 15
+_SIDE_BY_SIDE = 2
 _WITHIN_SUBJECT = "Within-subject R²"
 _SHRUNK = 0.95  # a slope below this is worth a word
 
@@ -25,6 +27,8 @@ def tables(result: Comparison) -> Iterator[Table]:
     if len(result.targets) > 1:
         yield _by_target(result)
     yield from (_detection(one) for one in result.targets if any(row.detection for row in one.protocols))
+    for target in result.targets:
+        yield from _yes_or_no(target, [one.name for one in result.protocols])
     if result.differences:
         yield _differences(result)
     if any(one.held_out for one in result.protocols):
@@ -45,8 +49,10 @@ def asked_tables(result: Comparison) -> Iterator[Table]:
     if len(result.targets) > 1:
         yield _by_target(result)
     yield from (_detection(one) for one in result.targets if any(row.detection for row in one.protocols))
+    for target in result.targets:
+        yield from _yes_or_no(target, [result.recommended])
     if (result.options.tolerance or result.options.cutoff) and any(one.held_out for one in result.protocols):
-        yield _decisions(result)
+        yield _as_asked(result)
     if isinstance(result, Design) and result.reach is not None:
         yield _curve(result)
     if result.resolution is not None:
@@ -109,6 +115,21 @@ def _detection(target: TargetScores) -> Table:
     rows = [[one.name, rate(one.detection)] for one in target.protocols if one.detection]
     note = "Of the units in which it happens, these show it in a reading. A fitted probability finds no case."
     return Table(f"Detection of {target.target}", ["Protocol", "Seen (95% interval), units"], rows, note)
+
+
+def _yes_or_no(target: TargetScores, names: list[str]) -> Iterator[Table]:
+    """With a column for each of these protocols, and a few of them to a table."""
+    scored = [
+        (one.name, decisions.figures(one.decision))
+        for one in target.protocols
+        if one.decision and one.name in names
+    ]
+    which = "simulated" if target.expected is None else "held-out"
+    for first in range(0, len(scored), _SIDE_BY_SIDE):
+        some = dict(scored[first : first + _SIDE_BY_SIDE])
+        rows = [[title, *(cells[title] for cells in some.values())] for title in scored[0][1]]
+        note = decisions.NOTE if first + _SIDE_BY_SIDE >= len(scored) else ""
+        yield Table(f"Deciding {target.target}, on {which} units", ["Figure", *some], rows, note)
 
 
 def _differences(result: Comparison) -> Table:
@@ -187,7 +208,7 @@ def _agreement(result: Comparison) -> Table:
 
 def shrinkage(result: Comparison) -> str:
     chosen, plain = result[result.recommended].held_out, result[result.recommended].plain
-    if chosen is None or not chosen.slope < _SHRUNK or result.options.predictor == "plain":
+    if chosen is None or chosen.decision or not chosen.slope < _SHRUNK or result.options.predictor == "plain":
         return ""
     is_plain_truer = plain is not None and abs(plain.slope - 1) < (1 - chosen.slope) / 2
     return (
@@ -198,7 +219,7 @@ def shrinkage(result: Comparison) -> str:
     )
 
 
-def _decisions(result: Comparison) -> Table:
+def _as_asked(result: Comparison) -> Table:
     """What a tolerance and a cutoff ask for, of the fitted and the plain estimate."""
     figures = {
         one.name + kind: further_figures(scores, result.options)

@@ -14,6 +14,7 @@ from obsval._protocol.fitted import CalibratedEstimate, Estimate, FittedProtocol
 from obsval._protocol.link import Regression
 from obsval._protocol.members import Component
 from obsval._protocol.predictor import Predictor, Specialist
+from obsval._protocol.probability import PlainAnswer, Probability
 from obsval._protocol.recalibration import Recalibration
 from obsval._protocol.saved.fields import (
     Array,
@@ -61,7 +62,7 @@ class _Regression(Strict):
 
 
 class _Component(Strict):
-    kind: Literal["linear", "pointwise", "readings", "series", "simulation", "examples"]
+    kind: Literal["linear", "pointwise", "readings", "series", "simulation", "examples", "answers"]
     process: NonNegativeInt  # its place in the file's list
     regression: _Regression | None
     table: OptionalArray
@@ -104,7 +105,7 @@ class _Predictor(Strict):
             if one.regression or one.kind in ("linear", "pointwise"):
                 yield one.regression and one.regression.slopes, (1 + q,)
                 yield one.regression and one.regression.loading, (width,)
-            if one.table is not None or one.kind == "examples":
+            if one.table is not None or one.kind in ("examples", "answers"):
                 yield one.table, (np.size(one.table) // (d + 1), d + 1)
         for specialist in self.specialists:
             yield self.usual_covariates[specialist.column : specialist.column + 1], (1,)
@@ -122,7 +123,7 @@ class _Target(SavedTarget):
     ranges: Array | None = None  # see Target.kept_ranges
     noise: Array
     predictor: _Predictor
-    recalibration: Recalibration
+    recalibration: Probability | PlainAnswer | Recalibration
     intervals: SavedIntervals
     usual: SavedUsual
 
@@ -155,6 +156,7 @@ class Format3(SavedProtocol):
             modelled = target.of_summaries if setup.layout.reading == "record" else target
             if one.ranges is not None:
                 modelled = modelled.in_ranges(one.ranges.reshape(2, grid.width // grid.size))
+            modelled = one.recalibration.estimated(modelled)
             predictor = one.predictor.build(modelled, processes).observing(observation, one.noise)
             estimate = Estimate(
                 target,

@@ -7,8 +7,9 @@ from matplotlib.figure import Figure
 
 from obsval._resampling.folds import FOLDS
 from obsval._results.comparison import Comparison, Design, OnModel
-from obsval._views import timing, wording
+from obsval._views import decisions, timing, wording
 from obsval._views.charts import comparison as charts
+from obsval._views.charts import decisions as decision_charts
 from obsval._views.drawing import styled
 from obsval._views.layout import plural
 from obsval._views.page import Block, Facts, Page, Plot, Section, lead_first
@@ -28,7 +29,7 @@ def figure(result: Comparison) -> Figure:
 
 def page(result: Comparison) -> Page:
     protocols, *others = tables(result)
-    answer = lead_first(wording.advice(result))
+    answer = [*lead_first(wording.advice(result)), *decisions.answers(result)]
     worth: list[Block] = [
         Plot("The R² of each protocol", partial(charts.values, result), "Further right is better."),
         protocols._replace(title="", note=wording.method_sentence(result)),
@@ -47,6 +48,7 @@ def page(result: Comparison) -> Page:
         sections=[
             Section("The readings", [_places(result), _times(result)]),
             Section("What each protocol is worth", worth),
+            Section("How well the readings decide", list(_decided(result))),
         ],
         details=_details(result, others),
         methods=_methods(result),
@@ -102,8 +104,17 @@ def _budget(result: Comparison) -> Plot | None:
     return Plot("Value against budget", partial(charts.budget, result), caption)
 
 
+def _decided(result: Comparison) -> Iterator[Plot]:
+    for target in result.targets:
+        for one in target.protocols:
+            if one.name == result.recommended and one.decision is not None:
+                caption = f"The protocol “{one.name}” decides {target.target}. {decision_charts.CAPTION}"
+                yield Plot(decision_charts.TITLE, partial(decision_charts.both, one.decision), caption)
+
+
 def _errors(result: Comparison) -> Plot | None:
-    if result[result.recommended].held_out is None:
+    chosen = result[result.recommended]
+    if chosen.held_out is None or chosen.decision is not None:
         return None
     caption = (
         f"Each dot is a unit, estimated under the protocol “{result.recommended}” without its own fold, in the "

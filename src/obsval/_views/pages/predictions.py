@@ -4,11 +4,11 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from obsval._results.predictions import Predictions
-from obsval._views.drawing import BLUE, Canvas, legend_above, name_rows, per_cent, styled
+from obsval._views.drawing import BLUE, ORANGE, Canvas, legend_above, name_rows, per_cent, styled
 from obsval._views.layout import plural
 from obsval._views.page import Page, Plot, Section
 from obsval._views.pages import equation
-from obsval._views.predictions import cells, heading
+from obsval._views.predictions import cells, decided, heading
 from obsval._views.tables import Table
 
 _NAMED, _LISTED = 30, 1000  # units
@@ -20,18 +20,24 @@ def figure(result: Predictions) -> Figure:
     count, places = len(estimates), np.arange(len(estimates))
     canvas = Canvas(0.9 + 0.22 * count if count <= _NAMED else 3)
     axes = canvas.subplots()
+    certainty = result.certainty if result.fitted.first.is_yes_or_no else None
+    if certainty is not None:
+        band = axes.axvspan if count <= _NAMED else axes.axhspan
+        band(1 - certainty, certainty, color=ORANGE, alpha=0.12, linewidth=0, label="Measure more")
     if count <= _NAMED:
-        axes.hlines(places, lows, highs, color=BLUE, alpha=0.4, linewidth=3, label="95% interval")
+        if certainty is None:
+            axes.hlines(places, lows, highs, color=BLUE, alpha=0.4, linewidth=3, label="95% interval")
         axes.plot(estimates, places, "o", color=BLUE, markersize=5, label="Estimate")
         name_rows(axes, [one.unit for one in result.predictions])
     else:
         order = np.argsort(estimates, kind="stable")
         ends = lows[order], highs[order]
-        axes.vlines(places + 1, *ends, color="#b5cbe4", label="95% interval", rasterized=True)
+        if certainty is None:
+            axes.vlines(places + 1, *ends, color="#b5cbe4", label="95% interval", rasterized=True)
         axes.plot(places + 1, estimates[order], ".", color=BLUE, ms=3, label="Estimate", rasterized=True)
         axes.set_xlabel("Units, in the order of their estimates")
     values = axes.xaxis if count <= _NAMED else axes.yaxis
-    values.set_label_text("Estimate")
+    values.set_label_text("Estimate" if certainty is None else "Probability of yes")
     if result.fitted.first.estimate.is_share:
         values.set_major_formatter(per_cent)
     legend_above(axes)
@@ -42,17 +48,20 @@ def page(result: Predictions) -> Page:
     header, rows = cells(result)
     estimates = [one.estimate for one in result.predictions]
     lowest, highest = rows[int(np.argmin(estimates))], rows[int(np.argmax(estimates))]
-    if len(rows) == 1:
+    caption = "For units like the pilot's, about 19 intervals in 20 hold the true value."
+    summary = ""
+    if result.fitted.first.is_yes_or_no:
+        caption = "A unit inside the shaded band is not decided."
+    elif len(rows) == 1:
         summary = f"For {lowest[0]} the estimate is {lowest[1]}, with a 95% interval of {lowest[2]}."
     else:
         summary = f"The estimates for {plural(len(rows), 'unit')} run from {lowest[1]} to {highest[1]}."
     note = f"The first {_LISTED:,} of {len(rows):,}; `to_csv()` writes all." if len(rows) > _LISTED else ""
     table, is_short = Table("", header, rows[:_LISTED], note), len(rows) <= _NAMED
-    caption = "For units like the pilot's, about 19 intervals in 20 hold the true value."
     plot = Plot("Each unit's estimate", lambda: figure(result), caption)
     return Page(
         title="Estimates for new units",
-        answer=[summary, heading(result)],
+        answer=[*filter(None, [summary]), *decided(result), heading(result)],
         sections=[Section("The estimates", [plot, table if is_short else None])],
         details=[equation.section(result.fitted), Section("Each unit", [None if is_short else table])],
         methods=(
