@@ -6,18 +6,20 @@ import numpy as np
 
 from obsval._api.saved import certainties, open_saved
 from obsval._data.new_units import read_new
+from obsval._data.pilot import Pilot
 from obsval._errors import InputError
 from obsval._model import Floats, RecordFunction
 from obsval._options.analysis import AgreementOptions
 from obsval._options.declare import takes
 from obsval._options.requests import CheckRequest
 from obsval._protocol.doubts import doubts, independent, shifted
-from obsval._protocol.fitted import Estimate
+from obsval._protocol.fitted import Estimate, FittedProtocol
 from obsval._protocol.new_readings import take
 from obsval._resampling.folds import FOLDS, time_blocks
 from obsval._resampling.scores import Scorer
 from obsval._results.check import Check, TargetCheck
 from obsval._validation.amounts import cutoff_of, tolerance_of
+from obsval._validation.equations import why_none, with_estimates
 from obsval._validation.usable import with_targets
 from obsval._validation.verdict import judge
 
@@ -31,6 +33,8 @@ def check(asked: CheckRequest) -> Check:
     fitted = fitted.with_estimates([_with_function(one.estimate, asked) for one in fitted.targets])
     units = read_new(asked.dense, fitted.setup, asked, dense=True)
     units, truths = with_targets(units, [one.target for one in fitted.targets], (), FOLDS)
+    if fitted.first.estimate.published:
+        units, truths = _with_estimates(units, fitted)
     weights, groups, subjects = independent(units, fitted)
     dates = units.cohort.dates
     if groups.max() + 1 < FOLDS:
@@ -77,6 +81,13 @@ def check(asked: CheckRequest) -> Check:
         seed=asked.seed,
         inputs=units.inputs + files,
     )
+
+
+def _with_estimates(units: Pilot, fitted: FittedProtocol) -> tuple[Pilot, list[Floats]]:
+    """An equation is scored as it stands, and so only on the units to which it gives a number."""
+    readings = take(units, fitted, fitted.first)[0]
+    reasons = why_none(fitted.first.estimate.stands_in(readings), readings)
+    return with_targets(with_estimates(units, reasons), [fitted.first.target], (), FOLDS)
 
 
 def _with_function(estimate: Estimate, asked: CheckRequest) -> Estimate:

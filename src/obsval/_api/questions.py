@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from obsval._errors import InputError
 from obsval._model import Actions, Protocol, even_indices
@@ -13,11 +13,11 @@ from obsval._notation.templates import TEMPLATES
 from obsval._options.analysis import SearchOptions
 from obsval._options.idle import idle_in_fit, idle_in_search
 from obsval._options.requests import CompareQuestion, DesignQuestion
-from obsval._options.values import Amount
+from obsval._options.values import Amount, several
 from obsval._results.comparison import Comparison, Design, Search
 from obsval._search.building import build_space
 from obsval._search.slide import positions_of
-from obsval._sources.protocols import is_file, listed_protocols, open_protocols
+from obsval._sources.protocols import MAX_PROTOCOLS, is_file, listed_protocols, open_protocols
 from obsval._validation.candidates import Candidates
 from obsval._validation.curve import searched_curve, thinned_curve
 from obsval._validation.model_study import ModelStudy
@@ -28,22 +28,64 @@ from obsval._validation.study import Assessment, BaseStudy
 _MOST_STARTS = 96  # of more, so many evenly spread ones are scored
 
 
-def wanted_protocols(asked: CompareQuestion) -> list[Any]:
-    return listed_protocols(asked.protocols if asked.protocol is None else asked.protocol)
+class Wanted(NamedTuple):
+    protocols: list[Any]
+    equations: list[str]
+    any_start: bool
+
+    @classmethod
+    def of(cls, asked: CompareQuestion) -> "Wanted":
+        """It is checked before any source is read."""
+        equations = [*several(asked.equations), *several(asked.equation)]
+        if not all(isinstance(one, str) for one in equations) or len(equations) > MAX_PROTOCOLS:
+            raise InputError(
+                f"Give up to {MAX_PROTOCOLS} equations as text, such as `equation='8 + 2.4*x@2'`."
+            )
+        if equations and asked.any_start:
+            raise InputError(
+                "An equation names its own times, so `any_start=True` does not apply. Leave it out."
+            )
+        given = asked.protocols if asked.protocol is None else asked.protocol
+        protocols = listed_protocols(given, least=0 if equations else 1)
+        return cls(
+            protocols, list(dict.fromkeys(" ".join(one.split()) for one in equations)), asked.any_start
+        )
 
 
-def compare_in(study: BaseStudy, wanted: list[Any], any_start: bool) -> Comparison:
-    protocols, notes = open_protocols(wanted, study.timeline, study.noise)
-    shifts = _shifts(protocols, study.timeline, notes) if any_start else {}
-    files = tuple(map(Path, filter(is_file, wanted)))
+def compare_in(study: BaseStudy, wanted: Wanted) -> Comparison:
+    protocols, notes = open_protocols(wanted.protocols, study.timeline, study.noise)
+    shifts = _shifts(protocols, study.timeline, notes) if wanted.any_start else {}
+    files = tuple(map(Path, filter(is_file, wanted.protocols)))
     if not isinstance(study, ModelStudy):
         notes += [
             f"Only the times of {file} are used here: its predictor is refitted to these data, which hides "
             "any bias that the saved one has. To score the saved predictor as it is, use check."
             for file in files
         ]
+    if wanted.equations:
+        return _with_equations(study, wanted.equations, protocols, notes, files)
     assessment = study.assess(Candidates(protocols, shifts=shifts))
     return Comparison(**_fields(assessment, notes, files), resolution=assessment.robustness()[0])
+
+
+def _with_equations(
+    study: BaseStudy,
+    texts: list[str],
+    protocols: Sequence[Protocol],
+    notes: list[str],
+    files: tuple[Path, ...],
+) -> Comparison:
+    from obsval._validation.equations import (
+        Equations,
+    )  # it loads slowly, and an assumed model does without it
+
+    equations = Equations.open(study, texts)
+    assessment = equations.study.assess(Candidates(equations.among(protocols)))
+    return Comparison(
+        **_fields(assessment, notes + equations.notes(), files),
+        equations=equations.scores(assessment),
+        saved_equation=equations.to_save(assessment, are_alone=not protocols),
+    )
 
 
 def requirement_of(asked: DesignQuestion) -> Requirement | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from obsval._api.questions import compare_in, design_in, requirement_of, wanted_protocols
+from obsval._api.questions import Wanted, compare_in, design_in, requirement_of
 from obsval._model import Floats
 from obsval._options.analysis import ScoreOptions
 from obsval._options.declare import takes
@@ -26,8 +26,8 @@ from obsval._validation.study import BaseStudy
 @takes(CompareRequest)
 def compare(asked: CompareRequest) -> Comparison:
     """Value protocols on a pilot or a model, and say which differences are real."""
-    wanted = wanted_protocols(asked)
-    return compare_in(_opened(asked), wanted, asked.any_start)
+    wanted = Wanted.of(asked)
+    return compare_in(_opened(asked), wanted)
 
 
 @takes(DesignRequest)
@@ -70,7 +70,7 @@ class Study:
 
     def _compare(self, asked: CompareQuestion) -> Comparison:
         """Value protocols, and say which differences are real."""
-        return compare_in(self._prepared, wanted_protocols(asked), asked.any_start)
+        return compare_in(self._prepared, Wanted.of(asked))
 
     def _design(self, asked: DesignQuestion) -> Design:
         """Search for the best protocol, score the search on held-out units, and recommend what to use."""

@@ -18,7 +18,8 @@ from obsval._errors import InputError, with_flags
 from obsval._io.limits import MAX_STATES
 from obsval._model import Floats, Mask, Records, State, Target, grouped_means
 from obsval._notation.protocols import Timeline
-from obsval._notation.targets import parse_target
+from obsval._notation.scopes import Scopes
+from obsval._notation.targets import target_in
 from obsval._options.values import TargetLike
 
 MIN_COVERAGE = 0.7
@@ -235,10 +236,14 @@ class Pilot:
             self, setup=setup, parts={name: self.parts[name] for name in channels.names}, reserve=None
         )
 
-    def parse(self, target: "TargetLike | Target") -> Target:
+    @property
+    def scopes(self) -> Scopes:
         setup = self.setup
         names = (self.cohort.signal, setup.layout.value or "")
-        return parse_target(target, self.timeline, setup.weights is not None, setup.layout.at_start, names)
+        return Scopes(self.timeline, setup.weights is not None, setup.layout.at_start, names=names)
+
+    def parse(self, target: "TargetLike | Target") -> Target:
+        return target_in(self.scopes, target)
 
     def of_signal(self, records: Records, target: Target) -> Records:
         values = self.signal_for(target)(records.value)

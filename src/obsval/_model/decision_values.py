@@ -16,7 +16,7 @@ from obsval._model.steps import StepTarget
 from obsval._model.targets import Target
 
 # A search sees the answer rise smoothly across the level, over the range that holds this share of the units.
-_NEAR = 0.4
+_NEAR = 0.15
 
 
 def normal_decision(figure: Objective, share_of_yes: float) -> Objective:

@@ -64,12 +64,15 @@ class PrepareRequest(_Study, SourceOptions, ScoreOptions):
 @frozen(kw_only=True, slots=False)
 class CompareQuestion(Options):
     protocols: "ProtocolLike | os.PathLike[str] | Sequence[ProtocolLike | os.PathLike[str]]" = field(
-        default=(), metadata={"flag": "--protocol"}
+        default=(), metadata={"flag": "--protocol", "is_optional": True}
     )
     """even:4, block:4, at:08:00,12:00..13:00 or a saved file. In Python also a list of times or Actions."""
     any_start: bool = False
     """Score each template over all its starting positions, as in "any 7 days"."""
     protocol: Any = None
+    equations: "str | Sequence[str]" = field(default=(), metadata={"flag": "--equation", "is_optional": True})
+    """Score this estimate as it stands, beside a refit at its times, such as "7.75 + 6.49*x@0 + 2.43*x@2"."""
+    equation: Any = None
 
 
 @frozen(kw_only=True, slots=False)

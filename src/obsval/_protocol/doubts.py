@@ -5,7 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from obsval._data.pilot import Pilot
-from obsval._model import Floats, Indices, Mask
+from obsval._model import Actions, Floats, Indices, Mask
+from obsval._notation.protocols import Timeline
 from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
 from obsval._protocol.promise import Promise
 from obsval._protocol.training import Readings
@@ -25,9 +26,14 @@ def doubts(
     readings: Readings,
     within: str | None = None,
 ) -> Iterator[str]:
-    yield from _off_time(units, fitted)
+    yield from off_time(units, fitted.timeline, fitted.protocol.actions)
     yield from _about_channels(units, fitted, readings.values)
     yield from _about_gaps(units, fitted, readings, within)
+    if (stands_in := calibrated.estimate.stands_in(readings)).any():
+        yield (
+            f"In {some_units(stands_in[:, None], units)}, the equation lacks a value or is not defined. The estimate "
+            "there is not the equation's: it was fitted to the pilot, and uses the readings that the unit has."
+        )
     if (strange := strangers(fitted, calibrated, readings)).any():
         yield (
             f"The readings of {some_units(strange[:, None], units)} are far from those of every unit of the pilot. "
@@ -76,15 +82,14 @@ def some_units(flagged: Mask, units: Pilot) -> str:
     return f"{len(names):,} of {len(flagged):,} units ({listed})"
 
 
-def _off_time(units: Pilot, fitted: FittedProtocol) -> Iterator[str]:
+def off_time(units: Pilot, timeline: Timeline, actions: Actions) -> Iterator[str]:
     """On an uneven plan, a sample counts for the nearest planned time, which may be far off."""
-    timeline = fitted.timeline
     grid = timeline.grid
     if grid.rule.lines is None or grid.is_view or grid.size < 2:
         return
     records = units.cohort.records
     nearest = np.searchsorted(grid.edges[1:-1], records.time + grid.tolerance, side="right")
-    for action in (one for one in fitted.protocol.actions if not one.is_window):
+    for action in (one for one in actions if not one.is_window):
         index = grid.nearest(action.start)
         off = np.full(len(units.units), np.nan)
         np.fmin.at(off, records.unit[nearest == index], np.abs(records.time - action.start)[nearest == index])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from obsval._data.setup import Setup
-from obsval._model import Floats, Observation, Protocol, Target, plain_estimate
+from obsval._model import Floats, Mask, Observation, Protocol, Target, plain_estimate
 from obsval._notation.protocols import Timeline
 from obsval._protocol.blend import fit_predictor
 from obsval._protocol.covariates import Covariate
@@ -65,6 +65,15 @@ class Estimate:
     @property
     def is_share(self) -> bool:
         return self.predictor.is_share or self.recalibration.is_chance
+
+    @property
+    def published(self) -> str | None:
+        """The text of the equation that gives it, if that was made elsewhere."""
+        return None
+
+    def stands_in(self, readings: Readings) -> Mask:
+        """The units to which such an equation gives no number, so that a fitted estimate stands in."""
+        return np.zeros(len(readings.values), dtype=bool)
 
     @property
     def needs_code(self) -> bool:
@@ -185,7 +194,7 @@ class FittedProtocol:
         count = self.observation.paid
         modelled = Equation(0.0, np.zeros(count), 0 * estimate.predictor.usual_covariates)
         own = estimate.predictor.equation() if last.on_model else modelled
-        if own is None or last.is_chance or self.observation.alongside.size:
+        if own is None or estimate.published or last.is_chance or self.observation.alongside.size:
             return None
         plain: Floats = np.zeros(count)
         if last.on_plain:

@@ -13,6 +13,7 @@ from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions
 from obsval._protocol.fitted import FittedProtocol
 from obsval._resampling.agreement import DecisionScores, HeldOut, Rate
+from obsval._results.equations import EquationScore
 from obsval._results.evidence import Alongside, OnModel, OnPilot
 from obsval._results.result import Of, Result
 from obsval._results.robustness import Resolution, Stability, Timing
@@ -159,6 +160,8 @@ class Comparison(Result):
     recommendation: Recommendation
     resolution: Resolution | None = None
     alongside: Alongside | None = None
+    equations: tuple[EquationScore, ...] = ()
+    saved_equation: FittedProtocol | None = None  # where `save` writes one of them
     basis: OnPilot | OnModel
     timeline: Timeline
     correlation: Floats  # between the times of the first target's signal
@@ -196,12 +199,12 @@ class Comparison(Result):
 
     @property
     def fitted(self) -> FittedProtocol:
-        """The recommended protocol with its predictor."""
+        """The recommended protocol with its predictor; or, if only equations were compared, the best of them."""
         if self[self.recommended].starts > 1:
             raise InputError(
                 "A predictor is for one start. To save or apply it, leave out `any_start=True` and give the times."
             )
-        return self.basis.fitted
+        return self.saved_equation or self.basis.fitted
 
     def details(self) -> str:
         """The text with every table. `print(result)` gives only the answer and what was asked for."""

@@ -59,11 +59,11 @@ def open_protocols(
     return tuple(protocols.values()), warnings
 
 
-def listed_protocols(given: Any) -> list[Any]:
+def listed_protocols(given: Any, least: int = 1) -> list[Any]:
     wanted = [given] if isinstance(given, str | os.PathLike) else list(given)
     if wanted and all(isinstance(one, Real | Action | timedelta | time) for one in wanted):
         return [wanted]  # the readings of one protocol
-    if not 1 <= len(wanted) <= MAX_PROTOCOLS:
+    if not least <= len(wanted) <= MAX_PROTOCOLS:
         raise InputError(
             f"Give from 1 to {MAX_PROTOCOLS} protocols, such as `protocols='even:4'`; got {len(wanted)}."
         )

@@ -7,6 +7,7 @@ import numpy as np
 from obsval._estimation.units import effective_size
 from obsval._model import Floats
 from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
+from obsval._protocol.published import EquationActions
 from obsval._resampling.scores import Scorer
 from obsval._results.comparison import Difference, ProtocolScore, TargetScores
 from obsval._sources.scattered import ASSUMPTIONS
@@ -133,6 +134,7 @@ def _about_scores(data: TargetData, target: TargetScores, choice: int) -> Iterat
         f"{protocol.name} ({protocol.model_value:.2f} against {scores.r2:.2f})"
         for protocol in target.protocols
         if (scores := protocol.held_out) is not None
+        and not isinstance(protocol.actions, EquationActions)  # its model value is that of a refit
         and abs(protocol.model_value - scores.r2) > _DISAGREEMENT
         and not scores.low <= protocol.model_value <= scores.high
     ]

@@ -247,7 +247,7 @@ class HeldOutAssessment(Assessment):
                 is_crossed=study.independence.is_crossed,
                 pilot_noise=study.pilot_noise,
                 noise=study.noise,
-                fitted=self._fitted,
+                fitted=self.fitted,
             ),
         )
 
@@ -278,7 +278,7 @@ class HeldOutAssessment(Assessment):
         return Alongside(signals, self._scored(0, self.as_fixed(0)).scores, without.scores)
 
     @cached_property
-    def _fitted(self) -> FittedProtocol:
+    def fitted(self) -> FittedProtocol:
         study = self.study
         estimates = (
             calibrated(
@@ -301,7 +301,7 @@ class HeldOutAssessment(Assessment):
             *notes,
             *self.search_notes(),
             *study.independence.notes,
-            *cautions(study, self.targets, self.choice, self._leads, replays, self._fitted),
+            *cautions(study, self.targets, self.choice, self._leads, replays, self.fitted),
         ]
 
     def expectations(self) -> list[Expectation]:

@@ -13,6 +13,7 @@ from obsval._model import Actions, Floats, Observation, Target, even_indices
 from obsval._protocol.choice import Settings, fitted_method
 from obsval._protocol.fitted import Estimate
 from obsval._protocol.methods import Method
+from obsval._protocol.published import as_published
 from obsval._protocol.training import Readings, Training
 from obsval._resampling.parallel import one_thread
 from obsval._validation.candidates import Valuation
@@ -130,7 +131,7 @@ class TargetFit:
         estimate, estimates[used] = Estimate.fit(
             data.target, self.method, training.take(used), self._signal_range, data.outcome
         )
-        return estimate, estimates
+        return as_published(estimate, actions), estimates
 
     @cached_property
     def _signal_range(self) -> tuple[float, float]:

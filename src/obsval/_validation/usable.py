@@ -39,7 +39,7 @@ def without_named(pilot: Pilot, names: Sequence[str]) -> Pilot:
             f'There is no unit "{name}" to leave out. Name it as inspect does, such as `leave_out={example!r}`.'
         )
     return (
-        _without(pilot, np.where(np.isin(pilot.units, names), "left out by name", ""), "as asked")
+        without_reasons(pilot, np.where(np.isin(pilot.units, names), "left out by name", ""), "as asked")
         if names
         else pilot
     )
@@ -69,7 +69,7 @@ def with_targets(
     if pilot.cohort.outcome is None:
         reasons[pilot.handfuls & (pilot.is_of_handfuls or not has_span)] = _HANDFUL
     kept = reasons == ""
-    pilot = _without(pilot, reasons, "that have no target")
+    pilot = without_reasons(pilot, reasons, "that have no target")
     if len(pilot.units) < fewest:
         raise InputError(
             f"Too few units: the pilot has {len(pilot.units)}, and this needs at least {fewest}. {_more_units(pilot)}"
@@ -132,7 +132,7 @@ def _about_lacking(pilot: Pilot, target: Target) -> Iterator[str]:
         )
 
 
-def _without(pilot: Pilot, reasons: np.ndarray, which: str) -> Pilot:
+def without_reasons(pilot: Pilot, reasons: np.ndarray, which: str) -> Pilot:
     if not (out := np.flatnonzero(reasons != "")).size:
         return pilot
     note = (

@@ -4,7 +4,7 @@ from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 from obsval._results.comparison import Comparison, Design, HeldOut, ProtocolScore, Rate
-from obsval._views import decisions, equation, timing, wording
+from obsval._views import decisions, equation, published, timing, wording
 from obsval._views.layout import paragraph, sections, table
 from obsval._views.tables import Table, asked_tables, has_plain, shrinkage, tables
 
@@ -16,11 +16,13 @@ def text(result: Comparison) -> str:
     """The answer, and what was asked for: on one screen, unless much was."""
     first, *others = map(_block, asked_tables(result))
     return sections(
+        *map(paragraph, published.answers(result)),
         _answer(result),
         _equation(result),
         paragraph(wording.source_sentence(result)),
         first + "\n" + paragraph(_legend(result)),
         *others,
+        paragraph(decisions.about_cutoff(result)),
         *_timings(result),
         paragraph(_slope(result)),
         "`details()` gives every table, and what the figures mean.",
@@ -30,11 +32,13 @@ def text(result: Comparison) -> str:
 def details(result: Comparison) -> str:
     first, *others = map(_block, tables(result))
     return sections(
+        *map(paragraph, published.answers(result)),
         _answer(result),
         _equation(result),
         paragraph(wording.source_sentence(result)),
         first + "\n" + paragraph(wording.method_sentence(result)),
         *others,
+        paragraph(decisions.about_cutoff(result)),
         *_timings(result),
     )
 
@@ -84,10 +88,10 @@ def _equation(result: Comparison) -> str | None:
     if (
         result.on_pilot is None
         or result[result.recommended].starts > 1
-        or not result.fitted.first.target.grows_with_time
+        or not (result.basis.fitted.first.target.grows_with_time or result.equations)
     ):
         return None
-    return paragraph(" ".join(equation.terms(result.fitted)))
+    return paragraph(" ".join(equation.terms(result.basis.fitted)))
 
 
 def as_dict(result: Comparison) -> dict[str, Any]:
@@ -109,6 +113,7 @@ def as_dict(result: Comparison) -> dict[str, Any]:
         "left_out": [one._asdict() for one in result.left_out],
         **targets[0],
         "targets": targets,
+        "equations": [asdict(one) for one in result.equations],
         "differences": [asdict(one) for one in result.differences],
         "recommended": result.recommended,
         "recommendation": {

@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from obsval._notation.spelling import as_formula
 from obsval._resampling.agreement import DecisionScores, Rate
 from obsval._results.comparison import Comparison
 from obsval._views.wording import rate
@@ -29,6 +30,22 @@ def answers(result: Comparison) -> list[str]:
     return [
         sentence(scores, name if result.targets[1:] else "") for name, scores in found if scores is not None
     ]
+
+
+def about_cutoff(result: Comparison) -> str:
+    """A cut-off only scores afterwards, so this names the target that would design for it."""
+    first = result.first
+    cutoff = result.options.cutoff
+    pilot = result.on_pilot
+    if cutoff is None or pilot is None or first.target.startswith("function:"):
+        return ""
+    if pilot.fitted.first.target.is_binary or pilot.fitted.first.estimate.outcome is not None:
+        return ""
+    formula = f"{as_formula(first.target)} > {cutoff.value:.12g}"
+    return (
+        "The cut-off only scores these readings afterwards. To choose readings for that decision, and to get each "
+        f"unit's probability, pass `target={formula!r}`."
+    )
 
 
 def sentence(scores: DecisionScores, target: str = "") -> str:

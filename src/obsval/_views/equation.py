@@ -13,6 +13,8 @@ _ROUNDING = 0.005
 def terms(fitted: FittedProtocol) -> list[str]:
     """None if the estimate is not linear in the readings."""
     estimate = fitted.first.estimate
+    if estimate.published:
+        return [f"estimate = {estimate.published}"]
     equation = fitted.equation()
     if equation is None:
         return []

@@ -121,6 +121,7 @@ class _Specialist(Strict):
 
 class _Target(SavedTarget):
     ranges: Array | None = None  # see Target.kept_ranges
+    equation: str | None = None  # a published one, which gives the estimates where it can
     noise: Array
     predictor: _Predictor
     recalibration: Probability | PlainAnswer | Recalibration
@@ -168,11 +169,25 @@ class Format3(SavedProtocol):
                 one.is_exact,
                 setup.layout.outcome,
             )
+            if one.equation is not None:
+                estimate = self._with_equation(estimate, one.equation, scopes)
             targets.append(
                 CalibratedEstimate(estimate, one.intervals.build(), one.promise, one.usual.build())
             )
         setup = replace(setup, has_span=all(one.target.has_span for one in targets))
         return FittedProtocol(self.protocol, setup, tuple(self.covariates), tuple(targets))
+
+    def _with_equation(self, refit: Estimate, text: str, scopes: Scopes) -> Estimate:
+        from obsval._protocol.published import PublishedEquation, as_published  # most files need no parser
+
+        actions = PublishedEquation.parse(text, scopes, self.covariates).actions(scopes, 0.0)
+        if text != self.name or list(map(scopes.timeline.label, actions)) != [
+            one.label for one in self.actions
+        ]:
+            raise InputError(
+                "The saved equation was edited, so its intervals no longer hold. Compare and save it again."
+            )
+        return as_published(refit, actions)
 
     @classmethod
     def of(cls, fitted: FittedProtocol) -> "Format3":
@@ -232,6 +247,7 @@ def _target_fields(
         "ranges": estimate.predictor.target.kept_ranges,
         "is_exact": estimate.is_exact,
         "promise": calibrated.promise,
+        "equation": estimate.published,
         "noise": estimate.noise,
         "predictor": _predictor_fields(estimate.predictor, processes),
         "recalibration": estimate.recalibration,

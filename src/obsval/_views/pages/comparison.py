@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 
 from obsval._resampling.folds import FOLDS
 from obsval._results.comparison import Comparison, Design, OnModel
-from obsval._views import decisions, timing, wording
+from obsval._views import decisions, published, timing, wording
 from obsval._views.charts import comparison as charts
 from obsval._views.charts import decisions as decision_charts
 from obsval._views.drawing import styled
@@ -29,11 +29,12 @@ def figure(result: Comparison) -> Figure:
 
 def page(result: Comparison) -> Page:
     protocols, *others = tables(result)
-    answer = [*lead_first(wording.advice(result)), *decisions.answers(result)]
+    answer = [*lead_first(wording.advice(result)), *decisions.answers(result), *published.answers(result)]
     worth: list[Block] = [
         Plot("The R² of each protocol", partial(charts.values, result), "Further right is better."),
         protocols._replace(title="", note=wording.method_sentence(result)),
     ]
+    worth.append(decisions.about_cutoff(result))
     if isinstance(result, Design):
         answer.append(wording.reach_sentence(result))
         worth.append(wording.search_sentence(result))
@@ -59,7 +60,7 @@ def _details(result: Comparison, others: list[Table]) -> Iterator[Section]:
     yield Section("What more readings would bring", [_budget(result)])
     yield Section("How close the estimates come", [_errors(result)])
     if result[result.recommended].starts == 1:
-        yield equation.section(result.fitted, _NOT_LINEAR)
+        yield equation.section(result.basis.fitted, _NOT_LINEAR)
     yield Section("The figures in detail", others)
     timings = [block for one in result.protocols if one.timing for block in timing.blocks(one.timing)]
     yield Section("Early, late and missed readings", timings)

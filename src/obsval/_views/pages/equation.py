@@ -15,6 +15,10 @@ def section(fitted: FittedProtocol, otherwise: str = "") -> Section:
 
 
 def _key(fitted: FittedProtocol) -> str:
+    if fitted.first.estimate.published:
+        return (
+            "This equation is applied as it was given, in the data's own units. x@2 is the reading at time 2."
+        )
     target = fitted.first.target.g
     if isinstance(target, State):
         states = " or ".join(target.states)
