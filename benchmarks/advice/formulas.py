@@ -30,7 +30,9 @@ def formulas(values: np.ndarray) -> dict[str, str]:
     }
 
 
-def one_pilot(name: str, values: np.ndarray, subjects: np.ndarray, kind: str, number: int) -> dict[str, object]:
+def one_pilot(
+    name: str, values: np.ndarray, subjects: np.ndarray, kind: str, number: int
+) -> dict[str, object]:
     pilot, new = draw_pilot(name, subjects, number)
     target = formulas(values)[kind]
     targets = obsval.read(values).targets(target)
@@ -66,10 +68,14 @@ def measure(title: str, names: list[str], options: Namespace) -> pd.DataFrame:
     rows = pd.DataFrame(Parallel(options.jobs)(delayed(one_pilot)(*task) for task in tasks))
     means = rows.drop(columns="covered").groupby(["Signal", "kind"], sort=False).mean()
     ratios = (means["obsval"] / means.drop(columns="obsval").min(axis=1)).unstack(sort=False)
-    overall = f"geometric mean {np.exp(np.log(ratios).mean(axis=None)):.2f}, worst {ratios.max(axis=None):.2f}"
+    overall = (
+        f"geometric mean {np.exp(np.log(ratios).mean(axis=None)):.2f}, worst {ratios.max(axis=None):.2f}"
+    )
     ratios.loc["geometric mean"] = np.exp(np.log(ratios).mean())
     ratios.loc["covered, in per cent"] = 100 * rows.groupby("kind")["covered"].mean()
-    show(f"{title}: squared error over the best peer's, {PILOTS} pilots of {UNITS} units; {overall}", ratios, 2)
+    show(
+        f"{title}: squared error over the best peer's, {PILOTS} pilots of {UNITS} units; {overall}", ratios, 2
+    )
     return rows
 
 
@@ -83,7 +89,9 @@ def speed(options: Namespace) -> None:
 
     start = time.process_time()
     obsval.read(values).targets("mean(x)")
-    print(f"The first formula of a run takes {time.process_time() - start:.2f} s, with building the grammar.\n")
+    print(
+        f"The first formula of a run takes {time.process_time() - start:.2f} s, with building the grammar.\n"
+    )
     best = {
         short: np.min([[seconds(short), seconds(formula)] for _ in range(3)], axis=0)
         for short, formula in SHORT_FORMS.items()

@@ -26,12 +26,14 @@ def days(count, seed):
 
 def table(signals):
     count = len(signals["TP"])
-    stamps = pd.Timestamp("2024-01-01") + pd.to_timedelta((48 * np.arange(count)[:, None] + HOURS).ravel(), "h")
+    stamps = pd.Timestamp("2024-01-01") + pd.to_timedelta(
+        (48 * np.arange(count)[:, None] + HOURS).ravel(), "h"
+    )
     columns = {name: values.ravel() for name, values in signals.items()}
     return pd.DataFrame({"id": np.repeat(np.arange(count), 24), "time": stamps, **columns})
 
 
-PILOT, NEW = days(60, 0), days(200, 1)
+PILOT, NEW = days(60, 0), days(120, 1)
 RIVER = {"value": "TP", "alongside": "flow"}
 READ = {"unit": "id", "time": "time", "period": "day"}
 CASES = {
@@ -103,7 +105,13 @@ def test_a_short_form_and_its_formula_give_the_very_same_results(short, formula)
 
 def test_the_plain_load_joins_the_readings_and_takes_the_whole_flow():
     result = obsval.compare(
-        table(PILOT), target="auc(TP * flow)", protocols=["at:04:00,15:00"], predictor="plain", **READ, **RIVER, **QUICK
+        table(PILOT),
+        target="auc(TP * flow)",
+        protocols=["at:04:00,15:00"],
+        predictor="plain",
+        **READ,
+        **RIVER,
+        **QUICK,
     )
     joined = np.array([np.interp(HOURS, [4, 15], row[[4, 15]]) for row in NEW["TP"]])
     found = obsval.predict(result, table(NEW)).per_unit()
@@ -113,9 +121,13 @@ def test_the_plain_load_joins_the_readings_and_takes_the_whole_flow():
 
 def test_a_signal_alongside_enters_the_estimate_exactly():
     formula = "max(flow) + TP@12:00 / 1000"
-    result = obsval.compare(table(PILOT), target=formula, protocols=["at:12:00"], predictor="bayes", **READ, **RIVER, **QUICK)
+    result = obsval.compare(
+        table(PILOT), target=formula, protocols=["at:12:00"], predictor="bayes", **READ, **RIVER, **QUICK
+    )
     found = obsval.predict(result, table(NEW)).per_unit()
-    assert found.estimate.to_numpy() == pytest.approx(NEW["flow"].max(axis=1) + NEW["TP"][:, 12] / 1000, rel=1e-4)
+    assert found.estimate.to_numpy() == pytest.approx(
+        NEW["flow"].max(axis=1) + NEW["TP"][:, 12] / 1000, rel=1e-4
+    )
 
 
 def test_a_unit_without_a_finite_figure_is_left_out_and_listed():
@@ -123,7 +135,7 @@ def test_a_unit_without_a_finite_figure_is_left_out_and_listed():
     values[3, 5] = 0
     values[4, 5] = -1
     result = obsval.compare(values, target="mean(log(x))", protocols=["even:3"], **QUICK)
-    assert len(result.per_unit()) == 58
+    assert result.per_unit().target.isna().tolist() == [at in (3, 4) for at in range(60)]
     assert any("Left out 2 of 60" in warning and "not defined" in warning for warning in result.warnings)
 
 
@@ -141,17 +153,19 @@ def test_a_linear_formula_has_its_exact_value_and_level_under_a_model():
 
 
 def test_a_printed_equation_holds_the_formulas_constant():
-    result = obsval.compare(PILOT["SBP"], target="mean(x) - 100", protocols=["at:3,9"], predictor="plain", **QUICK)
+    result = obsval.compare(
+        PILOT["SBP"], target="mean(x) - 100", protocols=["at:3,9"], predictor="plain", **QUICK
+    )
     equation = result.fitted.equation()
     assert (equation.intercept, *equation.on_readings) == pytest.approx((-100, 0.5, 0.5))
 
 
 def test_identify_takes_a_linear_formula_and_refuses_others():
     truth = model(grid=6)
-    asked = {"realised": "even:2", "protocols": ["even:3"]}
+    asked = {"realised": "even:2", "alternatives": ["even:3"]}
     plain, moved = (obsval.identify(truth, target=one, **asked) for one in ("mean", "3 - 2 * mean(x)"))
-    assert moved["even:3"].verdict == plain["even:3"].verdict
-    assert moved["even:3"].model_value == pytest.approx(plain["even:3"].model_value)
+    assert moved.alternatives[0].verdict == plain.alternatives[0].verdict
+    assert moved.alternatives[0].model_value == pytest.approx(plain.alternatives[0].model_value)
     with pytest.raises(obsval.InputError, match="identify takes"):
         obsval.identify(truth, target="max(x) - min(x)", **asked)
 
@@ -163,10 +177,10 @@ def test_the_sizes_inspect_the_estimator_and_the_report_take_a_formula(tmp_path)
     trial = obsval.trial_size(values, target=formula, effect=0.03, protocols=["even:8"])
     assert "lowers every value from 0 to 5" in str(trial)
     truth = model("matern:tau=3", grid=8, mean=50, sd=4)
-    assert "slope" in str(obsval.pilot_size(truth, target="slope(x)", readings=2, sizes=[20], repeats=4, jobs=1))
+    assert "slope" in str(obsval.pilot_size(truth, target="slope(x)", readings=2, resolution=0.1, jobs=1))
     fitted = clone(ProtocolRegressor(target=formula, readings=4)).fit(values)
     truths = 1 - NEW["SBP"][:, :6].mean(axis=1) / NEW["SBP"][:, 9:21].mean(axis=1)
     assert fitted.score(NEW["SBP"], truths) > 0.7
     designed = obsval.design(values, target="max(x) - mean(x < 120)", readings=2, **QUICK)
     designed.report(tmp_path / "report.html")
-    assert "mean(x &lt; 120)" in (tmp_path / "report.html").read_text()
+    assert "the highest value minus the share of time below 120" in (tmp_path / "report.html").read_text()

@@ -319,6 +319,13 @@ class Pilot:
             notes += tuple(
                 about_span(whole, self.cohort.axis, self.setup.layout.at_start, self.scales(whole))
             )
+            lengths = relative_lengths(self.cohort.odd, whole.scope)
+            if whole.figure.holds_total and not whole.grows_with_time and np.ptp(lengths) > 0.05:
+                notes += (
+                    f"The units differ in length by up to {np.ptp(lengths):.0%}. The true value of {whole.name} covers "
+                    "each one's real length, but an estimate does not know it, and is too high for the short ones. "
+                    "A mean in place of the total avoids that.",
+                )
         if not whole.states:
             return notes
         first, *others = whole.states

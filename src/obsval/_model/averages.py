@@ -10,13 +10,14 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model.arrays import Floats
-from obsval._model.expressions import Expression, evaluate, with_ties
+from obsval._model.expressions import Expression, evaluate, is_condition, is_delicate, parts, with_ties
 from obsval._model.latent import LatentTarget, LinearTarget
 from obsval._model.marginals import Affine, Marginals
 from obsval._model.series import FINE_STEP, SeriesTarget
 from obsval._model.steps import StepTarget
 
 TIE = 1e-10  # of the signal's spread: above rounding error, and below any instrument's resolution
+_ROUGH_STEP = 0.04  # between the nodes of a table that gives four digits
 
 
 @dataclass(frozen=True)
@@ -162,13 +163,13 @@ class Logistic(TimeAverage):
 
 @dataclass(frozen=True)
 class Pointwise(TimeAverage):
-    """A formula's expression of one signal. A model's values are kept near those that were `seen`, if that is given."""
+    """A formula's expression of one signal. Where it is delicate, a model's values are kept near those `seen`."""
 
     expression: Expression
-    seen: tuple[float, ...] | None = None  # the lowest and the highest
+    seen: tuple[float, ...] | None = None  # a pilot's lowest and highest
 
     def __call__(self, values: Floats) -> Floats:
-        if self.seen is None:
+        if self.seen is None or not is_delicate(self.expression):
             return self._exact(values)
         return in_range(self._exact, np.ravel(values), *self.seen).reshape(np.shape(values))
 
@@ -179,7 +180,8 @@ class Pointwise(TimeAverage):
         return replace(self, expression=with_ties(self.expression, TIE * spread))
 
     def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
-        return self._tabulated(weights, marginals, FINE_STEP if self.seen is None else 0.04, may_jump=True)
+        step = FINE_STEP if self.seen is None else _ROUGH_STEP
+        return self._tabulated(weights, marginals, step, any(map(is_condition, parts(self.expression))))
 
 
 def in_range(
@@ -255,4 +257,4 @@ class Function(TimeAverage):
         return True
 
     def latent(self, weights: Floats, marginals: Marginals) -> LatentTarget:
-        return self._tabulated(weights, marginals, 0.04 if self.is_rough else FINE_STEP, may_jump=True)
+        return self._tabulated(weights, marginals, _ROUGH_STEP if self.is_rough else FINE_STEP, may_jump=True)

@@ -122,6 +122,10 @@ class Formula(Target):
     def needs_only_means(self) -> bool:
         return True
 
+    @property
+    def holds_total(self) -> bool:
+        return any(figure.holds_total for figure in self.figures)
+
     @cached_property
     def is_share(self) -> bool:
         low, high = self.bounds(*ANY_NUMBER)
@@ -149,8 +153,6 @@ class Formula(Target):
         return self.with_figures(lambda figure: figure.firm(spread))
 
     def within(self, values: Floats) -> Self:
-        if not self.is_delicate:
-            return self
         by_channel = np.where(self.support > 0, values, np.nan).reshape(len(values), len(self.mix), -1)
         lows = np.fmin.reduce(by_channel, axis=(0, 2))
         highs = np.fmax.reduce(by_channel, axis=(0, 2))
@@ -180,7 +182,7 @@ class Formula(Target):
         if len(self.states) > 1:  # the model's signal shows only the first
             return np.full(paths.shape[:-1], np.nan)
         with np.errstate(all="ignore"):
-            if self.ranges is None:
+            if self.ranges is None or not self.is_delicate:
                 return _finite(self._of_paths(paths))
             grid = self.scope.grid
             low, high = np.repeat(self.ranges, grid.size, axis=1)
@@ -331,6 +333,7 @@ class Derived(Formula):
     """A figure, the `reduction`, of a series that the expression gives at each time."""
 
     reduction: Target
+    function: TimeAverage | None = None  # the expression as a g with a method of its own, such as thresholds
 
     @cached_property
     def _means(self) -> dict[Variable, Target]:
@@ -382,6 +385,10 @@ class Derived(Formula):
         return self.reduction.grows_with_time and is_multiple
 
     @property
+    def holds_total(self) -> bool:
+        return self.reduction.holds_total or super().holds_total
+
+    @property
     def needs_only_means(self) -> bool:
         return not self._is_of_one_signal or self.form is None
 
@@ -405,7 +412,7 @@ class Derived(Formula):
             if not self._is_of_one_signal or self.scope.is_network or self.states:
                 return None
             held = None if self.ranges is None else tuple(self.ranges[:, self.mix.argmax()].tolist())
-            g = Pointwise(expressions.in_words(self.expression), self.expression, held)
+            g = self.function or Pointwise(expressions.in_words(self.expression), self.expression, held)
             return Form(g, self.scope.on_coordinates(own.weights))
 
         def form_of(term: Term) -> Form | None:

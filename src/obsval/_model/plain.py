@@ -18,7 +18,7 @@ def plain_estimate(target: Target, observation: Observation, values: Floats) -> 
         return _of_readings(target, observation, values)
     own = values[:, : observation.paid]
     plain = _of_readings(target, observation, own)
-    if not (observation.grid.channels.alongside and target.takes_ratio):
+    if not (observation.grid.channels.alongside and target.is_mean):
         return plain
     size = observation.grid.size
     reference = values[:, observation.paid :][:, :size]

@@ -251,9 +251,13 @@ class PlainlySimulated(Simulated):
         grid = self.target.scope.grid
         times = np.array([np.median(grid.times[np.flatnonzero(row) % grid.size]) for row in rows])
         channels = (rows != 0).argmax(axis=1) // grid.size
-        plain = self.target.of_readings(
-            times, channels, self.readings(draws, rows, noise), np.zeros(len(rows))
-        )
+        readings = self.readings(draws, rows, noise)
+        if self.target.uses_alongside:
+            free = np.arange(grid.readable_width, grid.width)
+            times = np.append(times, grid.times[free % grid.size])
+            channels = np.append(channels, free // grid.size)
+            readings = np.hstack([readings, self.paths(draws, free)])
+        plain = self.target.of_readings(times, channels, readings, np.zeros(len(times)))
         return (np.where(np.isnan(plain), draws.truth.mean(), plain) - draws.truth) ** 2
 
     def _share(self, losses: Floats, draws: _Draws) -> float:

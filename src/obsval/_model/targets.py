@@ -104,6 +104,11 @@ class Target(Term):
         return False
 
     @property
+    def holds_total(self) -> bool:
+        """Whether a unit's real length enters it, also where scaling the readings cannot show that."""
+        return self.grows_with_time
+
+    @property
     def is_share(self) -> bool:
         """Whether Θ lies between 0 and 1."""
         return False
@@ -182,8 +187,8 @@ class Target(Term):
         return True
 
     @property
-    def takes_ratio(self) -> bool:
-        """Whether its plain estimate is the ratio estimate, where a signal is known alongside."""
+    def is_mean(self) -> bool:
+        """Whether it is the mean of one signal, or of a state's indicator."""
         return False
 
     @property
@@ -241,7 +246,7 @@ class Target(Term):
 
     @property
     def kept_ranges(self) -> Floats | None:
-        """Each channel's lowest and highest value (2, channels), if `within` found them needed."""
+        """Each channel's lowest and highest value (2, channels), if `within` kept them."""
         return None
 
     def in_ranges(self, ranges: Floats) -> Self:
@@ -446,7 +451,7 @@ class Average(Target):
         return (low, high) if type(self.function) is Mean else super().bounds(low, high)
 
     @property
-    def takes_ratio(self) -> bool:
+    def is_mean(self) -> bool:
         return isinstance(self.function, Mean)
 
     def within(self, values: Floats) -> Self:

@@ -342,6 +342,7 @@ class Compiler:
                 if named.needs_order:
                     scopes.check_order(span, kind)
                 figure = named(name, scopes.of_extreme(span) if named.holds_end else scopes.of_samples(span))
+        _ = figure.time_form  # it refuses a span that cannot give the figure
         if isinstance(series, Variable) and series.state is None:
             return figure
         self._check_kinds(
@@ -351,9 +352,8 @@ class Compiler:
                 if not isinstance(term, Moving)
             ]
         )
-        return Derived(
-            name, figure.scope, series, replace(figure, scope=self._after_windows(figure.scope, series))
-        )
+        reduction = replace(figure, scope=self._after_windows(figure.scope, series))
+        return Derived(name, figure.scope, series, reduction, known_average(series, self._said))
 
     def _after_windows(self, scope: Scope, series: Expression) -> Scope:
         """The part of the span in which each moving mean has its whole window."""
