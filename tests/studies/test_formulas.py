@@ -183,4 +183,4 @@ def test_the_sizes_inspect_the_estimator_and_the_report_take_a_formula(tmp_path)
     assert fitted.score(NEW["SBP"], truths) > 0.7
     designed = obsval.design(values, target="max(x) - mean(x < 120)", readings=2, **QUICK)
     designed.report(tmp_path / "report.html")
-    assert "the highest value minus the share of time below 120" in (tmp_path / "report.html").read_text()
+    assert "the highest value minus (the share of time below 120)" in (tmp_path / "report.html").read_text()

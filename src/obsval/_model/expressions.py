@@ -22,6 +22,11 @@ class Term(ABC):
     @abstractmethod
     def words(self) -> str: ...
 
+    @property
+    def ends_openly(self) -> bool:
+        """Whether arithmetic that follows its words could be read as part of them, as after "above 180"."""
+        return False
+
 
 @dataclass(frozen=True)
 class Operation:
@@ -226,7 +231,7 @@ def in_words(expression: Expression) -> str:
     words = _operand(first, name)
     for other in others:
         if name == "+" and isinstance(other, Operation) and other.name == "neg":
-            words += f" minus {bracketed(other.arguments[0])}"
+            words += f" minus {_operand(other.arguments[0], name)}"
         elif name == "+" and isinstance(other, float) and other < 0:
             words += f" minus {in_words(-other)}"
         else:
@@ -236,6 +241,8 @@ def in_words(expression: Expression) -> str:
 
 def _operand(expression: Expression, of: str) -> str:
     is_clause = of in LOGICAL and isinstance(expression, Operation) and expression.name in COMPARISONS
+    if isinstance(expression, Term) and expression.ends_openly and of not in COMPARISONS + LOGICAL:
+        return f"({expression.words})"
     return in_words(expression) if is_clause else bracketed(expression)
 
 

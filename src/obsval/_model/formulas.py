@@ -333,6 +333,7 @@ class Derived(Formula):
     """A figure, the `reduction`, of a series that the expression gives at each time."""
 
     reduction: Target
+    ends_openly = True
     function: TimeAverage | None = None  # the expression as a g with a method of its own, such as thresholds
 
     @cached_property

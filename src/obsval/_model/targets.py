@@ -401,6 +401,10 @@ class Average(Target):
         return self.function.is_share
 
     @property
+    def ends_openly(self) -> bool:
+        return not isinstance(self.function, Mean)
+
+    @property
     def g(self) -> TimeAverage:
         return self.function
 

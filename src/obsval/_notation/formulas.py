@@ -172,6 +172,8 @@ class Compiler:
             name = _MIRRORED[name]
             arguments.reverse()
         operation = Operation(name, tuple(arguments))
+        if name == "not" and isinstance(only := arguments[0], Variable) and only.state:
+            return replace(operation, said=f"{only.label} is not {' or '.join(only.state.states)}")
         if name in COMPARISONS + LOGICAL or not all(isinstance(one, float) for one in arguments):
             return operation
         if not isfinite(number := float(evaluate(operation, float))):
