@@ -269,9 +269,9 @@ def figures_of(target: Target, transform: Transform, paths: Floats) -> Floats:
     if not target.is_order_statistic:
         return target.of_paths(transform.inverse(paths))
     # The transform keeps the order of the values, so it need only be undone for the one that is picked.
-    return transform.inverse(target.of_paths(paths)[..., None], target.own_coordinates.argmax(keepdims=True))[
-        ..., 0
-    ]
+    return transform.inverse(
+        target.of_paths(paths)[..., None], target.own_coordinates.argmax(axis=0, keepdims=True)
+    )[..., 0]
 
 
 @lru_cache(maxsize=2)
