@@ -165,7 +165,7 @@ def test_identify_takes_a_linear_formula_and_refuses_others():
     asked = {"realised": "even:2", "alternatives": ["even:3"]}
     plain, moved = (obsval.identify(truth, target=one, **asked) for one in ("mean", "3 - 2 * mean(x)"))
     assert moved.alternatives[0].verdict == plain.alternatives[0].verdict
-    assert moved.alternatives[0].model_value == pytest.approx(plain.alternatives[0].model_value)
+    assert moved.alternatives[0].range.low == pytest.approx(plain.alternatives[0].range.low, abs=1e-4)
     with pytest.raises(obsval.InputError, match="identify takes"):
         obsval.identify(truth, target="max(x) - min(x)", **asked)
 

@@ -66,8 +66,12 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
     effect = _effect(asked, source)
     treated = treat(control, _change(asked, source), effect)
     model = source.model
-    is_mean = isinstance(target, Average) and isinstance(target.g, Mean)
-    if model is not None and isinstance(model.marginals, Affine) and is_mean and treated.change == "shift":
+    if (
+        model is not None
+        and isinstance(model.marginals, Affine)
+        and target.is_mean
+        and treated.change == "shift"
+    ):
         endpoints = [shifted_mean(model, target, one.actions, effect) for one in protocols]
     else:
         endpoints = [source.endpoint(control, treated, one.actions, effect) for one in protocols]
@@ -121,7 +125,7 @@ def _open(asked: TrialSizeRequest) -> _Source:
         is_state = target.is_of_states
         # A model's indicator of a state is Gaussian, and has the right variance only if it is not clipped to a share.
         units = SimulatedUnits.of(
-            study.model, Average(target.name, target.scope, Mean()) if is_state else target
+            study.model, Average(target.name, target.scope, Mean()) if is_state and target.is_mean else target
         )
         ones = np.ones((len(units.paths), 1))
         scattered = (

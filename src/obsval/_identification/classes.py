@@ -137,14 +137,14 @@ class Triangles(ModelClass):
 
 
 class Pools(ModelClass):
-    """Any K with equal variances, as far as some non-negative rows can tell.
+    """Any K with equal variances, as far as some rows can tell.
 
     Times that every row weighs in the same proportion matter only through their weighted average, so they
     form one pool. θ[1:] is the upper triangle of the pools' covariance, whatever the size of the grid.
     """
 
     def __init__(self, rows: Floats) -> None:
-        mass = rows.sum(axis=0)
+        mass = np.abs(rows).sum(axis=0)
         used = np.flatnonzero(mass > 0)
         pool = np.unique(np.round(rows[:, used] / mass[used], 13), axis=1, return_inverse=True)[1].ravel()
         pools = int(pool.max()) + 1

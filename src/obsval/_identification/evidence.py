@@ -81,7 +81,7 @@ class Evidence:
         if self.region is not None and not self.caps_variance:
             root = np.linalg.inv(self.region.whitening)
             variances = self.region.spread * self.region.most * np.sum(root**2, axis=1)
-        variances = variances / self.rows.sum(axis=1) ** 2
+        variances = variances / np.abs(self.rows).sum(axis=1) ** 2
         return float(VARIANCE_CAP * variances.max() if self.caps_variance else variances[self._points].min())
 
     def with_readings(self, rows: Floats, covariance: Floats) -> "Evidence":

@@ -109,7 +109,7 @@ class Case(ABC):
 def form_of(target: Target) -> Form:
     if target.form is None:
         raise InputError(
-            "identify takes averages, areas and contrasts, whose value follows from the covariance of pairs of "
+            "identify takes averages, areas, contrasts and other linear formulas, whose value follows from pairs of "
             f"times. The value for {target.name} depends on the law of the whole curve, which a few readings never "
             "show. With a dense pilot or an assumed model, compare gives it."
         )

@@ -15,7 +15,7 @@ from obsval._identification.linear import LinearQuestion
 from obsval._identification.moments import estimate_moments
 from obsval._identification.readings import LatentReadings
 from obsval._identification.sampled import SampledEvidence
-from obsval._model import Action, Area, Average, Floats, Indices, Mean, Target, TimeAverage
+from obsval._model import Action, Floats, Indices, Mean, Target, TimeAverage
 from obsval._resampling.folds import time_blocks
 from obsval._resampling.parallel import generator
 from obsval._results.identification import Range
@@ -49,7 +49,11 @@ class TableCase(Case):
         unit = float(np.nanstd(columns, axis=0).max())
         groups, warnings = _groups(pilot), [*pilot.notes_for(target), *table.warnings]
         if pilot.cohort.outcome is not None:
-            warnings += _scale_warnings(columns, target, float(form_of(target).weights.sum()))
+            warnings += _scale_warnings(
+                columns - target.offset * np.eye(columns.shape[1])[0],
+                target,
+                float(form_of(target).weights.sum()),
+            )
         if missing := int(np.isnan(columns).sum()):
             warnings.append(
                 f"{missing:,} of {table.readings.size:,} readings are missing. They are taken to be missing at "
@@ -105,7 +109,7 @@ class TableCase(Case):
         if evidence.caps_variance:
             unread += f" Windows cannot show it, so it is held below {VARIANCE_CAP:g} times theirs."
         return [
-            f"The target is the weighted {'average' if isinstance(self.target, Average) else 'sum'} over the grid's "
+            f"The target is the weighted {'average' if self.target.is_mean or self.target.is_share else 'sum'} over the grid's "
             f"{evidence.size} times.",
             unread,
             *super().assumptions(evidence),
@@ -212,7 +216,7 @@ def _scale_warnings(columns: Floats, target: Target, total: float) -> list[str]:
     return [
         f"The outcome averages {outcome.mean():.4g}, but nearly all readings lie from {low:.4g} to {high:.4g}. "
         "The figures hold only if the outcome is the signal's own "
-        f"{'area' if isinstance(target, Area) else 'average'}, in the readings' units."
+        f"{'area' if target.grows_with_time else 'average'}, in the readings' units."
     ]
 
 
