@@ -50,7 +50,7 @@ class TableCase(Case):
         groups, warnings = _groups(pilot), [*pilot.notes_for(target), *table.warnings]
         if pilot.cohort.outcome is not None:
             warnings += _scale_warnings(
-                columns - target.offset * np.eye(columns.shape[1])[0],
+                columns,
                 target,
                 float(form_of(target).weights.sum()),
             )
@@ -108,9 +108,9 @@ class TableCase(Case):
             unread = "Every time has the same variance, whether it was read or not."
         if evidence.caps_variance:
             unread += f" Windows cannot show it, so it is held below {VARIANCE_CAP:g} times theirs."
+        kind = "average" if self.target.is_mean or self.target.is_share else "sum"
         return [
-            f"The target is the weighted {'average' if self.target.is_mean or self.target.is_share else 'sum'} over the grid's "
-            f"{evidence.size} times.",
+            f"The target is the weighted {kind} over the grid's {evidence.size} times.",
             unread,
             *super().assumptions(evidence),
             "Only variances and covariances are used, so the figures are for the best linear predictor. "
@@ -211,7 +211,7 @@ def _scale_warnings(columns: Floats, target: Target, total: float) -> list[str]:
             "from 0 to 1. Divide a percentage by 100, or check `outcome=` and `target=`."
         )
     low, high = np.nanquantile(readings, [0.01, 0.99])
-    if target.is_share or abs(total) < 1e-9 or low <= outcome.mean() / total <= high:
+    if target.is_share or abs(total) < 1e-9 or low <= (outcome.mean() - target.offset) / total <= high:
         return []
     return [
         f"The outcome averages {outcome.mean():.4g}, but nearly all readings lie from {low:.4g} to {high:.4g}. "
