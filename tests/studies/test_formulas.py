@@ -126,7 +126,7 @@ def test_a_signal_alongside_enters_the_estimate_exactly():
     )
     found = obsval.predict(result, table(NEW)).per_unit()
     assert found.estimate.to_numpy() == pytest.approx(
-        NEW["flow"].max(axis=1) + NEW["TP"][:, 12] / 1000, rel=1e-4
+        NEW["flow"].max(axis=1) + NEW["TP"][:, 12] / 1000, rel=1e-6
     )
 
 

@@ -33,8 +33,8 @@ class _Study(Options):
     source: Any = None
     """The pilot: a file or a folder. In Python also a frame, an array, a Pilot or a Model."""
     target: tuple[TargetLike, ...] = field(kw_only=True, converter=targets)
-    """mean, above:180, between:70:180, state:AFIB, auc, max, max:8h, quantile:0.95, sd, cv, any:above:180 and more;
-    with @22:00..06:00 over a span only. In Python also a function of one value, or of a unit's times and values."""
+    """A formula, such as "max(x) - min(x)", "auc(TP * flow)" or "mean(x @ 22:00..06:00) >= 120", or a short form: mean,
+    above:180, state:AFIB, auc, max:8h, cv and more. In Python also a function of one value, or of times and values."""
 
 
 @frozen(slots=False)

@@ -153,9 +153,19 @@ class SimulatedMember(_OfRecords):
             for some in in_cache(len(means), unknown.size):
                 paths = scales[some, None, None] * unknown
                 paths += means[some, None]
-                figures[some] = figures_of(target, self.transform, paths)
+                figures[some] = self._figures(target, paths, readings[posterior.units[some]])
             estimates[posterior.units] = _defined_means(figures)
         return estimates
+
+    def _figures(self, target: Target, paths: Floats, readings: Floats) -> Floats:
+        """Of paths (m, n, width). A signal alongside enters as it was recorded, and only its gaps are simulated."""
+        if not target.uses_alongside:
+            return figures_of(target, self.transform, paths)
+        first = target.scope.grid.readable_width
+        curves = self.transform.inverse(paths)
+        known = readings[:, None, first - paths.shape[-1] :]
+        np.copyto(curves[..., first:], known, where=~np.isnan(known))
+        return target.of_paths(curves)
 
 
 def _defined_means(figures: Floats) -> Floats:
