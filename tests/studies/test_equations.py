@@ -114,7 +114,7 @@ def test_mavoglurant_against_numpy():
         pytest.skip("OBSVAL_DATA does not hold the mavoglurant data")
     text = "60 + 1.9*x@1.25 + 9*x@4.25"
     result = obsval.compare(path, unit="ID,OCC", time="TIME", value="DV", target="auc@0..24.2", equation=text)
-    found = result.per_unit()
+    found = result.per_unit().dropna()
     found.index = pd.MultiIndex.from_tuples([tuple(map(int, name)) for name in found.index])
     samples = pd.read_csv(path).query("EVID == 0").groupby(["ID", "OCC", "TIME"]).DV.mean().unstack()
     expected = (60 + 1.9 * samples[1.25] + 9 * samples[4.25]).dropna()
