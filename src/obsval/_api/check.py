@@ -48,7 +48,7 @@ def check(asked: CheckRequest) -> Check:
     periods = len(np.unique(dates)) if dates is not None and promise and promise.date_error else count
     notes = list(units.notes)
     if (least := min(count, periods)) < _FEW_GROUPS:
-        notes.append(f"With only {least} independent subjects or periods, only a large failure would show.")
+        notes.append(_too_few(units, least, np.array_equal(groups, subjects), periods < count))
     verdicts: list[TargetCheck] = []
     for one, truth, certainty in zip(
         fitted.targets, truths, certainties(fitted, asked.certainty), strict=True
@@ -74,13 +74,27 @@ def check(asked: CheckRequest) -> Check:
         subjects=int(subjects.max()) + 1,
         left_out=units.left_out,
         targets=tuple(verdicts),
-        protocol=fitted,
+        protocol=fitted.labelled_like(units.cohort.layout),
         index=units.cohort.index,
         options=asked.only(AgreementOptions),
         notes=tuple(dict.fromkeys(notes)),
         seed=asked.seed,
         inputs=units.inputs + files,
     )
+
+
+def _too_few(units: Pilot, count: int, are_subjects: bool, are_periods: bool) -> str:
+    total = len(units.units)
+    if are_periods:
+        reason = f"Units of one period move together, and these {total:,} units cover only {count} periods"
+    elif are_subjects or count == total:
+        reason = f"These data hold only {count} independent {'subjects' if are_subjects else 'periods'}"
+    else:
+        reason = (
+            f"Neighbouring periods may be alike, so the {total:,} units were tested as {count} runs of consecutive "
+            "periods"
+        )
+    return f"{reason}. With so few, this check would show only a large failure of the protocol."
 
 
 def _with_estimates(units: Pilot, fitted: FittedProtocol) -> tuple[Pilot, list[Floats]]:

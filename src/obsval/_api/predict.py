@@ -47,7 +47,7 @@ def predict(asked: PredictRequest) -> Predictions:
     return Predictions(
         target=fitted.first.target.name,
         predictions=predictions,
-        fitted=fitted,
+        fitted=fitted.labelled_like(units.cohort.layout),
         certainty=next(filter(None, certainty.values()), None),
         index=units.cohort.index,
         notes=tuple(dict.fromkeys(notes)),

@@ -144,6 +144,8 @@ def _fields(assessment: Assessment, notes: list[str], files: tuple[Path, ...]) -
         **assessment.findings(),
         "targets": assessment.targets,
         "recommended": assessment.entries[assessment.choice].protocol.name,
+        "closed_places": assessment.closed_places(),
+        "find_allowance": assessment.allowance_finder(),
         "correlation": assessment.correlation,
         "timeline": study.timeline,
         "options": study.options,

@@ -4,10 +4,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from attrs import evolve
 
 from obsval._data.setup import Setup
 from obsval._model import Floats, Mask, Observation, Protocol, Target, plain_estimate
+from obsval._notation.measures import Measure
 from obsval._notation.protocols import Timeline
+from obsval._options.reading import Layout
 from obsval._protocol.blend import fit_predictor
 from obsval._protocol.covariates import Covariate
 from obsval._protocol.intervals import ConformalIntervals
@@ -128,6 +131,11 @@ class CalibratedEstimate:
         return self.estimate.target
 
     @property
+    def is_relative(self) -> bool:
+        """Whether its errors were promised as shares of the true value."""
+        return self.promise is not None and self.promise.relative is not None
+
+    @property
     def is_yes_or_no(self) -> bool:
         return self.intervals.scale == "binary" and (self.target.is_binary or self.target.needs_code)
 
@@ -182,6 +190,17 @@ class FittedProtocol:
     @property
     def labels(self) -> list[str]:
         return [self.timeline.label(action) for action in self.protocol.actions]
+
+    def measure(self, one: CalibratedEstimate) -> Measure:
+        return self.setup.measure(one.target, one.estimate.is_share, one.is_relative)
+
+    def words(self, one: CalibratedEstimate) -> str:
+        return one.estimate.outcome or self.setup.words(one.target)
+
+    def labelled_like(self, new: Layout) -> "FittedProtocol":
+        """With the units of measure that new units were read with, which a saved protocol may lack."""
+        layout = evolve(self.setup.layout, measured_in=self.setup.layout.measured_in or new.measured_in)
+        return replace(self, setup=replace(self.setup, layout=layout))
 
     def with_estimates(self, estimates: list[Estimate]) -> "FittedProtocol":
         changed = (replace(one, estimate=own) for one, own in zip(self.targets, estimates, strict=True))

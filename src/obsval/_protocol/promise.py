@@ -12,6 +12,16 @@ from obsval._resampling.scores import mean_error
 
 
 @dataclass(frozen=True)
+class RelativeErrors:
+    """The fields of a `Promise` of these names, with each error taken as a share of the true value."""
+
+    rmse: float
+    bias: float
+    bias_error: float
+    mse_error: float
+
+
+@dataclass(frozen=True)
 class Promise:
     """The scores to expect on new units. The standard errors say how far the pilot left them uncertain."""
 
@@ -29,14 +39,26 @@ class Promise:
     certainty: float | None = None  # for a yes or no, with the two shares that it gave
     undecided: float | None = None
     wrong_if_decided: float | None = None
+    relative: RelativeErrors | None = None  # only where the errors were given as shares of the true value
 
     @classmethod
-    def of(cls, scores: HeldOut, errors: Floats, covered: Mask, units: Units) -> "Promise":
-        """From held-out errors (rows, m), and whether the intervals covered them."""
+    def of(
+        cls, scores: HeldOut, errors: Floats, covered: Mask, units: Units, relative_to: Floats | None = None
+    ) -> "Promise":
+        """From held-out errors (rows, m), and whether the intervals covered them. `relative_to` are the true values."""
 
         def standard_error(rows: Floats) -> float:
             return float(np.mean([mean_error(row, units.weights, units.groups) for row in rows]))
 
+        relative = None
+        if relative_to is not None and scores.relative_rmse and scores.relative_bias is not None:
+            shares = errors / relative_to
+            relative = RelativeErrors(
+                rmse=scores.relative_rmse,
+                bias=scores.relative_bias,
+                bias_error=standard_error(shares),
+                mse_error=standard_error(shares**2) / scores.relative_rmse**2,
+            )
         date_error = 0.0
         if units.dates is not None:
             by_date = np.bincount(units.dates, errors.mean(axis=0)) / np.bincount(units.dates)
@@ -52,7 +74,15 @@ class Promise:
             ),
             date_error=date_error,
             groups=len(np.unique(units.groups)),
+            relative=relative,
         ).deciding(scores.decision)
+
+    def in_shares(self) -> "Promise":
+        """The same promise with its relative errors in the place of the others."""
+        assert self.relative is not None
+        return replace(
+            self, **vars(self.relative), date_error=self.date_error * self.relative.rmse / self.rmse
+        )
 
     def deciding(self, scores: DecisionScores | None) -> "Promise":
         if scores is None:

@@ -81,6 +81,7 @@ class HeldOut:
     slope: float
     relative_bias: float | None
     relative_rmse: float | None
+    relative_limits: tuple[float, float] | None  # of agreement
     positives: Rate | None  # the counts behind `sensitivity`
     negatives: Rate | None
     estimates: Floats = field(repr=False)  # (splits, units), in the pilot's order

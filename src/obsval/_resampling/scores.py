@@ -116,6 +116,7 @@ class Scorer:
             slope=weighted_mean(estimates * centred, weights) / weighted_mean(centred**2, weights),
             relative_bias=None if relative is None else weighted_mean(relative, weights),
             relative_rmse=None if relative is None else float(np.sqrt(weighted_mean(relative**2, weights))),
+            relative_limits=None if relative is None else limits_of_agreement(relative, weights),
             positives=positives,
             negatives=negatives,
             estimates=estimates,

@@ -27,6 +27,8 @@ class TargetCheck:
     coverage: float
     failures: tuple[str, ...]
     bias_interval: tuple[float, float]
+    # Where the errors were promised, and so were tested, as shares of the true value.
+    relative_bias_interval: tuple[float, float] | None = None
 
     @property
     def target(self) -> str:

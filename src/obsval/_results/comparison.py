@@ -9,12 +9,14 @@ from obsval._data.cohort import LeftOut
 from obsval._errors import InputError
 from obsval._files import PathLike, write_text
 from obsval._model import Action, Floats, Indices
+from obsval._notation.measures import Measure
 from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions
 from obsval._protocol.fitted import FittedProtocol
 from obsval._resampling.agreement import DecisionScores, HeldOut, Rate
 from obsval._results.equations import EquationScore
 from obsval._results.evidence import Alongside, OnModel, OnPilot
+from obsval._results.fieldwork import Allowance, ClosedPlace, PlainBias
 from obsval._results.result import Of, Result
 from obsval._results.robustness import Resolution, Stability, Timing
 
@@ -141,6 +143,12 @@ class TargetScores:
     why_lower: str = ""  # where `expected` is not the score in the table
     baseline: Baseline | None = None
     is_certain: bool = False  # an event that happens in every unit, which has a detection but no R²
+    unit: str = ""  # of measure; empty for a pure number, and where it is not known
+    plain_bias: PlainBias | None = None  # at the recommended times, where it is notable and beyond chance
+
+    @property
+    def measure(self) -> Measure:
+        return Measure(self.unit, self.is_share, self.is_relative)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -166,6 +174,8 @@ class Comparison(Result):
     timeline: Timeline
     correlation: Floats  # between the times of the first target's signal
     options: ScoreOptions
+    closed_places: tuple[ClosedPlace, ...] = ()
+    find_allowance: Callable[[FittedProtocol], Allowance]
 
     target = Of[str]("first")
     target_mean = Of[float]("first")
@@ -205,6 +215,14 @@ class Comparison(Result):
                 "A predictor is for one start. To save or apply it, leave out `any_start=True` and give the times."
             )
         return self.saved_equation or self.basis.fitted
+
+    @cached_property
+    def allowance(self) -> Allowance | None:
+        """How early or late each of the `fitted` readings may be, for the sampling sheet. It is found on first use."""
+        chosen = self[self.recommended]
+        if chosen.starts > 1 or not chosen.actions or self.timeline.grid.size == 1:
+            return None
+        return self.find_allowance(self.fitted)
 
     def details(self) -> str:
         """The text with every table. `print(result)` gives only the answer and what was asked for."""

@@ -26,7 +26,13 @@ def calibrated(
     low, high = intervals.interval(replay.estimates, replay.lost)
     covered = (low <= data.truths) & (data.truths <= high)
     promise = replace(
-        Promise.of(expected, replay.estimates - data.truths, covered, units),
+        Promise.of(
+            expected,
+            replay.estimates - data.truths,
+            covered,
+            units,
+            data.truths if data.is_relative else None,
+        ),
         by_date=study.independence.by_date,
         by_subject=study.options.weighting == "subject",
         pilot_noise=data.signal.noise,

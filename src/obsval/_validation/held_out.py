@@ -1,9 +1,9 @@
 """A study of a dense pilot, whose protocols are replayed and scored on held-out units."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -11,18 +11,22 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._model import Actions, Floats, Protocol
 from obsval._protocol.fitted import Estimate, FittedProtocol
-from obsval._resampling.agreement import HeldOut, is_relative
+from obsval._resampling.agreement import HeldOut
 from obsval._resampling.parallel import one_thread
 from obsval._resampling.scores import Scorer, holm
 from obsval._results.comparison import Baseline, Difference, ProtocolScore, Recommendation, TargetScores
 from obsval._results.evidence import Alongside, OnPilot
+from obsval._results.fieldwork import Allowance, ClosedPlace
 from obsval._results.robustness import Resolution, Stability
 from obsval._sources.model import Model
 from obsval._sources.scattered import ScatteredModel
+from obsval._validation.allowance import on_pilot
 from obsval._validation.calibration import calibrated
 from obsval._validation.candidates import Candidates, Valuation
 from obsval._validation.cautions import cautions
+from obsval._validation.closed_places import closed_places
 from obsval._validation.cross_validation import CrossValidation, Replay
+from obsval._validation.plain_bias import plain_bias
 from obsval._validation.prepared import PreparedPilot
 from obsval._validation.reasons import why_fixed, why_searched
 from obsval._validation.recommend import lowest_error, select
@@ -162,9 +166,10 @@ class HeldOutAssessment(Assessment):
             target=data.target.name,
             target_mean=float(data.truths.mean()),
             protocols=tuple(self._row(number, entry, row) for entry, row in enumerate(rows)),
-            words=data.target.words if data.outcome is None else f"the outcome {data.outcome}",
+            words=data.target.words,
             is_share=data.is_share,
-            is_relative=not data.is_share and is_relative(data.truths),
+            is_relative=data.is_relative,
+            plain_bias=plain_bias(data, self.as_fixed(number).plain, self.study.data.units),
             expected=expected and expected.scores,
             why_lower=expected.why_lower if expected else "",
             is_certain=data.is_certain,
@@ -303,6 +308,16 @@ class HeldOutAssessment(Assessment):
             *study.independence.notes,
             *cautions(study, self.targets, self.choice, self._leads, replays, self.fitted),
         ]
+
+    def allowance_finder(self) -> Callable[[FittedProtocol], Allowance]:
+        data = self.study.data
+        return partial(on_pilot, data.targets, data.units.weights, self.study.options.seed)
+
+    @one_thread()
+    def closed_places(self) -> tuple[ClosedPlace, ...]:
+        data = self.study.data
+        actions = self.entries[self.choice].protocol.actions
+        return tuple(closed_places(data.targets[0], actions, data.units, self.study.folds))
 
     def expectations(self) -> list[Expectation]:
         found = []

@@ -45,6 +45,7 @@ class PreparedPilot:
         self.targets = tuple(targets)
         self.options = options
         self.timeline = pilot.timeline
+        self.setup = pilot.setup
         self.inputs = pilot.inputs
         signals = _distinct([signal_of(pilot, target, options.seed) for target in targets])
         own = [

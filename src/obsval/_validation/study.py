@@ -1,23 +1,27 @@
 """What every study can do, whatever its Process came from; and how its assessment of protocols becomes a result."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from itertools import combinations
 from pathlib import Path
 from typing import NamedTuple, Self, TypedDict
 
 import numpy as np
 
+from obsval._data.setup import Setup
 from obsval._model import Floats, Objective, Target
 from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions
+from obsval._protocol.fitted import FittedProtocol
 from obsval._resampling.agreement import HeldOut
 from obsval._resampling.parallel import generator, one_thread
 from obsval._results.comparison import Difference, ProtocolScore, Recommendation, TargetScores
 from obsval._results.evidence import Alongside, OnModel, OnPilot
+from obsval._results.fieldwork import Allowance, ClosedPlace
 from obsval._results.robustness import Resolution, Stability, Timing
+from obsval._validation.allowance import under_model
 from obsval._validation.candidates import Candidates, Valuation, Valued
 from obsval._validation.timing import timing
 
@@ -28,6 +32,7 @@ class BaseStudy(ABC):
     """A source with its targets. The costly work is done once, and `assess` may be asked often."""
 
     timeline: Timeline
+    setup: Setup
     options: ScoreOptions
     targets: tuple[Target, ...]
     noise: float  # a future reading's error variance
@@ -97,6 +102,13 @@ class Assessment(ABC):
         """What a bootstrap resolves, if one was asked for; and how often other searches chose the searched times."""
         return None, ()
 
+    def allowance_finder(self) -> Callable[[FittedProtocol], Allowance]:
+        return partial(under_model, self.valuations, self.study.options.seed)
+
+    def closed_places(self) -> tuple[ClosedPlace, ...]:
+        """How well the recommended readings stand in for each place that they leave out."""
+        return ()
+
     def with_size_chosen(self, among: Sequence[Self], least_r2: float) -> Self:
         """Allowing for the choice of this number of readings, as the first `among` others that reaches an R²."""
         return self
@@ -109,8 +121,13 @@ class Assessment(ABC):
     @one_thread()
     def targets(self) -> tuple[TargetScores, ...]:
         return tuple(
-            self._with_evidence(number, self._rows(number)) for number in range(len(self.valuations))
+            self._labelled(self._with_evidence(number, self._rows(number)), target)
+            for number, target in enumerate(self.study.targets)
         )
+
+    def _labelled(self, scores: TargetScores, target: Target) -> TargetScores:
+        setup = self.study.setup
+        return replace(scores, words=setup.words(target), unit=setup.measure(target, scores.is_share).unit)
 
     def _rows(self, number: int) -> list[ProtocolScore]:
         valuation = self.valuations[number]

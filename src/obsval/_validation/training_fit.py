@@ -15,6 +15,7 @@ from obsval._protocol.fitted import Estimate
 from obsval._protocol.methods import Method
 from obsval._protocol.published import as_published
 from obsval._protocol.training import Readings, Training
+from obsval._resampling.agreement import is_relative
 from obsval._resampling.parallel import one_thread
 from obsval._validation.candidates import Valuation
 
@@ -36,6 +37,10 @@ class TargetData:
     @property
     def is_share(self) -> bool:
         return self.target.stays_a_share(self.truths)
+
+    @property
+    def is_relative(self) -> bool:
+        return not self.is_share and is_relative(self.truths)
 
     @property
     def is_certain(self) -> bool:

@@ -28,13 +28,18 @@ def judge(
         estimates[None], scorer.calls(estimates[None], fitted.target.of_figures(readings.plain)[None])
     )
     errors = np.where(np.abs(estimates - truths) > rounding, estimates - truths, 0.0)
-    bias = Statistic(
-        held_out.bias, mean_error(errors, scorer.weights, scorer.groups), int(scorer.groups.max())
-    )
+    bias_interval = _mean_interval(errors, scorer)
+    relative_bias_interval = None
     promise = fitted.promise
+    promised_bias = fitted.promised_bias
+    if promise is not None and fitted.is_relative and truths.min() > 0:
+        errors = errors / truths
+        relative_bias_interval = _mean_interval(errors, scorer)
+        promise = promise.in_shares()
+        promised_bias = promise.bias
     if promise is not None and few_dates:
         promise = _over_few_dates(promise, few_dates)
-    p_values = _p_values(errors, covered, scorer.weights, scorer.groups, promise, fitted.promised_bias)
+    p_values = _p_values(errors, covered, scorer.weights, scorer.groups, promise, promised_bias)
     if (decision := held_out.decision) is not None and (wrong := decision.wrong_if_decided) is not None:
         allowed = 1 - decision.certainty
         error = math.sqrt(allowed * (1 - allowed) / min(wrong.units, scorer.groups.max() + 1))
@@ -46,8 +51,15 @@ def judge(
         held_out=held_out,
         coverage=float(np.average(covered, weights=scorer.weights)),
         failures=tuple(name for name, fails in zip(p_values, is_failed, strict=True) if fails),
-        bias_interval=(bias.value - bias.margin, bias.value + bias.margin),
+        bias_interval=bias_interval,
+        relative_bias_interval=relative_bias_interval,
     )
+
+
+def _mean_interval(errors: Floats, scorer: Scorer) -> tuple[float, float]:
+    error = mean_error(errors, scorer.weights, scorer.groups)
+    mean = Statistic(float(np.average(errors, weights=scorer.weights)), error, int(scorer.groups.max()))
+    return mean.value - mean.margin, mean.value + mean.margin
 
 
 def _over_few_dates(promise: Promise, dates: int) -> Promise:
