@@ -85,6 +85,8 @@ def simulated(seed: int = 0) -> Iterator[LongRecords]:
     starts = random.integers(0, 7 * 200, shape[0])
     is_weekend = (starts[:, None] + np.arange(DAYS)) % 7 >= 5
 
+    turn = 2 * np.pi * np.arange(DAYS) / 7
+
     def each() -> np.ndarray:
         return random.standard_normal((shape[0], 1))
 
@@ -105,6 +107,10 @@ def simulated(seed: int = 0) -> Iterator[LongRecords]:
             0.3 * (each() + 0.7 * fading(1.5) + 0.6 * fading(30) + 0.4 * new())
         ),
         "own weekends": each() + (0.8 + 0.8 * each()) * is_weekend + 0.5 * fading(4) + 0.7 * new(),
+        "own weekly wave": each()
+        + 0.6 * (each() * np.cos(turn) + each() * np.sin(turn))
+        + 0.5 * fading(4)
+        + 0.7 * new(),
         "random walk": 2 * each() + 0.25 * new().cumsum(axis=1) + 0.4 * new(),
     }
     for name, values in signals.items():

@@ -1,6 +1,7 @@
 """The grid of a horizon that is longer than the pilot's records: so many days, each with the same times of day."""
 
 import math
+import re
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,20 +24,20 @@ class HorizonAxis(TimeAxis):
     """Days count from the horizon's first, whichever weekday that is."""
 
     def parse_time(self, text: Time) -> float:
-        if isinstance(text, str) and text.strip()[:3].title() in (
-            "Mon",
-            "Tue",
-            "Wed",
-            "Thu",
-            "Fri",
-            "Sat",
-            "Sun",
-        ):
-            raise InputError(
-                f'"{text}" names a day of the week, and a horizon has many of those. Count days from its start: '
-                "0d is the first, and 5d+08:00 the morning of the sixth."
-            )
+        _refuse_weekday(str(text))
         return super().parse_time(text)
+
+    def is_whole_day(self, text: str) -> bool:
+        _refuse_weekday(text)
+        return super().is_whole_day(text)
+
+
+def _refuse_weekday(text: str) -> None:
+    if re.match("mon|tue|wed|thu|fri|sat|sun", text.strip().lower()):
+        raise InputError(
+            f'"{text}" names a day of the week, and a horizon has many of those. Count days from its start: '
+            "0d is the first, and 5d+08:00 the morning of the sixth."
+        )
 
 
 @dataclass(frozen=True, eq=False)

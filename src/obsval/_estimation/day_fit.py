@@ -11,10 +11,14 @@ from obsval._model import Floats, Indices, reciprocal, row_means
 from obsval._model.day_law import WEEK, DayLaw, positive_part
 
 _DRAWS = 600
+_SELDOM_WEEKLY = 0.12
+_ONE_START = 0.75
 _WHOLE_DAY = 0.7  # of its readings give a day its mean
 # A skewed sample that lacks its rare large values understates both its variance and how uncertain that is. So the
 # bootstrap's error in the logarithm of the variance is widened by this much of its square, upward.
-_SKEW = 1.0
+_SKEW = 0.7
+# No signal is quite stationary: a variance is this much in doubt, on the log scale, however large the pilot.
+_UNSTEADY = 0.14
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,6 +41,11 @@ class DaySample:
     def group_count(self) -> int:
         return int(self.groups.max()) + 1
 
+    @property
+    def has_one_start(self) -> bool:
+        """Whether all horizons begin on one weekday, but for a few records that lack their first day."""
+        return bool(self.starts.max() > _ONE_START)
+
     @cached_property
     def unit_profiles(self) -> Floats:
         """Shape (m, S)."""
@@ -55,8 +64,23 @@ class DaySample:
         """Shape (m, L)."""
         return (self.first_weekdays[:, None] + np.arange(self.days)) % WEEK
 
-    def with_groups(self, groups: Indices) -> "DaySample":
-        return replace(self, groups=groups)
+    @cached_property
+    def departures(self) -> Floats:
+        """Of the daily means from their unit's mean; shape (m, L)."""
+        return self.daily - seen_mean(self.daily, axis=1)[:, None]
+
+    @property
+    def within_sd(self) -> float:
+        return float(np.sqrt(np.nanmean(self.departures**2)))
+
+    def regressed(self, regressors: Floats) -> tuple[Floats, Floats]:
+        """The slopes (k,) of the daily means on regressors (m, L, k) within units, and each group's influence (G, k)."""
+        design = np.where(np.isnan(self.daily)[:, :, None], np.nan, regressors)
+        design = np.nan_to_num(design - seen_mean(design, axis=1)[:, None])
+        departures = np.nan_to_num(self.departures)
+        inverse = np.linalg.pinv(np.einsum("mlj,mlk->jk", design, design), rcond=1e-9)
+        slopes = inverse @ np.einsum("mlk,ml->k", design, departures)
+        return slopes, self.by_group(np.einsum("mlk,ml->mk", design, departures - design @ slopes)) @ inverse
 
     def by_group(self, amounts: Floats) -> Floats:
         """The sums (G, ...) of amounts (m, ...)."""
@@ -84,12 +108,13 @@ class DayFit:
         daily = sample.daily - effects[0][sample.weekdays]
         weekdays = sample.first_weekdays if sample.has_dates and sample.has_weeks else None
         variogram = Variogram.of(daily - np.nanmean(daily), sample.groups, weekdays, sample.has_weeks)
-        persistence = Persistence.fit(variogram, horizon, sample.has_weeks, _DRAWS, random)
+        persistence = Persistence.fit(variogram, horizon, _weekly_chance(sample, effects), _DRAWS, random)
         shares = pair_shares(variogram.cells)
         within = float(shares @ variogram.values)
         size_variance = float(np.sum((variogram.influence @ shares / within) ** 2))
         errors = np.sqrt(size_variance) * random.standard_t(sample.group_count - 1, _DRAWS)
         errors += _SKEW * np.minimum(np.maximum(errors, 0) ** 2, 2.0)
+        errors += _UNSTEADY * random.standard_normal(_DRAWS)
         sizes = np.exp(np.append(0.0, errors))
         variances = persistence.variances * within * sizes[:, None]
         profile, swing, level, own, rest = _times_of_day(sample, resamples)
@@ -146,16 +171,17 @@ def _weekday_effects(sample: DaySample, resamples: Floats) -> Floats:
     """From differences within units, for each resample (N, 7); shrunk by James and Stein's rule."""
     if not sample.has_weeks:
         return np.zeros((len(resamples), WEEK))
-    is_seen = ~np.isnan(sample.daily)
-    design = np.where(is_seen[:, :, None], np.eye(WEEK)[sample.weekdays], np.nan)
-    design = np.nan_to_num(design - seen_mean(design, axis=1)[:, None])
-    departures = np.nan_to_num(sample.daily - seen_mean(sample.daily, axis=1)[:, None])
-    inverse = np.linalg.pinv(np.einsum("mlw,mlv->wv", design, design), rcond=1e-9)
-    effects = inverse @ np.einsum("mlw,ml->w", design, departures)
-    influence = sample.by_group(np.einsum("mlw,ml->mw", design, departures - design @ effects)) @ inverse
+    effects, influence = sample.regressed(np.eye(WEEK)[sample.weekdays])
     kept = max(1 - float(np.sum(influence**2)) / max(float(effects @ effects), 1e-300), 0.0)
     # A pattern that does not show may still be there, so the draws keep half of their spread.
     return kept * effects + np.sqrt(max(kept, 0.25)) * (resamples - 1) @ influence
+
+
+def _weekly_chance(sample: DaySample, effects: Floats) -> float:
+    """Units more likely have weekly patterns of their own where they clearly share one."""
+    if not sample.has_weeks:
+        return 0.0
+    return 0.5 if np.sum(effects[0] ** 2) > 2 * np.sum(effects[1:].var(axis=0)) else _SELDOM_WEEKLY
 
 
 def _times_of_day(sample: DaySample, resamples: Floats) -> tuple[Floats, Floats, Floats, Floats, Floats]:

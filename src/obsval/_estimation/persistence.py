@@ -18,17 +18,22 @@ from obsval._estimation.variogram import Cells, Variogram, pair_shares
 from obsval._model import Floats, Indices, Mask
 from obsval._model.day_law import WEEK
 
-LEVEL, DAILY, WEEKDAY = range(3)  # the first components
+LEVEL, DAILY, _WEEKDAY, _WAVE = range(4)  # the first components
 _FADING = 5  # time scales, from under a day to the pilot's length
 _DRIFTING = np.array([2.0, 4.0, 8.0, 20.0])  # time scales, in pilots' lengths
-# Before the data speak: the chances of independent days, and of a unit's own weekly pattern.
+# Before the data speak: the chances of independent days, and of departures that only fade. The rest have a drift.
 _INDEPENDENT = 0.3
-_WEEKLY = 0.4
-# The half-normal priors' scales. A drift takes this share of the variance over units.
-_DRIFT_SHARE = 0.35
-_WEEKDAY_SHARE = 0.2  # of the variance within a unit
-_WEEKEND_SHARE = 1.0
-_WITH_DRIFT = 0.5  # no pilot excludes a drift, so at least this share of the draws has one
+_ONLY_FADING = 0.2
+_ONLY_DRIFT = 0.4  # of those with a drift
+# The scales of the half-normal priors. That of a drift is a share of the variance over units.
+_DRIFT_SHARE = 0.4
+# A unit's own weekly pattern is the scale of its weekend, and a further component with its scale. Each has a chance.
+_WEEKLY = {(1.0, _WEEKDAY, 0.0): 1 / 3, (1.0, _WEEKDAY, 0.3): 1 / 3, (0.0, _WAVE, 0.7): 1 / 3}
+# A pilot of one week cannot see a pattern come round. It would too readily take a drift for one, and promise
+# too much. So there a wave can widen the range, but is no part of the best estimate.
+_ONE_WEEK = WEEK + 1
+_WEEKLY_UNSEEN = {(0.8, _WEEKDAY, 0.0): 0.48, (0.8, _WEEKDAY, 0.12): 0.48, (0.0, _WAVE, 0.5): 0.04}
+_WITH_DRIFT = 0.4  # no pilot excludes a drift, so at least this share of the draws has one
 _ABSENT = 1e-6
 _MISFIT = 0.02  # no real variogram has just one of these shapes
 _PROPOSALS = 48  # for each model
@@ -49,8 +54,9 @@ class Persistence:
 
     @classmethod
     def fit(
-        cls, variogram: Variogram, horizon: int, has_weeks: bool, draws: int, random: np.random.Generator
+        cls, variogram: Variogram, horizon: int, weekly_chance: float, draws: int, random: np.random.Generator
     ) -> "Persistence":
+        """`weekly_chance` is the prior chance that units have weekly patterns of their own."""
         cells = variogram.cells
         correlations, is_lasting = _components(cells.days, horizon)
         expected = cells.expected(correlations)
@@ -68,14 +74,16 @@ class Persistence:
         widening = np.sqrt(np.append(np.full(len(values) - 1, dispersion), max(ratios[-1], 1.0)))
         misfit = np.diag((_MISFIT * np.maximum(expected @ rough, 0.05)) ** 2)
         errors = gaussian * np.outer(widening, widening) + misfit
-        models = _Models.of(is_lasting, values[-1], has_weeks)
+        models = _Models.of(is_lasting, values[-1], weekly_chance, cells.days)
         proposals, log_weights = _posterior(expected, values, errors, models, random)
-        best = _central(
-            proposals, _weights(log_weights), proposals[:, :-1] @ _run_errors(correlations, cells.days)
-        )
+        is_doubted = np.repeat(models.columns[:, 3] == _WAVE, _PROPOSALS) & (cells.days <= _ONE_WEEK)
+        run_errors = proposals[:, :-1] @ _run_errors(correlations, cells.days)
+        best = _central(proposals, _weights(np.where(is_doubted, -np.inf, log_weights)), run_errors)
         drifting = _weights(np.where(np.repeat(models.drifts, _PROPOSALS), log_weights, -np.inf))
         drawn = _resampled((1 - _WITH_DRIFT) * _weights(log_weights) + _WITH_DRIFT * drifting, draws, random)
-        return cls(correlations, is_lasting, np.vstack([best, proposals[drawn]]), dispersion, has_weeks)
+        return cls(
+            correlations, is_lasting, np.vstack([best, proposals[drawn]]), dispersion, weekly_chance > 0
+        )
 
     @property
     def lag_covariances(self) -> Floats:
@@ -121,7 +129,15 @@ def _components(pilot: int, horizon: int) -> tuple[Floats, Mask]:
     smooth = (1 + 2 * fading[1:]) * np.exp(-2 * fading[1:])
     drifting = np.exp(-lags / (pilot * _DRIFTING[:, None]))
     correlations = np.vstack(
-        [np.ones(len(lags)), lags == 0, lags % WEEK == 0, np.exp(-fading), smooth, drifting]
+        [
+            np.ones(len(lags)),
+            lags == 0,
+            lags % WEEK == 0,
+            np.cos(2 * np.pi * lags / WEEK),
+            np.exp(-fading),
+            smooth,
+            drifting,
+        ]
     )
     place = np.arange(len(correlations))
     return correlations, (place == LEVEL) | (place >= len(correlations) - len(_DRIFTING))
@@ -137,33 +153,29 @@ class _Models:
     drifts: Mask  # (M,)
 
     @classmethod
-    def of(cls, is_lasting: Mask, total: float, has_weeks: bool) -> "_Models":
+    def of(cls, is_lasting: Mask, total: float, weekly_chance: float, days: int) -> "_Models":
         """`total` is the variance over units, where that within a unit is 1."""
-        weekend = len(is_lasting)
-        fading = [None, *np.flatnonzero(~is_lasting)[2:]]
-        drifting = [None, *np.flatnonzero(is_lasting)[1:]]
-        weekly = (
-            {(0, 0): 1 - _WEEKLY, (1, 0): _WEEKLY / 2, (1, 1): _WEEKLY / 2} if has_weeks else {(0, 0): 1.0}
-        )
+        fading = [one for one in np.flatnonzero(~is_lasting) if one > _WAVE]
+        drifting = np.flatnonzero(is_lasting)[1:]
+        with_drift = (1 - _INDEPENDENT - _ONLY_FADING) / len(drifting)
+        # An absent component is a second copy of one that is always there, with a scale of 0.
+        lagged = {(DAILY, LEVEL): _INDEPENDENT}
+        lagged |= {(fades, LEVEL): _ONLY_FADING / len(fading) for fades in fading}
+        lagged |= {(DAILY, drifts): with_drift * _ONLY_DRIFT for drifts in drifting}
+        lagged |= dict.fromkeys(product(fading, drifting), with_drift * (1 - _ONLY_DRIFT) / len(fading))
+        weekly = {(0.0, _WEEKDAY, 0.0): 1 - weekly_chance}
+        if weekly_chance:
+            patterns = _WEEKLY if days > _ONE_WEEK else _WEEKLY_UNSEEN
+            weekly |= {pattern: weekly_chance * chance for pattern, chance in patterns.items()}
         columns = []
         scales = []
-        chances = []
-        for fades, drifts, (has_weekend, has_weekdays) in product(fading, drifting, weekly):
-            columns.append([fades or DAILY, drifts or LEVEL, weekend, WEEKDAY, DAILY, LEVEL])
-            scales.append(
-                [
-                    min(total, 3.0) if fades else 0,
-                    _DRIFT_SHARE * total if drifts else 0,
-                    _WEEKEND_SHARE * has_weekend,
-                    _WEEKDAY_SHARE * has_weekdays,
-                    1.0,
-                    total,
-                ]
-            )
-            others = (1 - _INDEPENDENT) / (len(fading) * len(drifting) - 1)
-            chances.append((others if fades or drifts else _INDEPENDENT) * weekly[has_weekend, has_weekdays])
-        table = np.array(scales)
-        return cls(np.array(columns), np.maximum(table, _ABSENT), np.array(chances), table[:, 1] > 0)
+        for (fades, drifts), (of_weekend, further, of_further) in product(lagged, weekly):
+            of_fading = 0.0 if fades == DAILY else min(total, 3.0)
+            of_drift = 0.0 if drifts == LEVEL else _DRIFT_SHARE * total
+            columns.append([fades, drifts, len(is_lasting), further, DAILY, LEVEL])
+            scales.append([of_fading, of_drift, of_weekend, of_further, 1.0, total])
+        chances = np.outer(list(lagged.values()), list(weekly.values())).ravel()
+        return cls(np.array(columns), np.maximum(scales, _ABSENT), chances, np.array(scales)[:, 1] > 0)
 
 
 def _posterior(

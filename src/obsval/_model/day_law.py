@@ -61,21 +61,32 @@ class DayLaw:
         swing = self.swing @ patterns.T
         level = self.level @ patterns.T
         totals = by_day.sum(axis=2)
-        transforms = np.fft.rfft(by_day, 2 * self.days)
         variances = np.zeros((len(by_day), len(self.variances)))
-        for spectrum, is_lasting, amounts in zip(
-            self._spectra, self.is_lasting, self.variances.T, strict=True
-        ):
-            products = ((transforms * spectrum) @ np.swapaxes(transforms.conj(), 1, 2)).real
-            variances += amounts * _paired(products, _outer(level if is_lasting else swing))
+        products = self._products(by_day)
+        loadings = np.stack([_outer(swing), _outer(level)], axis=1)
+        kinds = self.is_lasting.astype(int)
+        for some in np.array_split(
+            np.arange(len(kinds)), min(len(patterns), len(kinds))
+        ):  # to bound the memory
+            variances += _paired(
+                products[:, some], self.variances[:, some, None, None] * loadings[:, kinds[some]]
+            )
         variances += _paired(by_day @ np.swapaxes(by_day, 1, 2), patterns @ self.rest @ patterns.T)
         variances += np.maximum(_paired(_outer(totals), patterns @ self.own @ patterns.T), 0)
         by_weekday = by_day @ np.eye(WEEK)[np.arange(self.days) % WEEK]
-        weekly = np.einsum("krw,nr->knw", by_weekday, swing, optimize=True)
+        weekly = np.tensordot(swing, by_weekday, (1, 1))
         usual, covariance = self._weekly
-        variances += np.einsum("knw,nwv,knv->kn", weekly, covariance, weekly, optimize=True)
-        means = totals @ patterns @ self.profile.T + np.einsum("knw,nw->kn", weekly, usual)
+        variances += np.einsum("nkw,nkw->kn", weekly @ covariance, weekly)
+        means = totals @ patterns @ self.profile.T + (weekly @ usual[:, :, None])[:, :, 0].T
         return means, np.maximum(variances, 0)
+
+    def _products(self, by_day: Floats) -> Floats:
+        """uᵀRv for each component's correlation matrix R and each two rows of `by_day`; shape (K, B, r, r)."""
+        transforms = np.fft.rfft(by_day, 2 * self.days)
+        rows = [
+            (transforms * row[:, None].conj()).real @ self._spectra.T for row in np.swapaxes(transforms, 0, 1)
+        ]
+        return np.transpose(rows, (1, 3, 0, 2))
 
     @cached_property
     def _spectra(self) -> Floats:

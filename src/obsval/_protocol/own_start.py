@@ -12,16 +12,16 @@ from obsval._protocol.doubts import some_units
 
 
 def moved_to_protocol(units: Pilot, observation: Observation) -> Pilot:
-    """A unit's first day is taken as the protocol's first, where that gives it more of the protocol's readings."""
+    """A unit's first day is taken as the protocol's first, if it ends too soon and so gains readings."""
     grid = observation.grid
     cohort = units.cohort
     step = grid.length / grid.size
     day = max(DAY / (units.timeline.axis.unit_seconds or np.inf), step)
     day = day if grid.length >= 2 * day else step
-    firsts = cohort.records.spans(len(cohort.names))[:, 0]
-    first_read = grid.times[observation.paid_rows.any(axis=0).argmax()]
+    firsts, ends = cohort.records.spans(len(cohort.names)).T
+    first_read, last_read = grid.times[np.sort(np.nonzero(observation.paid_rows)[1])[[0, -1]]]
     own_day, protocol_day = ((one - grid.start + grid.tolerance) // day for one in (firsts, first_read))
-    shifts = day * (protocol_day - own_day)
+    shifts = np.where(ends <= last_read, day * (protocol_day - own_day), 0.0)
 
     def moved(by: Floats, notes: list[str]) -> Pilot:
         records = replace(cohort.records, time=cohort.records.time + by[cohort.records.unit])

@@ -17,7 +17,7 @@ from obsval._search.joint import Goal
 from obsval._search.space import Space
 from obsval._validation.candidates import Valuation
 
-_ENDS = (0.025, 0.975)
+_ENDS = (0.035, 0.965)
 
 
 def band(figures: Floats) -> Band:

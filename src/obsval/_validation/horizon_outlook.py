@@ -10,11 +10,11 @@ from obsval._model.day_law import WEEKEND, DayLaw
 from obsval._results.horizon import ByDays, LongerPilot, Outlook, Weekend
 from obsval._validation.horizon_errors import Accuracy, HorizonTarget, band
 
-_MOST_DAYS = 128
+_MOST_DAYS = 90
 _LAYOUTS = {"first": lambda count, _: np.arange(count), "middle": block_indices, "spread": even_indices}
 _MATERIAL = 1.05  # a ratio of two errors
 _SATURDAY = 5
-_LONGER = (1.5, 2, 3, 4, 6, 8)  # times the pilot's length
+_LONGER = (1.5, 2, 2.5, 3, 4, 6, 8)  # times the pilot's length
 _LONGEST_PILOT = 120  # days
 _LARGER = (1, 2, 3, 4, 6)  # times its subjects
 
@@ -54,16 +54,19 @@ class _Wear:
         )
         is_read = read.any(axis=0)
         self.days_read = int(np.count_nonzero(read.any(axis=1)))
-        self.patterns = np.array([is_read / is_read.sum(), owner.fit.sample.mix])
+        mix = owner.fit.sample.mix
+        pattern = is_read / is_read.sum()
+        self.patterns = np.array([mix] if np.allclose(pattern, mix) else [pattern, mix])
         self.noise = float(error_variances(actions).mean() / is_read.sum())
 
     def accuracy(self, chosen: Sequence[Indices], law: DayLaw) -> Accuracy:
         """Of the plain estimate from each choice of days."""
         count = len(chosen)
-        estimates = np.zeros((count, 2, law.days))
+        estimates = np.zeros((count, len(self.patterns), law.days))
         for row, days in zip(estimates, chosen, strict=True):
             row[0, days] = 1 / len(days)
-        target = np.array([[np.zeros(law.days), self.owner.weights.reshape(law.days, -1).sum(axis=1)]])
+        target = np.zeros_like(estimates[:1])
+        target[0, -1] = self.owner.weights.reshape(law.days, -1).sum(axis=1)
         means, variances = law.moments_of_patterns(
             np.vstack([estimates - target, estimates, target]), self.patterns
         )

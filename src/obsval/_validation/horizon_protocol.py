@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from obsval._data.short_pilot import ShortPilot
-from obsval._estimation.day_fit import seen_mean
+from obsval._estimation.day_fit import DaySample, seen_mean
 from obsval._model import Action, Floats, Observation, Process, row_means
 from obsval._model.day_law import WEEK
 from obsval._protocol.fitted import CalibratedEstimate, Estimate
@@ -28,6 +29,8 @@ _COVERAGE_ERROR = (
 def calibrated(
     owner: HorizonTarget, short: ShortPilot, stretches: Stretches, actions: Sequence[Action]
 ) -> CalibratedEstimate:
+    if not owner.fit.sample.has_one_start:  # a new unit's weekdays are then unknown to its predictor
+        owner = replace(owner, fit=replace(owner.fit, law=replace(owner.law, starts=np.full(WEEK, 1 / WEEK))))
     target = owner.target
     law = owner.law
     pilot = short.pilot
@@ -76,7 +79,7 @@ def calibrated(
         coverage_error=_COVERAGE_ERROR * spread,
         groups=sample.group_count,
     )
-    usual = UsualReadings.of(_readings_like(read, observation), np.ones(len(read)), sample.groups)
+    usual = _usual(np.where(np.isnan(sample.values), np.nan, read), sample, observation)
     return CalibratedEstimate(
         estimate, _intervals(owner, r2, float(squared_errors[1:].mean())), promise, usual
     )
@@ -89,7 +92,7 @@ def _intervals(owner: HorizonTarget, r2: float, squared_error: float) -> Conform
     """
     sample = owner.fit.sample
     levels = seen_mean(sample.daily, axis=1)
-    departures = sample.daily - levels[:, None]
+    departures = sample.departures
     is_used = ~np.isnan(departures) & (np.sum(~np.isnan(departures), axis=1) > 1)[:, None]
     unit = np.nonzero(is_used)[0]
     errors = departures[is_used] * np.sqrt(squared_error / np.mean(departures[is_used] ** 2))
@@ -101,12 +104,24 @@ def _intervals(owner: HorizonTarget, r2: float, squared_error: float) -> Conform
     )
 
 
-def _readings_like(values: Floats, observation: Observation) -> Floats:
-    """What the protocol would read (m, d) if each unit's days (m, L, S) were repeated, in whole weeks if they can be."""
+def _usual(values: Floats, sample: DaySample, observation: Observation) -> UsualReadings:
+    """What the protocol would read if each unit's days (m, L, S) were repeated, in whole weeks if they can be.
+
+    Any day of the pilot may fall on any reading, unless all horizons begin on one weekday.
+    """
     _, days, slots = values.shape
     cycle = days - days % WEEK or days
     day, slot = np.divmod(np.arange(observation.grid.size), slots)
-    rows = np.zeros((days * slots, observation.paid))
+    rows = np.zeros((cycle * slots, observation.paid))
     np.add.at(rows, day % cycle * slots + slot, observation.paid_rows.T)
-    filled = np.where(np.isnan(values), seen_mean(values, axis=1)[:, None], values)
-    return row_means(filled.reshape(len(values), -1), rows.T)
+    filled = np.where(np.isnan(values), seen_mean(values, axis=1)[:, None], values)[:, :cycle]
+    turns = [
+        row_means(np.roll(filled, turn, axis=1).reshape(len(values), -1), rows.T)
+        for turn in range(min(cycle, WEEK))
+    ]
+    anywhere = UsualReadings.of(
+        np.vstack(turns), np.ones(len(turns) * len(values)), np.tile(sample.groups, len(turns))
+    )
+    if not sample.has_one_start:
+        return anywhere
+    return replace(UsualReadings.of(turns[0], np.ones(len(values)), sample.groups), fences=anywhere.fences)

@@ -1,14 +1,15 @@
 """A short pilot's days as a sample for the fit: how long its stretches are, and which of them are independent."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from obsval._data.short_pilot import ShortPilot
 from obsval._errors import InputError
-from obsval._estimation.day_fit import DaySample, seen_mean
+from obsval._estimation.day_fit import DaySample
 from obsval._model import Floats, Indices, Target
 from obsval._model.day_law import WEEK
+from obsval._validation.horizon_trend import settled
 
 FEWEST_GROUPS = 5
 _FEWEST_DAYS = 3
@@ -82,13 +83,15 @@ def day_sample(short: ShortPilot, target: Target, notes: list[str]) -> tuple[Day
             f"Too few units: the pilot has {usable} with two whole {noun} or more, and this needs at least "
             f"{FEWEST_GROUPS}. Add units, or cut a long series into short ones with `period=`."
         )
-    if not np.nanmax(np.abs(daily - seen_mean(daily, axis=1)[:, None])) > 1e-9 * np.nanmax(np.abs(daily)):
+    if not sample.within_sd > 1e-9 * np.nanmax(np.abs(daily)):
         raise InputError(
             f"No unit's {target.name} differs between its {noun}, so the pilot shows no error. Choose a target "
             "that varies."
         )
     dates = short.first_days[stretches.owners] + stretches.firsts
-    return sample.with_groups(_groups(sample, dates, notes)), stretches
+    sample = replace(sample, groups=_groups(sample, dates, notes))
+    begins_record = np.diff(stretches.owners, prepend=-1) > 0
+    return settled(sample, begins_record, target, notes), stretches
 
 
 def _groups(sample: DaySample, dates: Indices, notes: list[str]) -> Indices:
@@ -115,9 +118,8 @@ def _groups(sample: DaySample, dates: Indices, notes: list[str]) -> Indices:
 
 def _correlation_by_date(sample: DaySample, dates: Indices) -> float:
     """Between two units' departures from their own means on one date; 0 where few dates are shared."""
-    departures = sample.daily - seen_mean(sample.daily, axis=1)[:, None]
-    is_seen = ~np.isnan(departures)
-    own = departures[is_seen]
+    is_seen = ~np.isnan(sample.daily)
+    own = sample.departures[is_seen]
     if sample.days >= WEEK and np.ptp(dates) >= WEEK:  # a weekly pattern is no event of one date
         weekday = sample.weekdays[is_seen]
         own = own - (np.bincount(weekday, own) / np.maximum(np.bincount(weekday), 1))[weekday]

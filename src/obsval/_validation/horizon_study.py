@@ -90,17 +90,12 @@ class HorizonStudy(ModelStudy):
 
 def _check_target(target: Target, short: ShortPilot) -> bool:
     """Raise unless it is a mean over time. Return whether a window gives the mean of what it averages."""
-    form = target.form
-    if (
-        form is None
-        or form.weights.min() < 0
-        or not math.isclose(form.weights.sum(), 1)
-        or target.grows_with_time
-    ):
+    if not _is_time_average(target):
         raise InputError(
-            f"A horizon beyond the pilot is for a mean or a share of time, and {target.name} is neither. Such a figure "
-            "depends on more than how days are correlated, or on the horizon's length. Use a target such as mean or "
-            "above:LEVEL, or a pilot as long as the horizon. A total is the mean times the length."
+            f"A horizon beyond the pilot is for a mean or a share of time, and {target.name} is neither. The pilot "
+            "shows how days are correlated, which settles the error of an average and of no other figure. Use a target "
+            "such as mean or above:LEVEL, or a pilot as long as the horizon. For a total, multiply the mean's error by "
+            "the horizon's length."
         )
     is_of_values = target.is_linear or short.pilot.setup.layout.reading == "record"
     if short.day_grid.grid.binned and not is_of_values:
@@ -109,6 +104,14 @@ def _check_target(target: Target, short: ShortPilot) -> bool:
             "was recorded in the bin."
         )
     return is_of_values
+
+
+def _is_time_average(target: Target) -> bool:
+    """Whether it is the mean of g(X) over its span, with nothing added and no factor."""
+    form = target.form
+    if form is None or form.offset or np.count_nonzero(form.weights) < 2 or target.grows_with_time:
+        return False
+    return bool(np.allclose(form.weights, target.support, rtol=1e-9, atol=0))
 
 
 @dataclass(frozen=True, eq=False)
