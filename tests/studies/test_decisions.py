@@ -11,6 +11,7 @@ from scipy.stats import multivariate_normal
 from sklearn.metrics import roc_auc_score
 
 import obsval
+from obsval._notation.spelling import as_formula
 from obsval._resampling.scores import Scorer
 
 TRUTH = model("ou:tau=4", grid=12, mean=100, sd=10)
@@ -189,6 +190,14 @@ def test_only_a_yes_or_no_has_these_figures():
 def test_a_cutoff_names_the_formula_that_designs_for_it():
     result = obsval.compare(PILOT, target="above:105", protocols="even:3", cutoff="25%", splits=1)
     assert "'mean(x > 105) > 0.25'" in " ".join(str(result).split())
+
+
+@pytest.mark.parametrize(
+    "name", ["auc@2..8", "outside:90:110", "quantile:95%", "max:3", "logistic:0.2:100", "contrast:0..4,6..11"]
+)
+def test_the_named_formula_is_of_the_same_figure(name):
+    pilot = obsval.read(PILOT)
+    assert pilot.targets(as_formula(name)) == pytest.approx(pilot.targets(name))
 
 
 def test_the_text_and_the_report_show_the_decisions(compared, tmp_path):

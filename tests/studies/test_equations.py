@@ -31,6 +31,7 @@ def test_it_is_scored_as_it_stands_beside_a_refit(study):
     scores = result[BIASED].held_out
     assert [one.name for one in result.protocols] == [BIASED, "refit at:1,5", "even:3"]
     assert result[BIASED].times == [1, 5]
+    assert result[BIASED].plain is None
     assert (scores.bias, scores.rmse) == pytest.approx((errors.mean(), np.sqrt(np.mean(errors**2))))
     assert scores.within_tolerance == pytest.approx(np.mean(np.abs(errors) <= 0.15 * PILOT.mean(axis=1)))
     assert result["refit at:1,5"].held_out.r2 == study.compare(protocols="at:1,5").protocols[0].held_out.r2

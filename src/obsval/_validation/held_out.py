@@ -11,6 +11,7 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._model import Actions, Floats, Protocol
 from obsval._protocol.fitted import Estimate, FittedProtocol
+from obsval._protocol.published import EquationActions
 from obsval._resampling.agreement import HeldOut
 from obsval._resampling.parallel import one_thread
 from obsval._resampling.scores import Scorer, holm
@@ -188,7 +189,8 @@ class HeldOutAssessment(Assessment):
             return row
         scores = self._scored(target, replay).scores
         row = replace(row, held_out=scores, decision=scores.decision)
-        if np.isnan(replay.plain).mean() >= 0.5:
+        # The plain estimate at an equation's times is shown with its refit.
+        if np.isnan(replay.plain).mean() >= 0.5 or isinstance(row.actions, EquationActions):
             return row
         # A unit with no reading at all can only be taken for a usual one.
         filled = np.where(np.isnan(replay.plain), self.study.data.units.shares @ data.truths, replay.plain)
