@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 TESTS ?= -n 2
 
-.PHONY: app demo test test-lowest docs
+.PHONY: app demo test test-lowest docs reference answers
 
 demo: .venv/installed
 	$(BIN)/obsval demo
@@ -27,6 +27,14 @@ test-lowest: | $(BIN)/python
 docs: .venv/installed-docs
 	$(BIN)/mkdocs build
 	@echo "The site is in site/. To browse and search it, run $(BIN)/mkdocs serve."
+
+# docs/reference/ comes from the declarations of the options and from the docstrings.
+reference: .venv/installed-sklearn
+	$(BIN)/python tools/reference.py
+
+# Rerun the manual's examples and renew their printed answers. OBSVAL_DATA names the folder of the public data sets.
+answers: .venv/installed-sklearn
+	$(BIN)/python tools/answers.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -1,32 +1,24 @@
-"""Run what the docs show: `sh` lines that start with obsval, and `python` blocks."""
+"""The manual's examples run, its links lead somewhere, and its reference is complete."""
 
 import re
 import shlex
 import shutil
-from pathlib import Path
 
 import pytest
+import reference
+from examples import PAGES, ROOT, blocks, excerpt, run_examples
 
 import obsval
 from obsval._cli.main import run
 
-ROOT = Path(__file__).parent.parent
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-BLOCK = re.compile(r"(?:<!-- file: (\S+) -->\s*)?^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
-
-
-def blocks(page):
-    found = BLOCK.findall(page.read_text(encoding="utf-8"))
-    return [block for block in found if block[0] or block[1] == "python" or commands(*block[1:])]
-
-
-def commands(language, text):
-    lines = text.replace("\\\n", " ").splitlines() if language == "sh" else []
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("obsval ")]
-
 
 def name(page):
     return str(page.relative_to(ROOT))
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(encoding="utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
 @pytest.fixture(scope="module")
@@ -38,30 +30,38 @@ def demo_folder(tmp_path_factory):
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=name)
 def test_the_examples_run(page, cli, demo_folder, tmp_path, monkeypatch, request):
+    def printed_by(arguments):
+        if arguments == ["demo"]:
+            shutil.copytree(demo_folder, "obsval-demo")
+            return ""
+        outcome = cli(*arguments)
+        assert outcome.status == 0, f"obsval {shlex.join(arguments)}\n{outcome.err}"
+        return outcome.out
+
     monkeypatch.chdir(tmp_path)
-    namespace = {}
-    for file, language, text in blocks(page):
-        if re.search(r"(?<![\w/-])data/", text) and not Path("data").exists():
-            Path("data").symlink_to(request.getfixturevalue("data"))
-        if file:
-            Path(file).write_text(text, encoding="utf-8")
-        elif language == "python":
-            exec(text, namespace)
-        for arguments in commands(language, text):
-            if arguments == ["demo"]:
-                shutil.copytree(demo_folder, "obsval-demo")
-            else:
-                outcome = cli(*arguments)
-                assert outcome.status == 0, f"obsval {shlex.join(arguments)}\n{outcome.err}"
+    # Digits depend on the processor, so an answer need only still have the paragraphs that the page shows.
+    for block, _ in run_examples(page, printed_by, lambda: request.getfixturevalue("data")):
+        assert block.text, "An answer is empty. Run make answers."
+
+
+def test_an_answer_names_paragraphs_by_number_or_first_words():
+    printed = "Use this.\nIt is best.\n\nPilot: 9 units.\n\nProtocols\neven:4\n"
+    assert excerpt(printed, "1 | Protocols") == "Use this.\nIt is best.\n\nProtocols\neven:4\n"
+    with pytest.raises(LookupError, match="Agreement"):
+        excerpt(printed, "Agreement")
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", page.read_text(encoding="utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def is_broken(path, anchor):
+        target = page.parent / path if path else page
+        return not target.exists() or (anchor and anchor not in anchors(target))
+
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
+    assert [link for link in links if is_broken(*link)] == []
 
 
 def test_the_reference_names_the_whole_api():
-    reference = (ROOT / "docs" / "python.md").read_text(encoding="utf-8")
-    assert [name for name in obsval.__all__ if f"`{name}" not in reference] == []
+    text = "".join(reference.pages().values())
+    assert [name for name in obsval.__all__ if f"## {name}\n" not in text] == []
     assert all(getattr(obsval, name).__doc__ for name in obsval.__all__)

@@ -5,6 +5,6 @@ The names in __init__.pyi are the whole public API. They load on first use, so t
 
 import lazy_loader as _lazy_loader
 
-__version__ = "0.1.0"
+__version__ = "0.3.0"
 
 __getattr__, __dir__, __all__ = _lazy_loader.attach_stub(__name__, __file__)

@@ -54,6 +54,11 @@ class Study:
     """A source with its targets and its fitted folds. Make one with `obsval.prepare`.
 
     `compare` and `design` take the options of those functions that `prepare` does not, and give the same results.
+
+    Attributes
+    ----------
+    times
+        The times of the grid.
     """
 
     def __init__(self, prepared: BaseStudy) -> None:

@@ -151,7 +151,7 @@ def _default(field: "attrs.Attribute[Any]") -> str:
 
 
 def _controls(request: Any) -> Iterator[Control]:
-    for field, group, text in documented(request):
+    for field, group, text, _ in documented(request):
         flag = field.metadata.get("flag", "")
         if flag is None or field.name in _WITHHELD or not field.kw_only:
             continue

@@ -76,7 +76,7 @@ def _group(title: str) -> Group:
 
 
 def arguments_of(request: Any) -> Iterator[Argument]:
-    for field, group, text in documented(request):
+    for field, group, text, _ in documented(request):
         flag, kind = field.metadata.get("flag", ()), kind_of(field.type)
         if flag is None:
             continue

@@ -28,7 +28,16 @@ _HANDFUL, _FEW, _SCANT_COVERAGE = 8, 12, 1 / 3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Pilot:
-    """m units on a grid of p times. Make one with `obsval.read`."""
+    """m units on a grid of p times. Make one with `obsval.read`.
+
+    Attributes
+    ----------
+    units, subjects, times
+        The names of the units and of their subjects, and the times of the grid.
+    left_out, warnings
+        The units that lack too much of the period, and what was noticed in reading. An analysis whose target has a
+        span brings back the units that cover that span.
+    """
 
     cohort: Cohort
     setup: Setup

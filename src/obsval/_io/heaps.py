@@ -1,4 +1,10 @@
-"""Numbers that may be a device's codes for "no value": heaps that lie apart from the other values."""
+"""Numbers that may be a device's codes for "no value": heaps that lie apart from the other values.
+
+A code is a usual one, such as -999, far from the rest; or one of up to three negative whole numbers in a signal that is
+otherwise never negative; or a whole number that stands three times or more beyond a wide gap, as 0 or 255 in a heart
+rate. The zeros of rain or of step counts lie next to the other values, and are no codes. Zeros that keep to the same
+hours, as at night, are codes only if the gap is very wide.
+"""
 
 import numpy as np
 

@@ -1,4 +1,10 @@
-"""A column that splits a unit's samples into different series, such as specimens, devices or endpoints."""
+"""A column that splits a unit's samples into different series, such as specimens, devices or endpoints.
+
+A column with up to 30 labels does so if it has a standard name for what was measured, such as DVID, and changes within a
+unit. It also does if its labels take turns, and either its header speaks of a device or the values jump three times as
+far between labels as within one; or if one label keeps its own step, of under three hours, while others come between.
+A sensor that replaces another splits nothing. In a folder, the first 20 files are checked.
+"""
 
 import re
 from collections.abc import Iterator

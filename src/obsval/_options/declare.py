@@ -1,6 +1,7 @@
 """How an option is declared: as a typed attribute of a group, with a docstring.
 
-That one declaration gives the keyword, its check, its entry in `help`, and the command's flag.
+That one declaration gives the keyword, its check, the command's flag, and its entry in `help` and in the manual's
+reference. The docstring's first paragraph is the flag's help. Further paragraphs hold the rules that few users need.
 """
 
 import ast
@@ -105,6 +106,7 @@ class Documented(NamedTuple):
     field: "attrs.Attribute[Any]"
     group: str
     help: str
+    details: str
 
 
 def documented(options: Any) -> Iterator[Documented]:
@@ -115,7 +117,11 @@ def documented(options: Any) -> Iterator[Documented]:
     for group in (*reversed(own), *options.__mro__[:-2]):
         for name, text in _docstrings(group.__module__).get(group.__name__, {}).items():
             if name in fields:
-                yield Documented(fields.pop(name), vars(group).get("title", "Main options"), text)
+                summary, _, details = text.partition("\n\n")
+                title = vars(group).get("title", "Main options")
+                yield Documented(
+                    fields.pop(name), title, " ".join(summary.split()), " ".join(details.split())
+                )
 
 
 @cache
@@ -127,7 +133,7 @@ def _docstrings(module: str) -> dict[str, dict[str, str]]:
         return {}
     return {
         group.name: {
-            ast.unparse(line.target): " ".join(str(below.value.value).split())
+            ast.unparse(line.target): str(below.value.value)
             for line, below in pairwise(group.body)
             if isinstance(line, ast.AnnAssign)
             and isinstance(below, ast.Expr)
@@ -179,7 +185,8 @@ def _bare(annotation: Any) -> Any:
 
 def _help(options: Any) -> str:
     lines, title = [], ""
-    for field, group, text in documented(options):
+    for field, group, summary, details in documented(options):
+        text = f"{summary} {details}"
         if group != title:
             lines += ["", title := group, "-" * len(group)]
         lines += [field.name, textwrap.fill(text, 100, initial_indent="    ", subsequent_indent="    ")]

@@ -119,6 +119,31 @@ class Identification(Result, Ranged):
 
     `quantity` is "value", or "best-linear value" for a table. `assumptions` states in words what the
     figures rest on. `choice` is None for a single alternative.
+
+    Attributes
+    ----------
+    verdict, reason, assume
+        The verdict, the reason for it, and the class of models that was assumed.
+    name, realised, target, units
+        The alternative, the protocol behind the data, the target, and a table's size.
+    low, high, witnesses
+        The ends that are attained, and the two models that attain them, each with a `value` and a `covariance`.
+    low_bound, high_bound
+        The proven bounds. These and the ends are null where no model fits.
+    interval
+        For a table, the range with sampling error.
+    model_value
+        For a model, the value under it.
+    invisible_dimension
+        The number of invisible directions, ignoring inequalities.
+    augmentation
+        The `times` and `cost` of extra readings that identify the value. It is `cheapest` if every cheaper set was
+        tried.
+    extra_reading, ladder
+        When asked for: a `time` with the range that it leaves, and the range under each assumption.
+    choice
+        With several alternatives: `dominance`, `best_worst_case`, `minimax_regret`, and each one's `regrets` and
+        `regret_bounds`.
     """
 
     view = "identify"

@@ -18,6 +18,15 @@ class PilotSize(Result):
 
     `subjects_now` and `resolution_now` are None for a model. For a series that is split by date,
     the subjects are its periods.
+
+    Attributes
+    ----------
+    target, readings, resolution
+        As they were asked for.
+    subjects_now, resolution_now
+        The size of this pilot, and the gap that it resolves.
+    subjects_needed
+        The size that resolves the gap that was asked for.
     """
 
     view: ClassVar[str] = "pilot_size"

@@ -50,7 +50,16 @@ class Prediction:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Predictions(Result):
-    """Each new unit's estimate, in the order of the units' names."""
+    """Each new unit's estimate, in the order of the units' names.
+
+    Attributes
+    ----------
+    target
+        The first target.
+    predictions
+        For each `unit`: its `estimate` from `low` to `high`, how many readings it `missed`, whether it is
+        `unlike_pilot`, and its `estimates` for every target. A true-or-false target also has its `decision`.
+    """
 
     view: ClassVar[str] = "predictions"
 

@@ -34,6 +34,16 @@ class Of(Generic[Value]):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Result:
+    """What every result has. Results cannot be changed. `print` gives the text, and a notebook shows the page.
+
+    Attributes
+    ----------
+    format
+        The version of the JSON, which is 1. It is not an attribute.
+    notes, seed
+        In Python only: the warnings with options spelt as keywords, and the seed.
+    """
+
     # Names the modules _views/<name>.py (text, as_dict, frame) and _views/pages/<name>.py (figure, page).
     view: ClassVar[str]
 

@@ -42,7 +42,23 @@ class AssumedEffect:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class TrialSize(Result):
-    """The size and the cost of a trial with two equal arms and one unit per subject, under each protocol."""
+    """The size and the cost of a trial with two equal arms and one unit per subject, under each protocol.
+
+    Attributes
+    ----------
+    target, effect, power, alpha, subject_cost, covariates
+        As they were asked for. The effect is in the target's units, without its sign.
+    assumed_effect
+        The `change`, its `amount` (what is added, or the factor; null for reweight), the target's `control_mean` and
+        `treated_mean`, and a `description`.
+    protocols
+        For each: `name`, `labels`, the estimate's `sd` pooled over both arms, its `adjusted_sd` after any covariates,
+        the `difference` that shows, `subjects_per_arm` from `low` to `high`, and the `cost` of both arms. The figures
+        are null where the estimate does not show the effect, as one reading does not show an sd. For an assumed model
+        or scattered readings, up to 50,000 simulated units stand in for the pilot, and there is no interval.
+    cheapest
+        A protocol's name.
+    """
 
     view: ClassVar[str] = "trial_size"
 

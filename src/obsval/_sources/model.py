@@ -38,7 +38,14 @@ _ROUGH_DRAWS = 2000
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
-    """A Gaussian signal on a grid of times. Make one with `from_kernel` or `from_correlation`."""
+    """A Gaussian signal on a grid of times. Make one with `from_kernel` or `from_correlation`.
+
+    Attributes
+    ----------
+    times, correlation
+        The grid, and the correlation between its times. Both constructors take the target's `weights`, and the
+        signal's `mean` and `sd` as one number or one per time.
+    """
 
     correlation: Floats
     timeline: Timeline
