@@ -20,6 +20,7 @@ nav:
       - guides/af.md
       - guides/sleep.md
       - guides/limited-sampling.md
+      - decisions.md
       - guides/days.md
       - guides/campaign.md
       - guides/network.md

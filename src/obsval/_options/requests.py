@@ -40,7 +40,12 @@ class _Study(Options):
 @frozen(slots=False)
 class ReadRequest(ReadOptions):
     source: Any
-    """A file or a folder. In Python also a frame, a Series, an xarray, or an array of units × times."""
+    """A file or a folder. In Python also a frame, a Series, an xarray, or an array of units × times.
+
+    In Stata, SAS and SPSS files, a column's format says whether it holds dates, clock times or durations. In a
+    hypnogram, a stage without a duration lasts until the next. An xarray's coordinates give times and facts, and a
+    Series' index gives times.
+    """
 
 
 @frozen(kw_only=True, slots=False)
@@ -66,9 +71,15 @@ class CompareQuestion(Options):
     protocols: "ProtocolLike | os.PathLike[str] | Sequence[ProtocolLike | os.PathLike[str]]" = field(
         default=(), metadata={"flag": "--protocol", "is_optional": True}
     )
-    """even:4, block:4, at:08:00,12:00..13:00 or a saved file. In Python also a list of times or Actions."""
+    """even:4, block:4, at:08:00,12:00..13:00 or a saved file. In Python also a list of times or Actions.
+
+    Up to 200 can be compared. Of a saved file only the times are taken, and the estimate is fitted again.
+    """
     any_start: bool = False
-    """Score each template over all its starting positions, as in "any 7 days"."""
+    """Score each template over all its starting positions, as in "any 7 days".
+
+    At most 96 positions are tried, evenly spread.
+    """
     protocol: Any = None
     equations: "str | Sequence[str]" = field(default=(), metadata={"flag": "--equation", "is_optional": True})
     """Score this estimate as it stands, beside a refit at its times, such as "7.75 + 6.49*x@0 + 2.43*x@2"."""
@@ -85,9 +96,15 @@ class DesignQuestion(SpaceOptions, SearchOptions):
     readings: Annotated[int | None, AT_LEAST_ONE] = None
     """Choose exactly this many readings."""
     budget: Annotated[float | None, ABOVE_ZERO] = None
-    """Or choose readings that cost at most this in all."""
+    """Or choose readings that cost at most this in all.
+
+    Even spacing and a block then take the cheapest variant of each time, as many as fit.
+    """
     reach: Annotated[float | None, _REACH] = None
-    """Or choose the fewest readings that reach this held-out R²."""
+    """Or choose the fewest readings that reach this held-out R².
+
+    Up to 128 are tried.
+    """
     reach_error: Amount | None = field(default=None, converter=amount)
     """Or the fewest whose held-out RMSE is at most this, which may be a percentage."""
 
@@ -104,7 +121,11 @@ class PilotSizeRequest(_Study, SpaceOptions, SourceOptions, FitOptions):
     readings: Annotated[int, AT_LEAST_ONE]
     """How many readings the protocols have."""
     resolution: Annotated[float, _RESOLUTION]
-    """The gap in R² that the pilot should detect, such as 0.05."""
+    """The gap in R² that the pilot should detect, such as 0.05.
+
+    Further subjects are taken to be like these, with as many units each. For one long series the answer counts
+    periods, and for an assumed model 400 units are simulated.
+    """
     resamples: Annotated[int, Must("left out for pilot_size", lambda x: x == 0)] = 0
 
 
@@ -114,10 +135,23 @@ class TrialSizeRequest(_Study, SourceOptions, NoiseOptions, RunOptions):
 
     effect: Amount | None = field(converter=amount)
     """How far the treatment raises the true target; negative for a fall. 10% is of the target's mean, or for a
-    share in percentage points."""
+    share in percentage points.
+
+    The smallest change of the records that reaches it is used. A shift can raise the time in a range only so far, and
+    an effect beyond that is refused. Where rounded values cross a level in jumps, the treated arm mixes the two
+    shifts on either side of the effect.
+    """
     change: Literal["shift", "scale", "spread", "reweight"] | None = None
     """How the treatment acts: shift adds to every value, scale multiplies it, spread multiplies its distance from the
-    unit's mean, and reweight makes subjects like the pilot's higher or lower ones. Default: shift, where it can."""
+    unit's mean, and reweight makes subjects like the pilot's higher or lower ones. Default: shift, where it can.
+
+    Only the target's own signal is changed, at every place, and for a contrast only in its first span. The default is
+    spread for sd, cv and a Python function that a shift does not move. It is reweight for states, `outcome=`, a
+    signal of two values, a level at a heap of values such as above:0, and a figure that nothing else moves.
+    Reweighting gives each unit a weight that is exponential in its target, less what the covariates explain of it. It
+    stops where the weights are worth a quarter of the pilot, and the rest of the effect is extrapolated along a line,
+    with a warning.
+    """
     protocols: "ProtocolLike | os.PathLike[str] | Sequence[ProtocolLike | os.PathLike[str]]" = field(
         default=(), metadata={"flag": "--protocol", "is_optional": True}
     )
@@ -145,7 +179,12 @@ class PredictRequest(_Saved, ReadOptions, CertaintyOptions, RunOptions):
     readings: Any
     """The new units, laid out like the pilot unless options say otherwise."""
     within: str | None = field(default=None, converter=text, kw_only=True)
-    """Let the nearest reading this close, such as 30min, stand in for a missed one."""
+    """Let the nearest reading this close, such as 30min, stand in for a missed one.
+
+    On an uneven plan a sample counts for the nearest planned time, with a warning if it is over a quarter of the way
+    to the next. For a window or a bin, any readings inside it are averaged; if they cover under half of it, the
+    interval is that of a missed reading.
+    """
 
 
 @frozen(slots=False)
@@ -169,10 +208,25 @@ class IdentifyRequest(_Study, SourceOptions, NoiseOptions, RunOptions):
     )
     """Protocols that were never run, such as even:4."""
     realised: "ProtocolLike | os.PathLike[str] | None" = field(default=None, metadata={"alias": "--realized"})
-    """The protocol that gave the data. A sparse table's is its own times; a dense pilot is thinned to it."""
+    """The protocol that gave the data. A sparse table's is its own times; a dense pilot is thinned to it.
+
+    In a sparse table, a reading counts for the nearest time that many units share (their median), within 1/48 of the
+    period, or 30 minutes of a day. Others are left out with a warning, and more than a tenth is an error unless this
+    names the times to keep. Readings that average a window have `start=` and `end=`, or are named here, as in
+    at:08:00..10:00,20:00.
+    """
     assume: Literal["nothing", "equal-variance", "stationary", "decreasing", "convex"] = "nothing"
-    """nothing (default), equal-variance, stationary, decreasing or convex."""
+    """nothing (default), equal-variance, stationary, decreasing or convex.
+
+    Under nothing, a model's variances are known, and a table's unread times are wholly free. Under equal-variance and
+    the stronger classes, readings with clearly unequal variances are contradicted. If all readings are windows, the
+    variance of a single time is held below 100 times theirs.
+    """
     ladder: bool = False
     """Also give the range under each assumption."""
     extra_reading: bool = False
-    """Also find the one extra reading that narrows the range most."""
+    """Also find the one extra reading that narrows the range most.
+
+    It solves a range for each candidate, so use `jobs=` on a fine grid. For a table it rests on the fitted model's
+    guess about unread times.
+    """

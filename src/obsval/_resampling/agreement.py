@@ -63,9 +63,26 @@ class DecisionScores:
 class HeldOut:
     """How the estimates for units left out of the fitting agree with their targets.
 
-    `low` and `high` are the 95% interval of `r2`. Errors are in the target's units, and relative ones are shares of
-    a target that is always above 0. `slope` is what a true difference of 1 becomes in the estimates. A figure that
-    does not apply, or whose option was not given, is None.
+    An error is the estimate less the target.
+
+    Attributes
+    ----------
+    r2, low, high
+        The R², and its 95% interval.
+    rmse, bias, limits_of_agreement
+        In the target's units. The limits are the bias ± 1.96 standard deviations of the error.
+    relative_rmse, relative_bias
+        The same as shares of the true value, for a target that is always above 0.
+    within_subject_r2
+        The R² for changes within one subject.
+    slope
+        What a true difference of 1 becomes in the estimates.
+    within_tolerance
+        The share of estimates within `tolerance=` of the target.
+    sensitivity, specificity, positives, negatives
+        The rates at `cutoff=`, and the counts and intervals behind them.
+    estimates
+        In Python only: each unit's estimate, shape (splits, units).
     """
 
     r2: float

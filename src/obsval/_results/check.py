@@ -48,6 +48,21 @@ class Check(Result):
     """How a saved protocol does on new dense data. It `holds` unless the data show a failure for some target.
 
     The figures are of the first of `targets`. `promised` is None for a file that does not hold it.
+
+    Attributes
+    ----------
+    holds, failures
+        Whether it holds, and which of bias, error, coverage and decisions are worse than was promised, beyond chance.
+    held_out, bias_interval
+        The HeldOut scores on the new units, and the interval of their bias.
+    coverage
+        The share of the saved 95% intervals that hold the true value.
+    decision
+        For a true-or-false target, as in a ProtocolScore.
+    promised
+        The `r2`, `rmse` and `bias` that the pilot gave. A file of format 1 has none.
+    units, subjects, left_out, target, target_mean, targets
+        As in a Comparison.
     """
 
     view: ClassVar[str] = "check"
