@@ -10,7 +10,7 @@ from obsval._errors import InputError
 from obsval._model import Actions, Protocol, even_indices
 from obsval._notation.protocols import Timeline
 from obsval._notation.templates import TEMPLATES
-from obsval._options.analysis import SearchOptions
+from obsval._options.analysis import SearchOptions, SpaceOptions
 from obsval._options.idle import idle_in_fit, idle_in_search
 from obsval._options.requests import CompareQuestion, DesignQuestion
 from obsval._options.values import Amount, several
@@ -132,6 +132,9 @@ def design_in(study: BaseStudy, asked: DesignQuestion, goal: Requirement | None)
         curve=curve,
         search_curve=partial(searched_curve, assessment.candidates, assessment.valuations),
         thin_curve=partial(thinned_curve, searched.protocol, assessment.valuations),
+        options=options,
+        constraints=asked.only(SpaceOptions),
+        budget=asked.budget,
     )
     return Design(**_fields(assessment, notes, catalogue), resolution=resolution, search=search)
 

@@ -7,7 +7,9 @@ import numpy as np
 from obsval._data.cohort import Cohort
 from obsval._data.pilot import Pilot
 from obsval._model import Average, Floats, Scope, State, Target
+from obsval._notation.measures import Measure
 from obsval._notation.protocols import Timeline
+from obsval._notation.unit_names import in_header, known_units
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +20,23 @@ class Overview:
     states: dict[str, float] | None  # each one's share of all observed time, the largest first
     shown: Target  # the target whose signal `profile` holds
     profile: Floats  # (m, p)
+
+    @property
+    def unit(self) -> str:
+        """Of measure, of the signal that is shown."""
+        return known_units(self.cohort.layout, self.timeline).signals.get(self.shown.scope.channel, "")
+
+    @property
+    def signal_title(self) -> str:
+        """For an axis. A header that gave the unit holds it already."""
+        name = self.cohort.signal
+        return f"{name} ({self.unit})" if self.unit and not in_header(name) else name
+
+    @property
+    def measure(self) -> Measure:
+        """Of the shown target, in the amounts in which it was computed."""
+        layout = self.cohort.layout
+        return Measure.of(self.shown, known_units(layout, self.timeline), layout.outcome, is_share=False)
 
 
 def overview(pilot: Pilot, target: Target | None) -> Overview:

@@ -72,7 +72,7 @@ class Measure:
         """Completes "The error is the RMSE, …"."""
         if self.is_relative:
             return "as a share of the true value"
-        return f"in {self.difference_unit or 'the units of the data'}"
+        return "in " + (self.difference_unit or "the data's units")
 
 
 def target_words(target: Target, known: KnownUnits) -> str:

@@ -128,8 +128,13 @@ def is_skewed(targets: Floats) -> bool:
 
 
 def is_relative(targets: Floats) -> bool:
-    """Whether to show errors as relative. A unit near 0 would decide such an average alone."""
-    return is_skewed(targets) and bool(targets.min() > np.median(targets) / 20)
+    """Whether to show errors as relative."""
+    return is_skewed(targets) and keeps_from_zero(targets)
+
+
+def keeps_from_zero(targets: Floats) -> bool:
+    """A unit near 0 would decide an average of relative errors alone."""
+    return bool(targets.size and targets.min() > max(np.median(targets) / 20, 0))
 
 
 def within_subject_r2(

@@ -11,7 +11,7 @@ from obsval._files import PathLike, write_text
 from obsval._model import Action, Floats, Indices
 from obsval._notation.measures import Measure
 from obsval._notation.protocols import Timeline
-from obsval._options.analysis import ScoreOptions
+from obsval._options.analysis import ScoreOptions, SearchOptions, SpaceOptions
 from obsval._protocol.fitted import FittedProtocol
 from obsval._resampling.agreement import DecisionScores, HeldOut, Rate
 from obsval._results.equations import EquationScore
@@ -126,6 +126,9 @@ class Search:
     curve: tuple[CurvePoint, ...]
     search_curve: Callable[[], tuple[CurvePoint, ...]]
     thin_curve: Callable[[], tuple[CurvePoint, ...]]
+    options: SearchOptions
+    constraints: SpaceOptions
+    budget: float | None
     is_thinned: bool = False  # the curve is of parts of the searched protocol
 
 
@@ -145,6 +148,9 @@ class TargetScores:
     is_certain: bool = False  # an event that happens in every unit, which has a detection but no R²
     unit: str = ""  # of measure; empty for a pure number, and where it is not known
     plain_bias: PlainBias | None = None  # at the recommended times, where it is notable and beyond chance
+
+    def named(self, name: str) -> ProtocolScore:
+        return {protocol.name: protocol for protocol in self.protocols}[name]
 
     @property
     def measure(self) -> Measure:
@@ -187,7 +193,7 @@ class Comparison(Result):
         return self.targets[0]
 
     def __getitem__(self, name: str) -> ProtocolScore:
-        return {protocol.name: protocol for protocol in self.protocols}[name]
+        return self.first.named(name)
 
     @property
     def on_pilot(self) -> OnPilot | None:

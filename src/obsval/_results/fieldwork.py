@@ -39,4 +39,4 @@ class ClosedPlace:
     mean: float
     r2: float
     rmse: float
-    relative_rmse: float | None
+    relative_rmse: float | None  # where the target's errors are relative, and no such place comes near 0

@@ -7,6 +7,7 @@ import numpy as np
 from obsval._estimation.units import Units, design_matrix
 from obsval._model import Actions, Floats, Indices, patterns, row_means
 from obsval._protocol.ridge import ridge
+from obsval._resampling.agreement import keeps_from_zero
 from obsval._resampling.folds import MIN_UNITS
 from obsval._results.fieldwork import ClosedPlace
 from obsval._validation.cross_validation import Fold
@@ -24,15 +25,18 @@ def closed_places(
     observation, readings = data.read(actions)
     values = readings.values[:, : observation.paid]
     by_place = data.signal.values.reshape(len(values), -1, grid.size)
-    for number, place in enumerate(grid.channels.places):
-        truths = row_means(by_place[:, number], data.target.scope.weights[None])[:, 0]
+    means = {
+        place: row_means(by_place[:, number], data.target.scope.weights[None])[:, 0]
+        for number, place in enumerate(grid.channels.places)
+        if place not in kept
+    }
+    is_relative = data.is_relative and all(keeps_from_zero(one[~np.isnan(one)]) for one in means.values())
+    for place, truths in means.items():
         known = ~np.isnan(truths)
-        if place in kept or known.sum() < MIN_UNITS or not np.ptp(truths[known]):
+        if known.sum() < MIN_UNITS or not np.ptp(truths[known]):
             continue
-        is_positive = bool(truths[known].min() > 0)
         # Relative errors are least for a regression on the logarithms.
-        is_logged = data.is_relative and is_positive and np.nanmin(values) > 0
-        if is_logged:
+        if is_relative and np.nanmin(values) > 0:
             errors = np.exp(_held_out(np.log(values), np.log(truths), units, folds)) - truths
         else:
             errors = _held_out(values, truths, units, folds) - truths
@@ -45,7 +49,7 @@ def closed_places(
         mean = float(shares @ truths)
         squared = float(shares @ errors**2)
         r2 = 1 - squared / max(float(shares @ (truths - mean) ** 2), 1e-300)
-        relative = float(np.sqrt(shares @ (errors / truths) ** 2)) if is_positive else None
+        relative = float(np.sqrt(shares @ (errors / truths) ** 2)) if is_relative else None
         yield ClosedPlace(place, mean, r2, squared**0.5, relative)
 
 

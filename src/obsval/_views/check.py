@@ -1,16 +1,18 @@
 """A check as text, JSON and a table."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+from obsval._notation.measures import Measure
 from obsval._options.analysis import AgreementOptions
 from obsval._protocol.promise import Promise
-from obsval._resampling.agreement import DecisionScores, is_relative
+from obsval._resampling.agreement import DecisionScores
 from obsval._results.check import Check, TargetCheck
 from obsval._views import decisions
 from obsval._views.comparison import flat_fields, held_out_fields
-from obsval._views.layout import amount, listing, paragraph, plural, r2, sections, table
+from obsval._views.layout import listing, paragraph, plural, r2, sections, table
 from obsval._views.tables import Table, further_figures
-from obsval._views.wording import r2_interval
+from obsval._views.wording import limits, r2_interval
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +27,7 @@ _FAILURES = {
 
 
 def heading(result: Check) -> str:
-    what = listing([one.fitted.estimate.words for one in result.targets])
+    what = listing([result.protocol.words(one.fitted) for one in result.targets])
     subjects = "" if result.subjects == result.units else f" of {plural(result.subjects, 'subject')}"
     return (
         f"The saved estimate of {what}, from the readings at {listing(result.protocol.labels)}, on "
@@ -46,13 +48,13 @@ def verdict(result: Check) -> str:
             "give the file to compare and save the result; design chooses new times too."
         )
     for one in result.targets:
-        excess = one.held_out.rmse / one.promised.rmse - 1 if one.promised and one.promised.rmse else 0.0
+        excess = _excess(one)
         if excess > _NOTABLE_EXCESS or one.coverage < _NOTABLE_COVERAGE:
             error = f"the error is {excess:.0%} larger than was promised and " * (excess > 0.005)
             return (
                 f"These data cannot tell whether the protocol holds. For {one.target}, {error}the intervals cover "
-                f"{one.coverage:.0%}, but so few independent subjects or periods, here or in the pilot, may show "
-                "that by chance."
+                f"{one.coverage:.0%}, but that may be chance, since these data or the pilot hold few subjects or "
+                "periods."
             )
     error = "" if result.promised is None else ", excess of error"
     unknown = " This file holds no promised error to test." * (result.promised is None)
@@ -70,38 +72,58 @@ def decided(result: Check) -> list[str]:
     ]
 
 
+def measure(result: Check, target: TargetCheck) -> Measure:
+    """Errors are relative if they were promised so, unless a true value here is not above 0."""
+    return replace(
+        result.protocol.measure(target.fitted), is_relative=target.relative_bias_interval is not None
+    )
+
+
+def _excess(target: TargetCheck) -> float:
+    """The share by which the error is larger than was promised."""
+    promise = target.promised
+    if promise is not None and promise.relative is not None and target.held_out.relative_rmse is not None:
+        return target.held_out.relative_rmse / promise.relative.rmse - 1
+    return target.held_out.rmse / promise.rmse - 1 if promise and promise.rmse else 0.0
+
+
 def figures(result: Check) -> list[Table]:
-    return [_figures(one, result.options, one.target * (len(result.targets) > 1)) for one in result.targets]
+    return [
+        _figures(one, measure(result, one), result.options, one.target if result.targets[1:] else "")
+        for one in result.targets
+    ]
 
 
-def _figures(result: TargetCheck, options: AgreementOptions, title: str) -> Table:
+def _figures(result: TargetCheck, measure: Measure, options: AgreementOptions, title: str) -> Table:
     scores = result.held_out
     promise = result.promised
-    is_share = result.fitted.estimate.is_share
+    relative = None if promise is None else promise.relative
     promised_bias = result.fitted.promised_bias
-    bias, low, high, *limits = (
-        amount(value, is_share, scores.rmse)
-        for value in (scores.bias, *result.bias_interval, *scores.limits_of_agreement)
+    low, high = (
+        measure.error_cell(*end, scores.rmse)
+        for end in zip(result.bias_interval, result.relative_bias_interval or (None, None), strict=True)
     )
     rows = [
         ["R² (95% interval)", r2_interval(scores), "-" if promise is None else r2(promise.r2)],
         [
-            "Error (RMSE)",
-            amount(scores.rmse, is_share),
-            "-" if promise is None else amount(promise.rmse, is_share),
+            "Error (RMSE)" + (f", {measure.error_words}" if measure.unit or measure.is_relative else ""),
+            measure.error_cell(scores.rmse, scores.relative_rmse),
+            "-" if promise is None else measure.error_cell(promise.rmse, relative.rmse if relative else None),
         ],
         [
-            "Bias (95% interval)",
-            f"{bias} ({low} to {high})",
-            "-" if promised_bias is None else amount(promised_bias, is_share, scores.rmse),
+            "Bias (95% interval)"
+            + (f", {measure.error_words}" if measure.unit and not measure.is_relative else ""),
+            f"{measure.error_cell(scores.bias, scores.relative_bias, scores.rmse)} ({low} to {high})",
+            "-"
+            if promised_bias is None
+            else measure.error_cell(promised_bias, relative.bias if relative else None, scores.rmse),
         ],
         ["Intervals that cover", f"{result.coverage:.1%}", "95%"],
     ]
     if scores.decision is not None:
         return Table(title, ["Figure", "Here", "Promised"], rows + _decision_rows(scores.decision, promise))
     rows += [
-        ["Limits of agreement", " to ".join(limits), "-"],
-        *([["Relative error", f"{scores.relative_rmse:.1%}", "-"]] if is_relative(result.truths) else []),
+        [measure.error_title("Limits of agreement"), limits(scores, measure), "-"],
         ["Slope", f"{scores.slope:z.2f}", "-"],
         *([name, cell, "-"] for name, cell in further_figures(scores, options).items()),
     ]
@@ -124,7 +146,7 @@ def text(result: Check) -> str:
 
 
 def as_dict(result: Check) -> dict[str, Any]:
-    targets = list(map(_target, result.targets))
+    targets = [_target(one, measure(result, one)) for one in result.targets]
     counts = {
         "units": result.units,
         "subjects": result.subjects,
@@ -133,16 +155,25 @@ def as_dict(result: Check) -> dict[str, Any]:
     return counts | targets[0] | {"holds": result.holds, "targets": targets}
 
 
-def _target(result: TargetCheck) -> dict[str, Any]:
+def _target(result: TargetCheck, measure: Measure) -> dict[str, Any]:
     promise = result.promised
     return {
         "target": result.target,
         "target_mean": result.target_mean,
+        "measured_in": measure.unit or None,
+        "errors_are_relative": measure.is_relative,
         "held_out": held_out_fields(result.held_out),
         "decision": decisions.as_dict(result.held_out.decision),
         "bias_interval": list(result.bias_interval),
+        "relative_bias_interval": result.relative_bias_interval and list(result.relative_bias_interval),
         "coverage": result.coverage,
-        "promised": promise and {"r2": promise.r2, "rmse": promise.rmse, "bias": promise.bias},
+        "promised": promise
+        and {
+            "r2": promise.r2,
+            "rmse": promise.rmse,
+            "bias": promise.bias,
+            "relative_rmse": promise.relative and promise.relative.rmse,
+        },
         "failures": list(result.failures),
     }
 

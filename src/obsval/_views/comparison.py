@@ -100,6 +100,9 @@ def as_dict(result: Comparison) -> dict[str, Any]:
         {
             "target": one.target,
             "target_mean": one.target_mean,
+            "measured_in": one.unit or None,
+            "errors_are_relative": one.is_relative,
+            "plain_bias": one.plain_bias and asdict(one.plain_bias),
             "protocols": list(map(_protocol, one.protocols)),
             "baseline": one.baseline and held_out_fields(one.baseline.held_out),
             "added": one.baseline
@@ -116,6 +119,7 @@ def as_dict(result: Comparison) -> dict[str, Any]:
         "equations": [asdict(one) for one in result.equations],
         "differences": [asdict(one) for one in result.differences],
         "recommended": result.recommended,
+        "closed_places": [asdict(one) for one in result.closed_places] or None,
         "recommendation": {
             "reason": recommendation.reason,
             "resolved": recommendation.resolved,

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from obsval._model import Action
+from obsval._notation.measures import Measure
 from obsval._results.comparison import SEARCHED, Comparison, Design, PlainError, ProtocolScore, Reach
 from obsval._results.horizon import Band, OnHorizon
 from obsval._views import wording
-from obsval._views.layout import amount, listing, plural, r2, short_listing
+from obsval._views.layout import listing, plural, r2, short_listing
 from obsval._views.tables import Table
 
 LAYOUTS = {"first": "A run at one end", "middle": "A run in the middle", "spread": "Spread evenly"}
@@ -30,7 +31,7 @@ class HorizonWords:
 
     def size(self, value: float, scale: float | None = None) -> str:
         """An error or a difference, in the first target's units."""
-        return amount(value, self.result.is_share, scale).replace("%", " percentage points")
+        return self.result.first.measure.difference(value, scale)
 
     def answer(self) -> list[str]:
         first = " ".join(filter(None, [self._reached(), self._advice(), self._expectation()]))
@@ -53,7 +54,7 @@ class HorizonWords:
         if error is None:
             return f"Its R² is {wording.model_value(self.chosen)}."
         low, high = (
-            amount(one, self.result.is_share, error.rmse).rstrip("%") for one in (error.low, error.high)
+            self.result.first.measure.number(one, error.rmse).rstrip("%") for one in (error.low, error.high)
         )
         return (
             f"As an estimate of {self.result.first.words} over {self.days(self.basis.days)}, the plain average has an "
@@ -106,7 +107,7 @@ class HorizonWords:
             f"; {len(result.left_out):,} left out ({result.left_out[0].reason})" if result.left_out else ""
         )
         targets = "; ".join(
-            f"{one.words}, on average {amount(one.target_mean, one.is_share)}" for one in result.targets
+            f"{one.words}, on average {one.measure.amount(one.target_mean)}" for one in result.targets
         )
         clock = " Times count from the horizon's first day, which is 0d." if self._is_clock else ""
         return (
@@ -118,14 +119,21 @@ class HorizonWords:
     def _is_clock(self) -> bool:
         return self.result.timeline.axis.kind == "clock" and self.basis.is_calendar_day
 
-    def readings(self, protocol: ProtocolScore) -> str:
-        """Whole days by their numbers alone, and a run of them by its ends."""
+    def day_labels(self, protocol: ProtocolScore) -> list[str] | None:
+        """Whole days by their numbers alone; None for other readings."""
         if not self.is_daily or any(one.is_window or one.repeats > 1 for one in protocol.actions):
-            return short_listing(protocol.labels)
+            return None
         grid = self.result.timeline.grid
         days = [grid.nearest(one.start) for one in protocol.actions]
         axis = self.result.timeline.axis
-        labels = [f"{day}d" if self._is_clock else axis.label(grid.times[day]) for day in days]
+        return [f"{day}d" if self._is_clock else axis.label(grid.times[day]) for day in days]
+
+    def readings(self, protocol: ProtocolScore) -> str:
+        """A run of whole days by its ends."""
+        labels = self.day_labels(protocol)
+        if labels is None:
+            return short_listing(protocol.labels)
+        days = [self.result.timeline.grid.nearest(one.start) for one in protocol.actions]
         is_run = len(days) > 2 and (np.diff(days) == 1).all()
         return f"{labels[0]} to {labels[-1]}" if is_run else short_listing(tuple(labels))
 
@@ -135,7 +143,7 @@ class HorizonWords:
         for target in self.result.targets:
             for one in target.protocols:
                 name = f"{one.name}, for {target.target}" if is_several else one.name
-                cells = _error_cells(one.plain_error, target.is_share)
+                cells = _error_cells(one.plain_error, target.measure)
                 rows.append([name, *cells, wording.model_value(one), self.readings(one)])
         predictor = "the plain average" if self.result.options.predictor == "plain" else "a fitted estimate"
         note = (
@@ -211,10 +219,10 @@ class HorizonWords:
             *(LAYOUTS[one.layout] for one in outlook.layouts),
             "Spearman–Brown",
         ]
-        is_share = self.result.is_share
+        measure = self.result.first.measure
 
         def error(figures: Band, at: int) -> str:
-            return "{} ({} to {})".format(*(amount(one[at], is_share, figures.best[at]) for one in figures))
+            return "{} ({} to {})".format(*(measure.number(one[at], figures.best[at]) for one in figures))
 
         def reliability(figures: Band, at: int) -> str:
             return "{:.2f} ({:.2f} to {:.2f})".format(*(one[at] for one in figures))
@@ -223,12 +231,12 @@ class HorizonWords:
             [
                 str(count),
                 *(error(one.rmse, count - 1) for one in outlook.layouts),
-                amount(outlook.independent_rmse[count - 1], is_share),
+                measure.number(outlook.independent_rmse[count - 1]),
             ]
             for count in counts
         ]
         yield Table(
-            f"The plain average's error by the number of {self.noun}s",
+            measure.error_title(f"The plain average's error by the number of {self.noun}s"),
             header,
             errors,
             f"Spearman–Brown's figure allows for the {self.noun}s that are read being a part of the horizon.",
@@ -257,10 +265,10 @@ class HorizonWords:
             yield Table("Differences", ["Pair", "Difference in model value (range)"], rows, note)
 
 
-def _error_cells(error: PlainError | None, is_share: bool) -> list[str]:
+def _error_cells(error: PlainError | None, measure: Measure) -> list[str]:
     if error is None:
         return ["-", "-"]
     best, low, high, independent = (
-        amount(one, is_share, error.rmse) for one in (error.rmse, error.low, error.high, error.spearman_brown)
+        measure.number(one, error.rmse) for one in (error.rmse, error.low, error.high, error.spearman_brown)
     )
-    return [f"{best} ({low} to {high})", independent]
+    return [f"{measure.after(best)} ({low} to {high})", measure.after(independent)]

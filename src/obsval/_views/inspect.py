@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from obsval._data.overview import Overview
+from obsval._notation.measures import Measure
 from obsval._results.inspection import Inspection
 from obsval._views.layout import plural, sections, table
 from obsval._views.wording import channels_words
@@ -18,6 +19,7 @@ def facts(pilot: Overview) -> list[tuple[str, str]]:
     cohort, summary, grid, axis = pilot.cohort, pilot.cohort.summary, pilot.timeline.grid, pilot.timeline.axis
     if pilot.values is not None:
         values = "from {low:.5g} to {high:.5g}, mean {mean:.5g}".format_map(pilot.values)
+        values = Measure(pilot.unit).after(values)
     else:
         shares = [f"{name} {share:.1%}" for name, share in (pilot.states or {}).items()]
         values = ", ".join(shares[:_LISTED]) + ", …" * (len(shares) > _LISTED)
@@ -48,7 +50,7 @@ def facts_with_target(result: Inspection) -> list[tuple[str, str]]:
     shown = result.overview.shown
     says_times = any(scope.words for scope in shown.scopes) and result.overview.cohort.outcome is None
     meaning = [("It is", shown.words)] if says_times else []
-    return [*facts(result.overview), ("Target", line), *meaning]
+    return [*facts(result.overview), ("Target", result.overview.measure.after(line)), *meaning]
 
 
 def text(result: Inspection) -> str:
@@ -67,6 +69,7 @@ def as_dict(result: Inspection) -> dict[str, Any]:
         "subjects": len(set(pilot.cohort.subjects)),
         "signal": pilot.cohort.signal,
         **{kind: list(names) for kind, names in vars(pilot.timeline.grid.channels).items()},
+        "measured_in": pilot.unit or None,
         "values": pilot.values,
         "states": pilot.states,
         "span": pilot.cohort.summary.span,

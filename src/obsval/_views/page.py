@@ -44,8 +44,22 @@ class Section(NamedTuple):
     blocks: Sequence[Block]
 
 
+class Sheet(NamedTuple):
+    """A form on a page of its own. Each row has a cell for each title of the `header`, and then the empty `boxes`."""
+
+    aim: str
+    fields: Sequence[str]  # to fill in once
+    instructions: str
+    header: Sequence[str]
+    boxes: Sequence[str]
+    blocks: Sequence[Sequence[Sequence[str]]]  # of rows, which stand side by side
+    terms: Sequence[str]  # of the equation, whose result goes in the box that `answer` labels
+    answer: str
+    notes: str
+
+
 class Page(NamedTuple):
-    """A notebook shows the answer, the warnings and `sections`; a report adds `details` and `methods`.
+    """A notebook shows the answer, the warnings and `sections`; a report adds `details`, `methods` and the `sheet`.
 
     `answer` is in plain words, the main point first. The report completes `methods` with the version,
     the seed, the command and the citation. A generator as `details` spares a notebook their cost.
@@ -57,6 +71,7 @@ class Page(NamedTuple):
     details: Iterable[Section] = ()
     methods: str = ""
     subtitle: str = ""
+    sheet: Callable[[], Sheet] | None = None
 
 
 def lead_first(text: str) -> list[str]:

@@ -5,10 +5,11 @@ from collections import Counter
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
+from obsval._notation.measures import Measure
 from obsval._printable import printable
 from obsval._protocol.fitted import CalibratedEstimate
 from obsval._results.predictions import Interval, Prediction, Predictions
-from obsval._views.layout import amount, listing, paragraph, plural, sections, table
+from obsval._views.layout import listing, paragraph, plural, sections, table
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,33 +20,48 @@ _FORMULA = r"^(?=\s*[=+\-@])"
 
 def heading(result: Predictions) -> str:
     fitted = result.fitted
-    what = listing([one.estimate.words for one in fitted.targets])
+    what = listing([fitted.words(one) for one in fitted.targets])
     return f"Estimates of {what}, from the readings at {listing(fitted.labels)}."
+
+
+def expected(result: Predictions) -> list[str]:
+    """The error that each target's estimate was made with, in the way in which design gave it."""
+    fitted = result.fitted
+    sentences = []
+    for one in fitted.targets:
+        if one.promise is not None and not one.is_yes_or_no:
+            size = fitted.measure(one).error(
+                one.promise.rmse, one.promise.relative.rmse if one.promise.relative else None
+            )
+            which = f" for {one.target.name}" if fitted.targets[1:] else ""
+            sentences.append(f"With all its readings, the protocol has an error{which} of about {size}.")
+    return sentences
 
 
 def cells(result: Predictions) -> tuple[list[str], list[list[str]]]:
     everyone = result.fitted.targets
+    measures = list(map(result.fitted.measure, everyone))
     rows = []
     for one in result.predictions:
         row = [one.unit]
-        for fitted, found in zip(everyone, one.estimates.values(), strict=True):
-            row += _cells(fitted, found)
+        for fitted, measure, found in zip(everyone, measures, one.estimates.values(), strict=True):
+            row += _cells(fitted, measure, found)
         rows.append([*row, str(one.missed or ""), "unlike the pilot's units" if one.unlike_pilot else ""])
     titles = []
-    for fitted in everyone:
+    for fitted, measure in zip(everyone, measures, strict=True):
         first, second = (
             ("Probability of yes", "Decision") if fitted.is_yes_or_no else ("Estimate", "95% interval")
         )
-        titles += [fitted.target.name if everyone[1:] else first, second]
+        titles += [measure.title(fitted.target.name if everyone[1:] else first), second]
     header = ["Unit", *titles, "Missed readings"]
     if any(one.unlike_pilot for one in result.predictions):
         return [*header, "Caution"], rows
     return header, [row[:-1] for row in rows]
 
 
-def _cells(fitted: CalibratedEstimate, found: Interval) -> list[str]:
+def _cells(fitted: CalibratedEstimate, measure: Measure, found: Interval) -> list[str]:
     estimate, low, high = (
-        amount(value, fitted.estimate.is_share, fitted.intervals.usual_width)
+        measure.number(value, fitted.intervals.usual_width)
         for value in (found.estimate, found.low, found.high)
     )
     return [estimate, found.decision or f"{low} to {high}"]
@@ -75,7 +91,9 @@ def _fields(one: Prediction) -> dict[str, Any]:
 
 
 def text(result: Predictions) -> str:
-    return sections(paragraph(" ".join([heading(result), *decided(result)])), table(*cells(result)))
+    return sections(
+        paragraph(" ".join([heading(result), *expected(result), *decided(result)])), table(*cells(result))
+    )
 
 
 def as_dict(result: Predictions) -> dict[str, Any]:
@@ -88,7 +106,13 @@ def as_dict(result: Predictions) -> dict[str, Any]:
         }
         for one in result.predictions
     ]
-    return {"target": result.target, "certainty": result.certainty, "predictions": rows}
+    unit = result.fitted.measure(result.fitted.first).unit
+    return {
+        "target": result.target,
+        "measured_in": unit or None,
+        "certainty": result.certainty,
+        "predictions": rows,
+    }
 
 
 def frame(result: Predictions) -> "pd.DataFrame":

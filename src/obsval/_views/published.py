@@ -2,8 +2,7 @@
 
 from obsval._results.comparison import Comparison
 from obsval._results.equations import EquationScore
-from obsval._views.layout import amount
-from obsval._views.wording import error
+from obsval._views.wording import error_size
 
 
 def answers(result: Comparison) -> list[str]:
@@ -30,10 +29,11 @@ def _about(result: Comparison, equation: EquationScore) -> str:
         bias, low, high = (f"{one:z.1%}" for one in (own.relative_bias, *ends))
     else:
         ends = equation.bias_interval
-        bias, low, high = (amount(one, target.is_share, own.rmse) for one in (own.bias, *ends))
+        bias, low, high = (target.measure.number(one, own.rmse) for one in (own.bias, *ends))
+        bias = target.measure.after(bias)
     sentences = [
         f"As it stands, {equation.name} has a bias of {bias} (95% interval {low} to {high}) and an error of "
-        f"{error(own, target)}."
+        f"{error_size(own, target)}."
     ]
     if own.rmse > 1e-9 * abs(target.target_mean) and not ends[0] <= 0 <= ends[1]:
         sentences.append(f"Its estimates are too {'high' if ends[0] > 0 else 'low'} here, beyond chance.")
@@ -47,6 +47,6 @@ def _about(result: Comparison, equation: EquationScore) -> str:
     else:
         verdict = f"it is {'better' if gap.a == equation.refit else 'worse'} than the equation, beyond chance"
     sentences.append(
-        f"A refit at the same times has an error of {error(refit, target)} on held-out units, and {verdict}."
+        f"A refit at the same times has an error of {error_size(refit, target)} on held-out units, and {verdict}."
     )
     return " ".join(sentences)

@@ -1,13 +1,14 @@
 """The tables of a comparison, as cells of text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from obsval._options.analysis import AgreementOptions
 from obsval._results.comparison import Comparison, Design, HeldOut, TargetScores
+from obsval._results.fieldwork import ClosedPlace
 from obsval._views import decisions
-from obsval._views.layout import amount, r2, short_listing
-from obsval._views.wording import error, model_value, r2_interval, rate
+from obsval._views.layout import r2, short_listing
+from obsval._views.wording import error, error_size, limits, model_value, place_measure, r2_interval, rate
 
 _MOST_ROWS = 15
 _SIDE_BY_SIDE = 2
@@ -29,6 +30,8 @@ def tables(result: Comparison) -> Iterator[Table]:
     yield from (_detection(one) for one in result.targets if any(row.detection for row in one.protocols))
     for target in result.targets:
         yield from _yes_or_no(target, [one.name for one in result.protocols])
+    if result.closed_places:
+        yield _closed(result, result.closed_places)
     if result.differences:
         yield _differences(result)
     if any(one.held_out for one in result.protocols):
@@ -51,6 +54,8 @@ def asked_tables(result: Comparison) -> Iterator[Table]:
     yield from (_detection(one) for one in result.targets if any(row.detection for row in one.protocols))
     for target in result.targets:
         yield from _yes_or_no(target, [result.recommended])
+    if result.closed_places:
+        yield _closed(result, sorted(result.closed_places, key=lambda one: one.r2)[:_MOST_ROWS])
     if (result.options.tolerance or result.options.cutoff) and any(one.held_out for one in result.protocols):
         yield _as_asked(result)
     if isinstance(result, Design) and result.reach is not None:
@@ -68,7 +73,7 @@ def has_plain(result: Comparison) -> bool:
 def _protocols(result: Comparison, with_plain: bool = False) -> Table:
     has_costs = any(one.cost != len(one.actions) for one in result.protocols)
     header = ["Protocol", *["Cost"] * has_costs, "Model value"]
-    header += [] if result.on_pilot is None else ["Held-out R² (95% interval)", "Error"]
+    header += [] if result.on_pilot is None else ["Held-out R² (95% interval)", _error_title(result)]
     rows = []
     for one in result.protocols:
         row = [one.name, *[f"{one.cost:g}"] * has_costs, model_value(one)]
@@ -82,6 +87,13 @@ def _scored(scores: HeldOut | None, target: TargetScores) -> list[str]:
     return ["-", "-"] if scores is None else [r2_interval(scores), error(scores, target)]
 
 
+def _scored_with_unit(scores: HeldOut | None, target: TargetScores) -> list[str]:
+    """For a column in which the targets' units differ."""
+    if scores is None or not target.unit:
+        return _scored(scores, target)
+    return [r2_interval(scores), error_size(scores, target)]
+
+
 def _by_target(result: Comparison) -> Table:
     is_pilot = bool(result.on_pilot)
     rows = [
@@ -90,7 +102,7 @@ def _by_target(result: Comparison) -> Table:
             target.target,
             model_value(one),
             r2(one.given_up or 0),
-            *_scored(one.held_out, target) * is_pilot,
+            *_scored_with_unit(one.held_out, target) * is_pilot,
             *[r2(one.plain.r2) if one.plain else "-"] * is_pilot,
         ]
         for at in range(len(result.protocols))
@@ -109,6 +121,30 @@ def _by_target(result: Comparison) -> Table:
         "the first target."
     )
     return Table("Each target", header, rows, note)
+
+
+def _closed(result: Comparison, shown: Sequence[ClosedPlace]) -> Table:
+    measure = place_measure(result)
+    rows = [
+        [one.place, measure.number(one.mean), r2(one.r2), measure.error_cell(one.rmse, one.relative_rmse)]
+        for one in shown
+    ]
+    note = (
+        "Each place's own mean is estimated from the recommended readings by ridge regression, and scored on units that "
+        f"were left out of that fit. The error is the RMSE, {measure.error_words}."
+    )
+    if len(shown) < len(result.closed_places):
+        note += f" These are the {len(shown)} with the lowest R², and `details()` gives all."
+    return Table(
+        "The places that are not read",
+        ["Place", measure.title("Mean"), "Held-out R²", measure.error_title("Error")],
+        rows,
+        note,
+    )
+
+
+def _error_title(result: Comparison, name: str = "Error") -> str:
+    return result.first.measure.error_title(name)
 
 
 def _detection(target: TargetScores) -> Table:
@@ -177,32 +213,29 @@ def further_figures(scores: HeldOut, options: AgreementOptions) -> dict[str, str
 
 
 def _bias(scores: HeldOut, target: TargetScores) -> str:
-    if target.is_relative and scores.relative_bias is not None:
-        return f"{scores.relative_bias:z.1%}"
-    return amount(scores.bias, target.is_share, scores.rmse)
+    return target.measure.error_cell(scores.bias, scores.relative_bias, scores.rmse)
 
 
 def _agreement(result: Comparison) -> Table:
     scored = [(one.name, one.held_out) for one in result.protocols if one.held_out is not None]
 
     def row(scores: HeldOut) -> list[str]:
-        limits = " to ".join(amount(x, result.is_share, scores.rmse) for x in scores.limits_of_agreement)
         return [
             _bias(scores, result.first),
-            limits,
+            limits(scores, result.first.measure),
             f"{scores.slope:z.2f}",
             *further_figures(scores, result.options).values(),
         ]
 
     header = [
         "Protocol",
-        "Bias",
-        "Limits of agreement",
+        _error_title(result, "Bias"),
+        _error_title(result, "Limits of agreement"),
         "Slope",
         *further_figures(scored[0][1], result.options),
     ]
     rows = [[name, *row(scores)] for name, scores in scored]
-    units = " The bias is relative, and the limits are in the data's units." * result.first.is_relative
+    units = " The bias and the limits are shares of the true value." if result.first.is_relative else ""
     return Table("Agreement on held-out units", header, rows, (shrinkage(result) + units).strip())
 
 
@@ -249,8 +282,8 @@ def _plain(result: Comparison) -> Table:
     header = [
         "Protocol",
         "R² (95% interval)",
-        "Error",
-        "Bias",
+        _error_title(result),
+        _error_title(result, "Bias"),
         "Slope",
         *further_figures(scored[0][1], result.options),
     ]
@@ -260,7 +293,11 @@ def _plain(result: Comparison) -> Table:
 
 
 def _curve(result: Design) -> Table:
-    header = ["Readings", "Model value", *["Held-out R² (95% interval)", "Error"] * bool(result.on_pilot)]
+    header = [
+        "Readings",
+        "Model value",
+        *["Held-out R² (95% interval)", _error_title(result)] * bool(result.on_pilot),
+    ]
     rows = [
         [
             str(point.readings),

@@ -3,6 +3,7 @@
 import math
 
 from obsval._model import Channels
+from obsval._notation.measures import Measure
 from obsval._results.comparison import (
     SEARCHED,
     Comparison,
@@ -13,7 +14,7 @@ from obsval._results.comparison import (
     Rate,
     TargetScores,
 )
-from obsval._views.layout import amount, listing, plural, r2, short_listing
+from obsval._views.layout import listing, plural, r2, short_listing
 
 # An error is given with its upper limit if that is over a fifth higher.
 _ROUGH_ERROR = math.log(1.2)
@@ -25,10 +26,21 @@ def r2_interval(scores: HeldOut) -> str:
 
 
 def error(scores: HeldOut, target: TargetScores) -> str:
-    """The RMSE; for a skewed target, as a share of the true value."""
-    if target.is_relative and scores.relative_rmse is not None:
-        return f"{scores.relative_rmse:.1%}"
-    return amount(scores.rmse, target.is_share)
+    """The RMSE for a cell; for a skewed target, as a share of the true value."""
+    return target.measure.error_cell(scores.rmse, scores.relative_rmse)
+
+
+def error_size(scores: HeldOut, target: TargetScores) -> str:
+    """The same with its unit, for a sentence."""
+    return target.measure.error(scores.rmse, scores.relative_rmse)
+
+
+def limits(scores: HeldOut, measure: Measure, in_words: bool = False) -> str:
+    """The limits of agreement, for a cell or for a sentence."""
+    low, high = zip(scores.limits_of_agreement, scores.relative_limits or (None, None), strict=True)
+    last = measure.error if in_words else measure.error_cell
+    first = measure.error_cell(*low, scores.rmse)
+    return f"{first.rstrip('%') if in_words and measure.is_share else first} to {last(*high, scores.rmse)}"
 
 
 def rate(found: Rate) -> str:
@@ -60,7 +72,7 @@ def source_sentence(result: Comparison) -> str:
         + ("Target: " if len(result.targets) == 1 else "Targets: ")
         + "; ".join(
             f"{one.words}, on average "
-            f"{amount(one.target_mean, one.is_share)}{' under the model' * isinstance(study, OnModel)}"
+            f"{one.measure.amount(one.target_mean)}{' under the model' * isinstance(study, OnModel)}"
             for one in result.targets
         )
         + "."
@@ -77,17 +89,10 @@ def method_sentence(result: Comparison) -> str:
     folds = (
         "subjects and dates" if study.is_crossed else "runs of dates" if study.by_date else "whole subjects"
     )
-    units = (
-        "in percentage points"
-        if result.is_share
-        else "as a share of the true value"
-        if result.first.is_relative
-        else "in the data's units"
-    )
     return (
         f"{meaning} Held-out figures come from {folds} that were left out of all fitting and searching; the "
         "model value is the R² if the fitted model were exact. The error is the RMSE, "
-        f"{units}.{_about_values(result)}"
+        f"{result.first.measure.error_words}.{_about_values(result)}"
     )
 
 
@@ -99,7 +104,7 @@ def _about_values(result: Comparison) -> str:
     )
 
 
-def _is_unreliable(result: Comparison) -> bool:
+def is_unreliable(result: Comparison) -> bool:
     return all(one.held_out is not None and one.held_out.low <= 0 for one in result.protocols)
 
 
@@ -109,7 +114,7 @@ def advice(result: Comparison) -> str:
     when = f"{plural(len(chosen.labels), 'reading')}, at {listing(chosen.labels)}"
     when = "at any start" if chosen.starts > 1 else when
     name = "the searched protocol" if chosen.name == SEARCHED else chosen.name
-    if _is_unreliable(result):
+    if is_unreliable(result):
         sentences = [
             "Do not rely on these readings yet: this pilot does not show that they predict the target.",
             f"If you must choose, use {name}: {when}.",
@@ -118,9 +123,14 @@ def advice(result: Comparison) -> str:
         sentences = [f"Use {name}: take {'its readings ' * (chosen.starts > 1)}{when}.", _about_times(result)]
     if len(result.protocols) > 1:
         sentences += [f"It is recommended because {result.recommendation.reason}.", _resolved(result)]
-    return " ".join(
-        filter(None, [*sentences, _expectation(result), _about_baseline(result), _about_alongside(result)])
-    )
+    sentences += [_expectation(result, number) for number in range(len(result.targets))]
+    sentences += [
+        _about_baseline(result),
+        _about_alongside(result),
+        closed_places(result),
+        plain_biases(result),
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def _about_times(result: Comparison) -> str:
@@ -158,7 +168,7 @@ def _about_alongside(result: Comparison) -> str:
     if (found := result.alongside) is None:
         return ""
     without, own = (
-        f"an R² of {r2(one.r2)} and an error of {error(one, result.first)}"
+        f"an R² of {r2(one.r2)} and an error of {error_size(one, result.first)}"
         for one in (found.without, found.held_out)
     )
     return f"Without {listing(found.signals)} alongside, the same readings have {without}; with it, {own}."
@@ -175,25 +185,81 @@ def channels_words(channels: Channels) -> str:
     )
 
 
-def _expectation(result: Comparison) -> str:
-    chosen, first = result[result.recommended], result.first
-    which = f" for {first.target}" * (len(result.targets) > 1)
-    if first.is_certain and chosen.detection is not None:
-        return f"It is seen in {rate(chosen.detection)} units."
-    if chosen.held_out is None or first.expected is None:
+def _expectation(result: Comparison, number: int) -> str:
+    target = result.targets[number]
+    chosen = target.named(result.recommended)
+    which = f" for {target.target}" if result.targets[1:] else ""
+    if target.is_certain and chosen.detection is not None:
+        return f"{f'The event {target.target}' if which else 'It'} is seen in {rate(chosen.detection)} units."
+    expected = target.expected
+    if chosen.held_out is None or expected is None:
         return f"Under the model its R²{which} is {model_value(chosen)}."
-    size = error(first.expected, first)
-    size = size.replace("%", " percentage points") if first.is_share else size
-    promise = result.on_pilot.fitted.first.promise if result.on_pilot else None
-    if promise is not None and not first.is_relative and promise.mse_error > _ROUGH_ERROR:
+    size = error_size(expected, target)
+    promise = result.on_pilot.fitted.targets[number].promise if result.on_pilot else None
+    if promise is not None and (uncertain := promise.relative or promise).mse_error > _ROUGH_ERROR:
         # The error's logarithm is half that of the squared error, so this is two standard errors above.
-        size += f", or possibly {amount(first.expected.rmse * math.exp(promise.mse_error), first.is_share).rstrip('%')}"
-    sentence = (
-        f"On new units, expect an R²{which} of {r2_interval(first.expected)} and an error of about {size}."
-    )
-    if r2(first.expected.r2) == r2(chosen.held_out.r2) and first.expected.rmse <= 1.02 * chosen.held_out.rmse:
+        most = uncertain.rmse * math.exp(uncertain.mse_error)
+        size += (
+            f", or possibly {f'{most:.1%}' if promise.relative else target.measure.number(most).rstrip('%')}"
+        )
+    opening = "Expect" if number else "On new units, expect"
+    sentence = f"{opening} an R²{which} of {r2_interval(expected)} and an error of about {size}."
+    if r2(expected.r2) == r2(chosen.held_out.r2) and expected.rmse <= 1.02 * chosen.held_out.rmse:
         return sentence
-    return f"{sentence} That R² is lower than in the table, because {first.why_lower}."
+    return f"{sentence} That is worse than in the table, because {target.why_lower}."
+
+
+def plain_bias(target: TargetScores, name: str = "") -> str:
+    """`name` tells one of several targets."""
+    found = target.plain_bias
+    if found is None:
+        return ""
+    measure = target.measure
+    size = abs(found.bias)
+    low, high = sorted((abs(found.low), abs(found.high)))
+    if target.is_relative:
+        amount = f"{size:.0%}"
+        ends = f"{low:.0%} to {high:.0%}"
+    else:
+        amount = measure.difference(size)
+        ends = " to ".join(measure.number(end, size).rstrip("%") for end in (low, high))
+    sentence = (
+        f"Taken at face value, with nothing fitted, these readings put {name or 'the target'} {amount} too "
+        f"{'high' if found.bias > 0 else 'low'} (95% interval {ends})"
+    )
+    if target.is_relative or target.is_share or size > 10 * target.target_mean:
+        return f"{sentence}."
+    return f"{sentence}, which is {size / target.target_mean:.0%} of its average."
+
+
+def plain_biases(result: Comparison) -> str:
+    sentences = [plain_bias(one, one.target if result.targets[1:] else "") for one in result.targets]
+    if any(sentences) and result.options.predictor != "plain" and not result.equations:
+        sentences.append("Use the fitted estimate, which allows for that.")
+    return " ".join(filter(None, sentences))
+
+
+def closed_places(result: Comparison) -> str:
+    closed = sorted(result.closed_places, key=lambda one: one.r2)
+    if not closed:
+        return ""
+    worst = closed[0]
+    size = place_measure(result).error(worst.rmse, worst.relative_rmse)
+    which = (
+        f"Of the {len(closed)} places that are not read, the hardest to estimate is"
+        if closed[1:]
+        else "The place that is not read is"
+    )
+    return (
+        f"{which} {worst.place}, whose own mean has a held-out R² of {r2(worst.r2)} and an error of {size}."
+    )
+
+
+def place_measure(result: Comparison) -> Measure:
+    """Of a place's own mean."""
+    pilot = result.basis.overview
+    is_relative = all(one.relative_rmse is not None for one in result.closed_places)
+    return Measure(pilot.unit if pilot else "", is_relative=is_relative)
 
 
 def model_value(one: ProtocolScore) -> str:
@@ -217,7 +283,7 @@ def _resolved(result: Comparison) -> str:
 
 def search_sentence(result: Design) -> str:
     model = "the model" if result.on_pilot is None else "the fitted model"
-    if result.proven_optimal and _is_unreliable(result):
+    if result.proven_optimal and is_unreliable(result):
         return (
             "No other protocol has a higher model value. That shows only that the search was complete: the model itself "
             "is fitted to this pilot, and the held-out units do not bear it out."
@@ -242,7 +308,8 @@ def reach_sentence(result: Design) -> str:
         is_unsure = following is not None and 1 - following.r2 > _SHORT**2 * (1 - reach.goal)
     else:
         is_absolute = reach.measure == "rmse" and not result.is_share
-        goal = f"{reach.goal:.3g}" if is_absolute else f"{100 * reach.goal:.3g}%"
+        unit = result.first.measure.difference_unit
+        goal = f"{reach.goal:.3g} {unit}".rstrip() if is_absolute else f"{100 * reach.goal:.3g}%"
         sentence = f"An error of at most {goal} takes {readings}."
         is_unsure = (getattr(following, reach.measure, None) or 0) > _SHORT * reach.goal
     if is_unsure:

@@ -57,7 +57,7 @@ def budget(result: Design) -> Figure:
 def errors(result: Comparison) -> Figure:
     held_out = result[result.recommended].held_out
     assert held_out is not None and result.on_pilot is not None
-    return agreement.both(result.on_pilot.truths, held_out, result.is_share)
+    return agreement.both(result.on_pilot.truths, held_out, result.first.measure)
 
 
 def correlation(result: Comparison) -> Figure:
@@ -91,7 +91,7 @@ def _draw_times(canvas: FigureBase, result: Comparison) -> None:
         rows = canvas.add_subplot()
     else:
         top, rows = canvas.subplots(2, sharex=True, height_ratios=[_PROFILE, _rows_height(result)])
-        time.profile(top, grid, study.overview.profile, study.overview.shown.g, study.overview.cohort.signal)
+        time.profile(top, grid, study.overview.profile, study.overview.shown.g, study.overview.signal_title)
         time.mark_readings(top, grid, drawn[chosen].actions)
     time.schedule(rows, grid, [one.actions for one in drawn], chosen)
     name_rows(rows, [one.name for one in drawn], chosen)

@@ -26,7 +26,10 @@ def errors(words: HorizonWords) -> Figure:
     axes.plot(days, middle.rmse.best[:shown], color=ORANGE, linestyle=":", label=LAYOUTS[middle.layout])
     axes.plot(days, outlook.independent_rmse[:shown], color=GREY, linestyle="--", label="Spearman–Brown")
     axes.set(
-        xlabel=f"{words.noun.capitalize()}s that are read", ylabel="Error", xlim=(1, shown), ylim=(0, None)
+        xlabel=f"{words.noun.capitalize()}s that are read",
+        ylabel=words.result.first.measure.error_title("Error"),
+        xlim=(1, shown),
+        ylim=(0, None),
     )
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     if words.result.is_share:

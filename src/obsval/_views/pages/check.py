@@ -4,7 +4,7 @@ from matplotlib.figure import Figure
 
 from obsval._results.check import Check
 from obsval._views.charts import agreement, decisions
-from obsval._views.check import decided, figures, heading, verdict
+from obsval._views.check import decided, figures, heading, measure, verdict
 from obsval._views.drawing import styled
 from obsval._views.page import Page, Plot, Section, lead_first
 from obsval._views.pages import equation
@@ -14,7 +14,7 @@ from obsval._views.pages import equation
 def figure(result: Check) -> Figure:
     if result.decision is not None:
         return decisions.both(result.decision)
-    return agreement.both(result.first.truths, result.held_out, result.first.fitted.estimate.is_share)
+    return agreement.both(result.first.truths, result.held_out, measure(result, result.first))
 
 
 def page(result: Check) -> Page:

@@ -5,15 +5,14 @@ from functools import partial
 
 from matplotlib.figure import Figure
 
-from obsval._resampling.folds import FOLDS
-from obsval._results.comparison import Comparison, Design, OnModel
-from obsval._views import decisions, published, timing, wording
+from obsval._results.comparison import Comparison, Design
+from obsval._views import decisions, methods, published, timing, wording
 from obsval._views.charts import comparison as charts
 from obsval._views.charts import decisions as decision_charts
 from obsval._views.drawing import styled
-from obsval._views.layout import plural
 from obsval._views.page import Block, Facts, Page, Plot, Section, lead_first
 from obsval._views.pages import equation
+from obsval._views.sheet import sheet
 from obsval._views.tables import Table, tables
 
 _NOT_LINEAR = (
@@ -52,7 +51,8 @@ def page(result: Comparison) -> Page:
             Section("How well the readings decide", list(_decided(result))),
         ],
         details=_details(result, others),
-        methods=_methods(result),
+        methods=methods.paragraph(result),
+        sheet=partial(sheet, result),
     )
 
 
@@ -138,33 +138,3 @@ def _pilot(result: Comparison) -> list[Section]:
     from obsval._views.pages.inspect import left_out
 
     return [Section("The pilot", [Facts(facts(pilot))]), left_out(pilot)]
-
-
-def _methods(result: Comparison) -> str:
-    study, options = result.basis, result.options
-    if isinstance(study, OnModel):
-        best = {"linear": "best linear", "plain": "plain"}.get(options.predictor, "best")
-        data = (
-            "No data were used." if study.overview is None else "No protocol could be replayed on the data."
-        )
-        return (
-            f"{data} A protocol's value is the R² of the {best} predictor of the target from its "
-            f"readings, under the Gaussian model {study.name}. Unless a reading has its own, its "
-            f"error variance is {options.noise or 0:.4g}."
-        )
-    refitted = (
-        "the model, the search and the predictor"
-        if isinstance(result, Design)
-        else "the model and the predictor"
-    )
-    folds = "consecutive dates" if study.by_date else "whole subjects"
-    folds += ", crossed with folds of subjects" * study.is_crossed
-    return (
-        f"Protocols were scored by {FOLDS}-fold cross-validation, in {plural(len(study.folds), 'split')}, with "
-        "folds of "
-        f"{folds}. In each fold {refitted} saw the training units alone (estimator: {options.estimator}; predictor: "
-        f"{options.predictor}). R² is pooled over the held-out units, with the same weight for each "
-        f"{options.weighting}. Its 95% intervals come from a jackknife over "
-        f"{'blocks of dates' if study.by_date else 'subjects'}, widened for refitting. Verdicts on differences use "
-        f"Holm's correction. Unless a reading has its own, its error variance is {study.noise:.4g}."
-    )

@@ -14,6 +14,21 @@ def section(fitted: FittedProtocol, otherwise: str = "") -> Section:
     return Section(_TITLE, [Formula(found), _key(fitted)] if found else [otherwise])
 
 
+def _units(fitted: FittedProtocol) -> str:
+    units = fitted.setup.known_units.signals
+    signals = fitted.timeline.grid.channels.signals
+    each = {units.get(name, "") for name in signals or [None]}
+    if "" in each:
+        return "Readings are in the data's own units"
+    readings = (
+        f"Readings are in {each.pop()}"
+        if len(each) == 1
+        else ", ".join(f"{name} is in {units[name]}" for name in signals)
+    )
+    unit = fitted.measure(fitted.first).unit
+    return f"{readings}, and the estimate is in {unit}" if unit else readings
+
+
 def _key(fitted: FittedProtocol) -> str:
     if fitted.first.estimate.published:
         return (
@@ -26,9 +41,7 @@ def _key(fitted: FittedProtocol) -> str:
             f"A reading is 1 in {states} and 0 otherwise; for a window, the share of it in {states}."
         ]
     else:
-        sentences = [
-            "Readings are in the data's own units; a window or a repeated reading gives its average."
-        ]
+        sentences = [f"{_units(fitted)}; a window or a repeated reading gives its average."]
     if any(covariate.levels for covariate in fitted.covariates):
         sentences.append("A term in square brackets is 1 where it is true and 0 otherwise.")
     if fitted.first.estimate.is_share:

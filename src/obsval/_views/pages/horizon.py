@@ -6,11 +6,12 @@ from functools import partial
 from matplotlib.figure import Figure
 
 from obsval._results.comparison import Comparison
-from obsval._views import wording
+from obsval._views import methods, wording
 from obsval._views.charts import comparison, horizon
 from obsval._views.drawing import styled
 from obsval._views.horizon_words import HorizonWords
 from obsval._views.page import Page, Plot, Section, lead_first
+from obsval._views.sheet import sheet
 
 _METHODS = (
     "The variogram of the daily mean was estimated at the pilot's lags. It was modelled as a sum of positive "
@@ -54,7 +55,8 @@ def page(result: Comparison) -> Page:
             Section("What the pilot cannot see", [correlation]),
         ],
         details=_details(words),
-        methods=_METHODS,
+        methods=methods.paragraph(result, _METHODS, words.readings(words.chosen)),
+        sheet=partial(sheet, result, words.day_labels(words.chosen)),
     )
 
 

@@ -22,7 +22,7 @@ def figure(result: Inspection) -> Figure:
     readings, grid = pilot.profile, pilot.timeline.grid
     canvas = Canvas(3.8)
     top, bottom = canvas.subplots(2, sharex=True, height_ratios=[3, 1])
-    time.profile(top, grid, readings, pilot.shown.g, pilot.cohort.signal)
+    time.profile(top, grid, readings, pilot.shown.g, pilot.signal_title)
     legend_above(top)
     bottom.stairs((~np.isnan(readings)).mean(axis=0), grid.edges, baseline=None, color=BLUE, linewidth=1.2)
     bottom.set(xlim=(grid.start, grid.end), ylim=(0, 1.08), ylabel="Units read")
@@ -37,7 +37,7 @@ def _histogram(result: Inspection) -> Figure:
     axes = canvas.subplots()
     # Targets that differ only by rounding error cannot be cut into bins.
     axes.hist(result.targets.astype(np.float32).astype(float), bins=20, color=BLUE, edgecolor="white")
-    axes.set(xlabel="Target", ylabel="Units")
+    axes.set(xlabel=result.overview.measure.title("Target"), ylabel="Units")
     axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     return canvas
 

@@ -8,7 +8,7 @@ from obsval._views.drawing import BLUE, ORANGE, Canvas, legend_above, name_rows,
 from obsval._views.layout import plural
 from obsval._views.page import Page, Plot, Section
 from obsval._views.pages import equation
-from obsval._views.predictions import cells, decided, heading
+from obsval._views.predictions import cells, decided, expected, heading
 from obsval._views.tables import Table
 
 _NAMED, _LISTED = 30, 1000  # units
@@ -37,7 +37,11 @@ def figure(result: Predictions) -> Figure:
         axes.plot(places + 1, estimates[order], ".", color=BLUE, ms=3, label="Estimate", rasterized=True)
         axes.set_xlabel("Units, in the order of their estimates")
     values = axes.xaxis if count <= _NAMED else axes.yaxis
-    values.set_label_text("Estimate" if certainty is None else "Probability of yes")
+    values.set_label_text(
+        result.fitted.measure(result.fitted.first).title("Estimate")
+        if certainty is None
+        else "Probability of yes"
+    )
     if result.fitted.first.estimate.is_share:
         values.set_major_formatter(per_cent)
     legend_above(axes)
@@ -49,19 +53,24 @@ def page(result: Predictions) -> Page:
     estimates = [one.estimate for one in result.predictions]
     lowest, highest = rows[int(np.argmin(estimates))], rows[int(np.argmax(estimates))]
     caption = "For units like the pilot's, about 19 intervals in 20 hold the true value."
+    after = result.fitted.measure(result.fitted.first).after
     summary = ""
     if result.fitted.first.is_yes_or_no:
         caption = "A unit inside the shaded band is not decided."
     elif len(rows) == 1:
-        summary = f"For {lowest[0]} the estimate is {lowest[1]}, with a 95% interval of {lowest[2]}."
+        summary = (
+            f"For {lowest[0]} the estimate is {after(lowest[1])}, with a 95% interval of {after(lowest[2])}."
+        )
     else:
-        summary = f"The estimates for {plural(len(rows), 'unit')} run from {lowest[1]} to {highest[1]}."
+        summary = (
+            f"The estimates for {plural(len(rows), 'unit')} run from {lowest[1]} to {after(highest[1])}."
+        )
     note = f"The first {_LISTED:,} of {len(rows):,}; `to_csv()` writes all." if len(rows) > _LISTED else ""
     table, is_short = Table("", header, rows[:_LISTED], note), len(rows) <= _NAMED
     plot = Plot("Each unit's estimate", lambda: figure(result), caption)
     return Page(
         title="Estimates for new units",
-        answer=[*filter(None, [summary]), *decided(result), heading(result)],
+        answer=[*filter(None, [summary]), *decided(result), " ".join([heading(result), *expected(result)])],
         sections=[Section("The estimates", [plot, table if is_short else None])],
         details=[equation.section(result.fitted), Section("Each unit", [None if is_short else table])],
         methods=(

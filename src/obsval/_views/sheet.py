@@ -1,0 +1,191 @@
+"""The sampling sheet: one page for whoever takes the readings."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from obsval._model import Action, State
+from obsval._results.comparison import Comparison
+from obsval._results.fieldwork import LOST_PRECISION, Allowance
+from obsval._views import equation, wording
+from obsval._views.drawing import shorten
+from obsval._views.layout import listing, plural
+from obsval._views.page import Sheet
+
+# What fits on a page of Letter, which is shorter than A4.
+_ROWS = 24
+_MOST_BOXES = 6  # for values, across the page
+_MOST_BLOCKS = 3  # of rows, side by side
+_MOST_TERMS = 14
+_MOST_COVARIATES = 3
+
+
+def sheet(result: Comparison, labels: Sequence[str] | None = None) -> Sheet:
+    """`labels` replace the usual words for the readings' times."""
+    return _SheetWords(result).sheet(labels)
+
+
+class _SheetWords:
+    def __init__(self, result: Comparison) -> None:
+        self.result = result
+        self.chosen = result[result.recommended]
+        self.is_movable = self.chosen.starts > 1
+        self.fitted = result.basis.fitted if self.is_movable else result.fitted
+        self.actions = self.chosen.actions if self.is_movable else self.fitted.protocol.actions
+        self.timeline = result.timeline
+        self.grid = result.timeline.grid
+        self.layout = self.fitted.setup.layout
+        self.known = self.fitted.setup.known_units
+        self.is_timed = self.grid.size > 1
+        self.has_stretches = any(self._is_stretch(one) for one in self.actions)
+
+    def sheet(self, labels: Sequence[str] | None) -> Sheet:
+        boxes = self._boxes()
+        blocks = min(math.ceil(len(self.actions) / _ROWS), _MOST_BLOCKS, max(_MOST_BOXES // len(boxes), 1))
+        columns = self._columns(labels, is_narrow=blocks > 1)
+        rows = [list(row) for row in zip(*columns.values(), strict=True)][: blocks * _ROWS]
+        height = math.ceil(len(rows) / blocks)
+        terms = [] if self.is_movable else equation.terms(self.fitted)
+        is_short = len(terms) <= _MOST_TERMS and sum(map(len, terms)) <= 40 * _MOST_TERMS
+        return Sheet(
+            aim=shorten(f"To estimate {wording.targets_words(self.result)}.", 240),
+            fields=["Subject or site", "Date", "Taken by", *self._covariates()],
+            instructions=" ".join(self._instructions(len(rows), is_narrow=blocks > 1)),
+            header=list(columns),
+            boxes=boxes,
+            blocks=[rows[first : first + height] for first in range(0, len(rows), height)],
+            terms=terms if is_short else [],
+            answer=self._answer() if terms and is_short else "",
+            notes=" ".join(self._notes(bool(terms), is_short)),
+        )
+
+    def _is_stretch(self, action: Action) -> bool:
+        return action.is_window or self.grid.binned
+
+    def _covariates(self) -> list[str]:
+        names = [shorten(one.name, 24) for one in self.fitted.covariates]
+        return names if len(names) <= _MOST_COVARIATES else [shorten(", ".join(names), 60)]
+
+    def _columns(self, labels: Sequence[str] | None, is_narrow: bool) -> dict[str, Sequence[str]]:
+        """What is printed for each reading, by its title."""
+        columns: dict[str, Sequence[str]] = {"No.": [str(at + 1) for at in range(len(self.actions))]}
+        if self.grid.channels.places:
+            columns["Place"] = [shorten(one.place or "", 14 if is_narrow else 28) for one in self.actions]
+        if self.is_timed:
+            unit = self.known.time if self.timeline.axis.kind == "number" else ""
+            columns[f"When ({unit})" if unit else "When"] = labels or [
+                self.timeline.label(replace(one, place=None, repeats=1)) for one in self.actions
+            ]
+        if any(one.repeats > 1 for one in self.actions):
+            columns["Repeats"] = [str(one.repeats) for one in self.actions]
+        if (allowance := self.result.allowance) is not None and not is_narrow:
+            title = "May move" if self.has_stretches else "Allowed"
+            columns[title] = list(map(self._allowed, self.actions, allowance.earlier, allowance.later))
+        return columns
+
+    def _allowed(self, action: Action, earlier: float, later: float) -> str:
+        axis = self.timeline.axis
+        if not earlier and not later:
+            return "on time"
+        if self.has_stretches:
+            sides = [(earlier, "earlier"), (later, "later")]
+            return " or ".join(f"{axis.duration_label(by)} {side}" for by, side in sides if by)
+        return f"{axis.label(action.start - earlier)} to {axis.label(action.start + later)}"
+
+    def _boxes(self) -> list[str]:
+        """The titles of the columns to fill in."""
+        times = ["Actual time"] if self.is_timed else []
+        if self.layout.reading == "record":
+            return ["Actual start", "Actual end"]
+        if self.has_stretches and self.is_timed:
+            times = ["Actual start", "Actual end"]
+        signals: list[str | None] = [*self.grid.channels.signals] or [None]
+        if len(signals) > _MOST_BOXES:
+            return [*times, f"The {len(signals)} values"]
+        return times + list(map(self._value_title, signals))
+
+    def _value_title(self, channel: str | None) -> str:
+        pilot = self.result.basis.overview
+        name = channel or (self.layout.value or (pilot.cohort.signal if pilot else "") or "value")
+        unit = self.known.signals.get(channel, "")
+        name = "Value" if name == "value" else shorten(name, 28)
+        return f"{name} ({unit})" if unit and unit not in name else name
+
+    def _instructions(self, listed: int, is_narrow: bool) -> Iterator[str]:
+        if wording.is_unreliable(self.result):
+            yield "Do not rely on these readings yet: the pilot does not show that they predict the target."
+        count = len(self.actions)
+        yield f"Take {plural(count, 'reading')}" + (
+            ", and write down when each was really taken." if self.is_timed else "."
+        )
+        if listed < count:
+            yield f"This page has room for the first {listed}, and `to_dict()` lists all."
+        if self.is_movable:
+            yield "They may start at any time, if their spacing stays as it is here."
+        if self.layout.reading == "record":
+            yield "Keep all that the device records in each stretch."
+        elif self.has_stretches and self.is_timed:
+            yield "For a stretch of time, write down the average over it."
+        if any(one.repeats > 1 for one in self.actions):
+            yield "Where a reading is repeated, write down the average of the repeats."
+        if self.timeline.axis.kind == "relative":
+            yield "A time is a share of the record's length, from 0 at its start to 1 at its end."
+        elif self.layout.since:
+            yield f"Times count from {shorten(self.layout.since)}."
+        if alongside := self.grid.channels.alongside:
+            yield f"Record {shorten(listing(alongside), 60)} throughout as well."
+        if (allowance := self.result.allowance) is not None:
+            yield from self._punctuality(allowance, is_narrow)
+
+    def _punctuality(self, allowance: Allowance, is_narrow: bool) -> Iterator[str]:
+        lost = f"{LOST_PRECISION:.0%} of the precision"
+        if not any(allowance.earlier + allowance.later):
+            yield f"Keep to the times, since no range around them was found that loses less than {lost}."
+            return
+        if is_narrow:
+            # Readings that have less room lie beside another, or at an end of the period.
+            duration = self.timeline.axis.duration_label
+            sides = [(max(allowance.earlier), "early"), (max(allowance.later), "late")]
+            yield (
+                f"A reading may be {' or '.join(f'{duration(by)} {side}' for by, side in sides if by)}, if it stays "
+                "inside the period and less than halfway to the next."
+            )
+        growth = (1 - LOST_PRECISION) ** -0.5 - 1
+        proviso = (
+            ""
+            if allowance.is_replayed
+            else " That is under the model, if the estimate uses the actual times."
+        )
+        yield (
+            f"Readings that fall anywhere in their ranges lose about {lost} at most, which makes the error "
+            f"{growth:.0%} larger.{proviso}"
+        )
+
+    def _answer(self) -> str:
+        """The label of the box for the equation's result."""
+        first = self.result.first
+        return "Estimate, as a share from 0 to 1" if first.is_share else first.measure.title("Estimate")
+
+    def _notes(self, has_equation: bool, is_short: bool) -> Iterator[str]:
+        first = self.result.first
+        state = self.fitted.first.target.g
+        if has_equation and is_short:
+            if self.result.targets[1:]:
+                yield f"The equation is for {shorten(first.target, 40)}."
+            if isinstance(state, State):
+                yield f"In it, a reading is 1 in {shorten(' or '.join(state.states))} and 0 otherwise."
+            if any(one.levels for one in self.fitted.covariates):
+                yield "A term in square brackets is 1 where it is true and 0 otherwise."
+            yield "If a reading is missed, use obsval predict in place of the equation."
+        elif has_equation:
+            yield "The equation is too long for this page, and stands earlier in the report."
+        elif not self.is_movable:
+            yield "There is no short equation. For the estimate, give these readings to obsval predict."
+        if first.plain_bias is not None:
+            yield wording.plain_bias(first)
+        if (
+            first.expected is not None
+            and first.expected.decision is None
+            and self.result.saved_equation is None
+        ):
+            yield f"Expect the estimate to have an error (RMSE) of about {wording.error_size(first.expected, first)}."
