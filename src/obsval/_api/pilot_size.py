@@ -61,7 +61,11 @@ def pilot_size(asked: PilotSizeRequest) -> PilotSize:
     spread = math.sqrt(noise * now * (unexplained + asked.resolution))
     needed = size_needed(spread, asked.resolution)
     if not is_model and needed > 20 * now:
-        warnings.append(f"This extrapolates from {now} to {needed:,}; check it again as the pilot grows.")
+        noun = "subjects" if dates is None else "periods"
+        warnings.append(
+            f"The size that is needed extrapolates from {now} {noun} to {needed:,}, "
+            "so it is rough. Run this again as the pilot grows."
+        )
     return PilotSize(
         target=parsed.name,
         readings=asked.readings,
@@ -72,7 +76,7 @@ def pilot_size(asked: PilotSizeRequest) -> PilotSize:
         notes=(*pilot.notes_for(parsed), *warnings, *idle_in_fit(asked, is_model=False)),
         seed=asked.seed,
         inputs=opened.inputs,
-        target_words=parsed.words,
+        target_words=parsed.words if pilot.setup.layout.outcome else pilot.setup.words(parsed),
         spread=spread,
         unexplained=unexplained,
         noun="subject" if dates is None else "period",

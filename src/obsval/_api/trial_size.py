@@ -8,8 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
+from obsval._data.setup import Setup
 from obsval._errors import InputError
 from obsval._model import Action, Affine, Average, Mean, Protocol, Target
+from obsval._notation.measures import Measure
 from obsval._notation.protocols import Timeline
 from obsval._options.analysis import ScoreOptions
 from obsval._options.declare import takes
@@ -40,6 +42,7 @@ class _Source:
     words: str
     mean: float
     is_share: bool
+    setup: Setup
     timeline: Timeline
     noise: float
     inputs: tuple[Path, ...]
@@ -94,11 +97,15 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
             "the trial for differences like those between the units."
         )
     notes += _about_options(asked, source, protocols)
+    words = treated.words
+    if treated.change == "shift":
+        shifted = Measure(source.setup.known_units.signals.get(target.scope.channel, ""))
+        words = f"{words} {shifted.difference_unit}".rstrip()
     return TrialSize(
         target=target.name,
         effect=abs(effect),
         assumed_effect=AssumedEffect(
-            treated.change, treated.amount, source.mean, source.mean + effect, treated.words
+            treated.change, treated.amount, source.mean, source.mean + effect, words
         ),
         covariates=source.covariates,
         power=asked.power,
@@ -108,6 +115,7 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
         cheapest=arms[best].name,
         target_words=source.words,
         is_share=source.is_share,
+        unit=source.setup.measure(target, source.is_share).unit,
         notes=tuple(notes),
         seed=asked.seed,
         inputs=source.inputs + tuple(map(Path, filter(is_file, wanted))),
@@ -134,7 +142,8 @@ def _open(asked: TrialSizeRequest) -> _Source:
         return _Source(
             control=Control(units, ones[:, 0] / len(ones), ones),
             target=target,
-            words=target.words,
+            words=study.setup.words(target),
+            setup=study.setup,
             mean=study.moments(target)[0],
             is_share=target.is_share,
             timeline=study.timeline,
@@ -157,13 +166,15 @@ def _open(asked: TrialSizeRequest) -> _Source:
         )
     if len(set(pilot.subjects)) < _FEW_SUBJECTS or pilot.cohort.is_one_series:
         notes.append(
-            "The pilot has few subjects, so its spread is mostly that between periods. Subjects may well differ more."
+            "The pilot has few subjects, so its spread is mostly that between periods. A trial's subjects may well "
+            "differ more, and then it needs more of them than these sizes say."
         )
     recorded = RecordedUnits(target, pilot, study.pilot_noise)
     return _Source(
         control=Control(recorded, sample.shares, sample.design, (sample.groups, study.independence.subjects)),
         target=target,
-        words=pilot.setup.layout.outcome or target.words,
+        words=pilot.setup.layout.outcome or pilot.setup.words(target),
+        setup=pilot.setup,
         mean=float(data.truths.mean()),
         is_share=data.is_share,
         timeline=study.timeline,
@@ -185,7 +196,8 @@ def _beyond_pilot(study: HorizonStudy) -> _Source:
     return _Source(
         control=control_arm(study),
         target=target,
-        words=f"{target.words} over a horizon of {horizon}",
+        words=f"{study.setup.words(target)} over a horizon of {horizon}",
+        setup=study.setup,
         mean=study.moments(target)[0],
         is_share=target.is_share,
         timeline=study.timeline,

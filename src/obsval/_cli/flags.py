@@ -13,7 +13,7 @@ from cyclopts import Group, Parameter
 import obsval
 from obsval._cli.examples import example
 from obsval._cli.numbers import whole
-from obsval._cli.output import COMMON, Output
+from obsval._cli.output import COMMON, LocalOutput, Output
 from obsval._errors import with_flags
 from obsval._options.declare import documented, kind_of
 from obsval._options.values import Amount, several
@@ -61,7 +61,8 @@ def command(
             bool, Parameter(show_default=False, help="Print every table, not just the answer.", group=COMMON)
         ]
         arguments.append(Argument("details", Argument.KEYWORD_ONLY, default=False, annotation=switch))
-    arguments.append(Argument("output", Argument.KEYWORD_ONLY, default=Output(), annotation=Output))
+    output = LocalOutput if "jobs" in request.unlisted else Output
+    arguments.append(Argument("output", Argument.KEYWORD_ONLY, default=Output(), annotation=output))
     vars(run)["__signature__"] = Signature(sorted(arguments, key=lambda argument: argument.kind))
     run.__annotations__ = {argument.name: argument.annotation for argument in arguments}
     run.__name__, run.__doc__ = name, f"{request.__doc__}\n\nExample, after obsval demo:\n\n{example(name)}"
@@ -92,6 +93,7 @@ def arguments_of(request: Any) -> Iterator[Argument]:
             allow_leading_hyphen=is_list
             or kind_of(field.type) is Amount,  # marks such as -200 are values, not flags
             json_list=False,
+            show=field.name not in request.unlisted,
         )
         is_required = field.default is NOTHING or (bool(flag) and not field.metadata.get("is_optional"))
         yield Argument(

@@ -58,6 +58,14 @@ class Output:
             print(with_flags(told.details() if details else str(told)), flush=True)
 
 
+@Parameter(name="*")
+@dataclass(frozen=True, kw_only=True)
+class LocalOutput(Output):
+    """For a command that has no work to share out. It still accepts a scheduler, as it always has."""
+
+    scheduler: Annotated[str | None, Parameter(show=False)] = None
+
+
 def tell(message: str) -> None:
     print(printable(message), file=sys.stderr)
 

@@ -13,7 +13,7 @@ from difflib import get_close_matches
 from functools import cache, update_wrapper
 from itertools import pairwise
 from numbers import Real
-from typing import Annotated, Any, Literal, NamedTuple, ParamSpec, TypeVar, get_args, get_origin
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, ParamSpec, TypeVar, get_args, get_origin
 
 import attrs
 
@@ -39,6 +39,9 @@ class Must(NamedTuple):
 @attrs.frozen(slots=False)
 class Options:
     """A group of options. Numbers, switches and choices are checked against their annotations."""
+
+    # A command's help leaves these out, as they are of no use to it. They are accepted, since a release did so.
+    unlisted: ClassVar[tuple[str, ...]] = ()
 
     def __attrs_post_init__(self) -> None:
         for field in attrs.fields(type(self)):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
+from obsval._notation.measures import Measure
 from obsval._results.result import Result
 
 
@@ -73,3 +74,8 @@ class TrialSize(Result):
     cheapest: str
     target_words: str
     is_share: bool
+    unit: str = ""  # of measure
+
+    @property
+    def measure(self) -> Measure:
+        return Measure(self.unit, self.is_share)

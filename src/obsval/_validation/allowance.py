@@ -7,22 +7,29 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from obsval._model import Action, Actions, Floats, Indices, even_indices
+from obsval._estimation.units import observed_mean
+from obsval._model import Actions, Floats, Grid, Indices, Observation, even_indices
 from obsval._notation.protocols import Timeline
 from obsval._protocol.fitted import FittedProtocol
+from obsval._protocol.training import Readings
 from obsval._resampling.parallel import generator, one_thread
 from obsval._results.fieldwork import LOST_PRECISION, Allowance
 from obsval._validation.candidates import Valuation
 from obsval._validation.training_fit import TargetData
 
 _STREAM = 12
-_MOST_RATIO = 1 / (1 - LOST_PRECISION)  # of the mean squared errors
 _MOST_APART = 12  # more readings than this share one allowance
 _MOST_UNITS = 400
-_DRAWS = 24
+_DRAWS = 32
+_SHARES_OF_ROOM = np.geomspace(1 / 256, 1, 21)
 _NARROWINGS = (1.0, 0.7, 0.5, 0.3, 0.15)
 _DAY = 86400
 _ROUND_SECONDS = (0, 1, 2, 5, 10, 15, 30, *(60 * one for one in (1, 2, 3, 5, 10, 15, 20, 30, 45, 60, 90)))
+
+
+# Each target's mean squared error, up to a factor, where the readings are so many steps of the grid late. The steps
+# need not be whole, so they come with the whole ones that they were rounded to.
+SquaredErrors = Callable[[Floats, Indices], Floats]
 
 
 @one_thread()
@@ -30,51 +37,98 @@ def on_pilot(targets: Sequence[TargetData], weights: Floats, seed: int, fitted: 
     """Each estimate is left as it is and given readings from other times, so a daily profile shows as its bias."""
     used = even_indices(min(_MOST_UNITS, len(weights)), len(weights))
 
-    def squared_errors(actions: Actions) -> Floats:
+    def squared_errors(steps: Floats, whole: Indices) -> Floats:
         found = []
         for data, one in zip(targets, fitted.targets, strict=True):
             truths = data.truths[used]
-            errors = one.estimate.predict(data.read(actions)[1].take(used)) - truths
+            errors = one.estimate.predict(_between(data, fitted, steps, whole, used)) - truths
             found.append(weights[used] @ (errors / truths if one.is_relative else errors) ** 2)
         return np.array(found)
 
-    ranges = _Ranges(fitted.timeline, fitted.protocol.actions, cache(squared_errors), seed)
+    ranges = _Ranges(fitted.timeline, fitted.protocol.actions, squared_errors, seed)
     return Allowance(*ranges.find(), is_replayed=True)
+
+
+def _between(
+    data: TargetData, fitted: FittedProtocol, steps: Floats, whole: Indices, used: Indices
+) -> Readings:
+    """The readings at the whole steps, but with the level that the mean profile has between the grid's times.
+
+    So a unit's own ups and downs are taken to be as rough as a random walk, and only the profile to be smooth.
+    """
+
+    def read(at: Indices) -> tuple[Observation, Readings]:
+        return data.read(_moved(fitted.timeline.grid, fitted.protocol.actions, at))
+
+    observation, readings = read(whole)
+    readings = readings.take(used)
+    if data.target.is_of_states or readings.worn is not None or (steps == whole).all():
+        return readings
+    paid = observation.paid
+    before = np.floor(steps).astype(int)
+    low, high, own = (
+        observed_mean(read(at)[1].values[used, :paid], np.ones(len(used)))
+        for at in (before, before + 1, whole)
+    )
+    level = low + np.resize(steps - before, paid) * (high - low)
+    values = readings.values.copy()
+    if np.nanmin(values[:, :paid], initial=0) >= 0 and own.min() > 0:
+        values[:, :paid] *= level / own
+    else:
+        values[:, :paid] += level - own
+    return replace(
+        readings, values=values, plain=data.signal.plain(data.target.figure, fitted.observation, values)
+    )
 
 
 @one_thread()
 def under_model(valuations: Sequence[Valuation], seed: int, fitted: FittedProtocol) -> Allowance:
-    def squared_errors(moved: Actions) -> Floats:
+    actions = fitted.protocol.actions
+
+    @cache
+    def unexplained(moved: Actions) -> Floats:
         return np.array([1 - one.value(moved) for one in valuations])
 
-    ranges = _Ranges(fitted.timeline, fitted.protocol.actions, cache(squared_errors), seed)
-    return Allowance(*ranges.find(), is_replayed=False)
+    def squared_errors(steps: Floats, whole: Indices) -> Floats:
+        return unexplained(_moved(fitted.timeline.grid, actions, whole))
+
+    return Allowance(*_Ranges(fitted.timeline, actions, squared_errors, seed).find(), is_replayed=False)
+
+
+def _moved(grid: Grid, actions: Actions, steps: Indices) -> Actions:
+    """Each by its own number of the grid's steps. It stops at the period's ends."""
+    moved = []
+    for action, step in zip(actions, steps.tolist(), strict=True):
+        index = grid.nearest(action.start)
+        by = float(grid.times[min(max(index + step, 0), grid.size - 1)] - grid.times[index])
+        there = replace(action, start=action.start + by, end=None if action.end is None else action.end + by)
+        moved.append(there if grid.support(there).size else action)
+    return tuple(moved)
 
 
 @dataclass(frozen=True)
 class _Ranges:
     timeline: Timeline
     actions: Actions
-    squared_errors: Callable[[Actions], Floats]  # of each target, up to a factor
+    squared_errors: SquaredErrors
     seed: int
 
     def find(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
         """How far each reading can go alone; then all are narrowed until they can go there together."""
         count = len(self.actions)
-        groups = np.eye(count, dtype=int) if count <= _MOST_APART else np.ones((1, count), dtype=int)
-        alone = np.array([sum(group * self._reach(group, sign) for group in groups) for sign in (-1, 1)])
-        alone = np.minimum(alone, self._room)
+        groups = np.eye(count) if count <= _MOST_APART else np.ones((1, count))
+        alone = np.array(
+            [
+                sum(self._reach(sign, group * room) for group in groups)
+                for sign, room in zip((-1, 1), self._room(), strict=True)
+            ]
+        )
         for narrowing in _NARROWINGS:
             earlier, later = (tuple(map(self._rounded_down, side)) for side in narrowing * alone)
-            if self._together(np.array(earlier), np.array(later)) <= _MOST_RATIO:
+            if self._hold_together(np.array(earlier), np.array(later)):
                 return earlier, later
         return (0.0,) * count, (0.0,) * count
 
-    @cached_property
-    def _indices(self) -> Indices:
-        return np.array([self.timeline.grid.nearest(action.start) for action in self.actions])
-
-    @cached_property
     def _room(self) -> Floats:
         """(2, readings): each stays inside the period, and goes no more than halfway to the next at its place."""
         grid = self.timeline.grid
@@ -83,52 +137,52 @@ class _Ranges:
         places = np.array([action.place or "" for action in self.actions])
         follows = (places[:, None] == places) & (starts[:, None] < starts)
         gaps = np.where(follows, (starts - ends[:, None]) / 2, np.inf)
-        return np.minimum([starts - first, last - ends], [gaps.min(axis=0), gaps.min(axis=1)]).clip(0)
+        room = np.minimum([starts - first, last - ends], [gaps.min(axis=0), gaps.min(axis=1)])
+        return room.clip(0, grid.length / len(np.unique(starts)) / 2)
 
-    def _shifts(self, steps: Indices) -> Floats:
-        """The lengths of time by which so many steps of the grid move the readings."""
+    @cached_property
+    def _indices(self) -> Indices:
+        return np.array([self.timeline.grid.nearest(action.start) for action in self.actions])
+
+    @cached_property
+    def _most(self) -> Floats:
+        """The squared errors at which the stated share of the precision is lost."""
+        on_time = np.zeros(len(self.actions), dtype=int)
+        return self.squared_errors(on_time.astype(float), on_time) / (1 - LOST_PRECISION) + 1e-12
+
+    def _steps(self, delays: Floats) -> Floats:
         times = self.timeline.grid.times
-        return times[np.clip(self._indices + steps, 0, len(times) - 1)] - times[self._indices]
+        places = np.interp(times[self._indices] + delays, times, np.arange(len(times)))
+        return places.round(9) - self._indices
 
-    def _ratios(self, steps: Indices) -> Floats:
-        """Each target's mean squared error with the readings moved, over that with all on time."""
-        moved = tuple(map(self._moved, self.actions, self._shifts(steps).tolist()))
-        return (self.squared_errors(moved) + 1e-12) / (self.squared_errors(self.actions) + 1e-12)
+    def _holds_at(self, delays: Floats) -> bool:
+        """Between two times of the grid, either stands in, with a chance that grows as it comes nearer."""
+        steps = self._steps(delays)
+        before = np.floor(steps).astype(int)
+        squared = self.squared_errors(steps, before)
+        if (is_between := steps > before).any():
+            chance = (steps - before)[is_between].mean()
+            squared = (1 - chance) * squared + chance * self.squared_errors(steps, before + is_between)
+        return bool((squared <= self._most).all())
 
-    def _moved(self, action: Action, by: float) -> Action:
-        moved = replace(action, start=action.start + by, end=None if action.end is None else action.end + by)
-        return moved if self.timeline.grid.support(moved).size else action
-
-    def _reach(self, group: Indices, sign: int) -> float:
-        """Between two times of the grid, the loss is taken to grow in a straight line."""
-        room = float((group * self._room[int(sign > 0)]).max())
-        distance = 0.0
-        ratio = 1.0
-        steps = 1
-        while distance < room:
-            further = float(np.abs(self._shifts(sign * steps * group)).max())
-            if further <= distance:
+    def _reach(self, sign: int, room: Floats) -> Floats:
+        """The longest delays in this direction, within each reading's `room`, such that all shorter ones hold too."""
+        fine = 0.0
+        for tried in room.max() * _SHARES_OF_ROOM:
+            if tried and not self._holds_at(sign * np.minimum(tried, room)):
                 break
-            worse = max(ratio, float(self._ratios(sign * steps * group).max()))
-            if worse > _MOST_RATIO:
-                return float(np.interp(_MOST_RATIO, (ratio, worse), (distance, further)))
-            distance = further
-            ratio = worse
-            steps += 1 + steps // 3
-        return distance
+            fine = tried
+        return np.minimum(fine, room)
 
-    def _together(self, earlier: Floats, later: Floats) -> float:
-        """The worst target's ratio, where each reading falls anywhere in its range."""
-        times = self.timeline.grid.times
+    def _hold_together(self, earlier: Floats, later: Floats) -> bool:
+        """Where each reading falls anywhere in its range."""
         random = generator(self.seed, _STREAM)
-        # One draw in each of equal slices. Rounding at random lets a range below the grid's step still count.
+        # One draw in each of equal slices, for every reading: far steadier than plain draws.
         slices = random.permuted(np.tile(np.arange(_DRAWS), (2, len(earlier), 1)), axis=2).transpose(0, 2, 1)
         where, rounding = (slices + random.random(slices.shape)) / _DRAWS
-        taken = times[self._indices] - earlier + where * (earlier + later)
-        steps = (
-            np.floor(np.interp(taken, times, np.arange(len(times))) + rounding).astype(int) - self._indices
-        )
-        return float(np.mean([self._ratios(row) for row in steps], axis=0).max())
+        steps = self._steps(where * (earlier + later) - earlier)
+        squared = list(map(self.squared_errors, steps, np.floor(steps + rounding).astype(int)))
+        return bool((np.mean(squared, axis=0) <= self._most).all())
 
     def _rounded_down(self, length: float) -> float:
         """To what a person would say; and to whole steps where the times are days or are counted."""
@@ -142,5 +196,7 @@ class _Ranges:
             digit = 10 ** math.floor(math.log10(length))
             return digit * math.floor(length / digit) if length > 2 * grid.tolerance else 0.0
         seconds = length * unit
+        if seconds < 60 <= step * unit:
+            return 0.0
         whole = _DAY if seconds >= 2 * _DAY else 3600
         return max(seconds // whole * whole, *(one for one in _ROUND_SECONDS if one <= seconds)) / unit

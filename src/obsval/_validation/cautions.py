@@ -40,7 +40,8 @@ def cautions(
     for lead in [lead for lead in leads if lead.distinguishable][:1]:
         yield (
             f"On held-out units {lead.a} does better than the recommended {lead.b}, beyond chance. The "
-            "recommendation comes from the rule that the folds scored. To use the other, compare and save it alone."
+            "recommendation was made without those units, so that they could score it fairly. To use "
+            f"{lead.a} instead, give it alone to compare, and save that result."
         )
     yield from _about_gaps(study, targets[0].protocols)
     for number, (data, scores) in enumerate(zip(study.data.targets, targets, strict=True)):
@@ -49,7 +50,7 @@ def cautions(
         if data.is_certain:
             yield (
                 f"{data.target.name} happens in every unit of the pilot, so there is nothing to predict and no R². "
-                "Its model values, and their differences, are the share of units in which it is seen."
+                "In their place, a protocol's model value is the share of units in which its readings see the event."
             )
             continue
         yield from _about_units(study, data)
@@ -69,8 +70,8 @@ def _about_estimates(scorer: Scorer, replay: Replay, fitted: CalibratedEstimate)
         )
     if fitted.without_code is not None and fitted.without_code.promise is not None:
         yield (
-            f"The estimate of {fitted.target.name} applies that function to the readings. A saved file holds no code, "
-            f"so its estimates have an R² of only {fitted.without_code.promise.r2:.2f}. Pass this "
+            f"The estimate of {fitted.target.name} applies your Python function to the readings. A saved file holds no "
+            f"code, so its estimates have an R² of only {fitted.without_code.promise.r2:.2f}. Pass this "
             "result itself to predict."
         )
 
@@ -120,12 +121,12 @@ def _about_readings(
     if widths and min(widths) < 0.5 * grid.record_step:
         yield (
             "A window is shorter than the time between the pilot's samples, so one sample stands for it. The scores "
-            "are those of such a sample."
+            "are those of one such sample, and not of a true average over the window."
         )
     if any(data.signal.is_noisier_than(one.actions) for one in protocols):
         yield (
-            "Future readings are less noisy than the pilot's. The model values allow for that, but the "
-            "held-out scores and the predictor describe the pilot's device."
+            "Future readings are less noisy than the pilot's. The model values allow for that. The held-out scores "
+            "and the predictor cannot, so they describe readings that are as noisy as the pilot's."
         )
 
 
@@ -140,7 +141,10 @@ def _about_scores(data: TargetData, target: TargetScores, choice: int) -> Iterat
     ]
     if apart:
         which = "lower" if data.signal.noise else "held-out"
-        yield f"The model value and the held-out R² disagree for {', '.join(apart)}. Plan on the {which} figure."
+        yield (
+            f"The model value and the held-out R² disagree for {', '.join(apart)}. The first is the R² if the fitted "
+            f"model were exact, and the second was measured on units left out of the fit. Plan on the {which} figure."
+        )
     scores = target.protocols[choice].held_out
     if (
         scores is not None
@@ -149,7 +153,8 @@ def _about_scores(data: TargetData, target: TargetScores, choice: int) -> Iterat
     ):
         yield (
             f"Much of the R² of {scores.r2:.2f} comes from telling subjects apart. For changes within one "
-            f"subject it is {scores.within_subject_r2:.2f}."
+            f"subject it is {scores.within_subject_r2:.2f}, which is the figure to plan on if you follow "
+            "subjects over time."
         )
     if target.baseline is not None and target.baseline.held_out.r2 > _NEARLY_THE_TARGET:
         yield (
@@ -165,21 +170,21 @@ def _about_units(study: PreparedPilot, data: TargetData) -> Iterator[str]:
     groups = int(units.groups.max()) + 1
     spread = np.bincount(units.groups, units.weights * (data.truths - units.shares @ data.truths) ** 2)
     if not study.independence.by_date and groups < _FEW_GROUPS:
-        yield f"With only {groups} subjects, the scores and even their intervals are rough."
+        yield f"With only {groups} subjects in the pilot, the R² and the error are rough, and so are their intervals."
     elif not study.independence.by_date and effective_size(spread) < _FEW_CARRIERS:
         yield (
-            "Very few subjects carry most of the target's variation, so the scores and their intervals hang on "
+            "Very few subjects carry most of the target's variation, so the R² and the error hang on "
             f"them. The most extreme unit is {pilot.units[np.abs(data.truths - np.median(data.truths)).argmax()]}."
         )
     if data.target.scope.is_network and data.outcome is None:
         places = pilot.timeline.grid.channels.places
         if (absent := np.any([pilot.parts[name].cohort.coverage == 0 for name in places], axis=0)).any():
             yield (
-                f"In {absent.sum():,} of the units a place has no reading, and the target is of the other places. "
-                "`min_coverage=1` leaves such units out."
+                f"In {absent.sum():,} of the units a place has no reading, so their true value comes from the other "
+                "places. `min_coverage=1` leaves such units out."
             )
     if incomplete := np.isnan(units.covariates).any(axis=1).sum():
-        yield f"A covariate is missing in {incomplete} of the units; the training units' average stands in for it."
+        yield f"A covariate is missing in {incomplete} of the units; the average of the other units stands in for it."
 
 
 def _about_values(study: PreparedPilot, data: TargetData) -> Iterator[str]:
@@ -205,7 +210,10 @@ def _about_values(study: PreparedPilot, data: TargetData) -> Iterator[str]:
 def _about_gaps(study: PreparedPilot, protocols: Sequence[ProtocolScore]) -> Iterator[str]:
     data = study.data.targets[0]
     if unscored := [one.name for one in protocols if one.model_interval is not None]:
-        yield f"The units seldom have the readings of {', '.join(unscored)}, so that has no held-out score. {ASSUMPTIONS}"
+        yield (
+            f"The pilot's units seldom have the readings of {', '.join(unscored)}, so there is no held-out score for "
+            f"{'those protocols' if unscored[1:] else 'that protocol'}. {ASSUMPTIONS}"
+        )
     if not np.isnan(data.signal.values).any():
         return
     counted = data.target.scope.on_coordinates(study.timeline.grid.weights) > 0
@@ -225,5 +233,6 @@ def _about_gaps(study: PreparedPilot, protocols: Sequence[ProtocolScore]) -> Ite
     if coverage < 0.85 and data.outcome is None:
         yield (
             f"Units are observed for {coverage:.0%} of the time on average. Each target comes from the observed "
-            "part alone, so the held-out scores are for that part; `outcome=` gives an exact target."
+            "part alone, so the held-out scores are for that part. If a column holds each unit's exact "
+            "target, name it with `outcome=`."
         )

@@ -36,7 +36,10 @@ def about_fit(owner: HorizonTarget) -> Iterator[str]:
     sample = owner.fit.sample
     law = owner.law
     if sample.group_count < _FEW_GROUPS:
-        yield f"With only {sample.group_count} independent subjects or periods, the ranges themselves are rough."
+        yield (
+            f"The pilot holds only {sample.group_count} independent subjects, or runs of dates where its units move "
+            "together. With so few, the ranges that are given for the errors are themselves rough."
+        )
     if sample.days >= law.days:
         yield (
             "The pilot's records are as long as the horizon. With `period=` in place of `horizon=`, they give "

@@ -100,7 +100,8 @@ def _groups(sample: DaySample, dates: Indices, notes: list[str]) -> Indices:
         runs = np.unique((dates - dates.min()) // sample.days, return_inverse=True)[1]
         if runs.max() + 1 >= FEWEST_GROUPS:
             notes.append(
-                "Units of the same dates move together, so the ranges count runs of dates as the evidence."
+                "Units of the same dates move together, so they are not independent. The ranges that are given for the "
+                "errors therefore count runs of dates as the evidence, and not units."
             )
             return runs
         notes.append(

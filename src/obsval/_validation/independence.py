@@ -55,7 +55,7 @@ class Independence:
         if is_crossed:
             notes.append(
                 f"{together}, so each fold holds out both subjects and dates. The evidence is that of {count:,} "
-                f"periods, not of {len(dates):,} units."
+                f"periods, not of {len(dates):,} units, since units of one period are not independent."
             )
         elif date_correlation and not by_date:
             notes.append(
@@ -63,7 +63,8 @@ class Independence:
             )
         elif by_date and people > 1 and not cohort.is_one_series:
             notes.append(
-                f"Folds are runs of dates, so the scores are for new dates of these {people} series, not for new series."
+                f"The units that were held out for scoring are runs of dates, so the scores are for new dates of these "
+                f"{people} series, not for new series."
             )
         elif cohort.is_dated and people > 1 and np.bincount(dates).max() > 0.8 * len(dates):
             notes.append(

@@ -25,7 +25,9 @@ class ScatteredStudy(ModelStudy):
         self.reading_notes = pilot.notes
         notes = []
         if pilot.cohort.outcome is not None:
-            notes.append("The model is of the target itself, so the outcome column is not used.")
+            notes.append(
+                "With scattered readings, the target comes from a model of the signal, so the outcome column is not used."
+            )
         notes.append(
             f"The units seldom have a protocol's readings, so there is no held-out score. {ASSUMPTIONS}"
         )

@@ -20,9 +20,9 @@ _MOST_TERMS = 14
 _MOST_COVARIATES = 3
 
 
-def sheet(result: Comparison, labels: Sequence[str] | None = None) -> Sheet:
-    """`labels` replace the usual words for the readings' times."""
-    return _SheetWords(result).sheet(labels)
+def sheet(result: Comparison, labels: Sequence[str] | None = None, over: str = "") -> Sheet:
+    """`labels` replace the usual words for the readings' times, and `over` follows those for the targets."""
+    return _SheetWords(result).sheet(labels, over)
 
 
 class _SheetWords:
@@ -37,9 +37,9 @@ class _SheetWords:
         self.layout = self.fitted.setup.layout
         self.known = self.fitted.setup.known_units
         self.is_timed = self.grid.size > 1
-        self.has_stretches = any(self._is_stretch(one) for one in self.actions)
+        self.has_stretches = any(one.is_window or self.grid.binned for one in self.actions)
 
-    def sheet(self, labels: Sequence[str] | None) -> Sheet:
+    def sheet(self, labels: Sequence[str] | None, over: str) -> Sheet:
         boxes = self._boxes()
         blocks = min(math.ceil(len(self.actions) / _ROWS), _MOST_BLOCKS, max(_MOST_BOXES // len(boxes), 1))
         columns = self._columns(labels, is_narrow=blocks > 1)
@@ -48,7 +48,7 @@ class _SheetWords:
         terms = [] if self.is_movable else equation.terms(self.fitted)
         is_short = len(terms) <= _MOST_TERMS and sum(map(len, terms)) <= 40 * _MOST_TERMS
         return Sheet(
-            aim=shorten(f"To estimate {wording.targets_words(self.result)}.", 240),
+            aim=f"{self._what()}, to estimate {shorten(wording.targets_words(self.result), 160)}{over}.",
             fields=["Subject or site", "Date", "Taken by", *self._covariates()],
             instructions=" ".join(self._instructions(len(rows), is_narrow=blocks > 1)),
             header=list(columns),
@@ -59,8 +59,17 @@ class _SheetWords:
             notes=" ".join(self._notes(bool(terms), is_short)),
         )
 
-    def _is_stretch(self, action: Action) -> bool:
-        return action.is_window or self.grid.binned
+    @property
+    def _signal(self) -> str:
+        """The name of a lone signal or of the places' one, if it has any."""
+        pilot = self.result.basis.overview
+        name = self.layout.value or (pilot.cohort.signal if pilot else "")
+        return "" if name == "value" or self.grid.channels.signals[1:] else shorten(name, 28)
+
+    def _what(self) -> str:
+        return (
+            f"Readings of {self._signal}" if self._signal and not self.grid.channels.signals else "Readings"
+        )
 
     def _covariates(self) -> list[str]:
         names = [shorten(one.name, 24) for one in self.fitted.covariates]
@@ -79,18 +88,20 @@ class _SheetWords:
         if any(one.repeats > 1 for one in self.actions):
             columns["Repeats"] = [str(one.repeats) for one in self.actions]
         if (allowance := self.result.allowance) is not None and not is_narrow:
-            title = "May move" if self.has_stretches else "Allowed"
-            columns[title] = list(map(self._allowed, self.actions, allowance.earlier, allowance.later))
+            columns["Allowed"] = list(map(self._allowed, self.actions, allowance.earlier, allowance.later))
         return columns
 
     def _allowed(self, action: Action, earlier: float, later: float) -> str:
         axis = self.timeline.axis
         if not earlier and not later:
             return "on time"
-        if self.has_stretches:
-            sides = [(earlier, "earlier"), (later, "later")]
-            return " or ".join(f"{axis.duration_label(by)} {side}" for by, side in sides if by)
-        return f"{axis.label(action.start - earlier)} to {axis.label(action.start + later)}"
+        if axis.kind == "clock" and not self.has_stretches and (axis.calendar or self.grid.length <= 24):
+            return f"{axis.label(action.start - earlier)} to {axis.label(action.start + later)}"
+        return self._early_or_late(earlier, later)
+
+    def _early_or_late(self, earlier: float, later: float) -> str:
+        sides = [(earlier, "early"), (later, "late")]
+        return " or ".join(f"{self.timeline.axis.duration_label(by)} {side}" for by, side in sides if by)
 
     def _boxes(self) -> list[str]:
         """The titles of the columns to fill in."""
@@ -105,10 +116,8 @@ class _SheetWords:
         return times + list(map(self._value_title, signals))
 
     def _value_title(self, channel: str | None) -> str:
-        pilot = self.result.basis.overview
-        name = channel or (self.layout.value or (pilot.cohort.signal if pilot else "") or "value")
+        name = shorten(channel or self._signal or "Value", 28)
         unit = self.known.signals.get(channel, "")
-        name = "Value" if name == "value" else shorten(name, 28)
         return f"{name} ({unit})" if unit and unit not in name else name
 
     def _instructions(self, listed: int, is_narrow: bool) -> Iterator[str]:
@@ -144,10 +153,9 @@ class _SheetWords:
             return
         if is_narrow:
             # Readings that have less room lie beside another, or at an end of the period.
-            duration = self.timeline.axis.duration_label
-            sides = [(max(allowance.earlier), "early"), (max(allowance.later), "late")]
+            most = self._early_or_late(max(allowance.earlier), max(allowance.later))
             yield (
-                f"A reading may be {' or '.join(f'{duration(by)} {side}' for by, side in sides if by)}, if it stays "
+                f"A reading may be up to {most}, if it stays "
                 "inside the period and less than halfway to the next."
             )
         growth = (1 - LOST_PRECISION) ** -0.5 - 1

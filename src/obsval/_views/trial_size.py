@@ -4,7 +4,7 @@ from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from obsval._results.trial_size import Arm, TrialSize
-from obsval._views.layout import amount, listing, paragraph, plural, sections, short_listing, table
+from obsval._views.layout import listing, paragraph, plural, sections, short_listing, table
 from obsval._views.tables import Table
 
 if TYPE_CHECKING:
@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 
 
 def meaning(result: TrialSize) -> str:
-    effect = amount(result.effect, result.is_share).replace("%", " percentage points")
+    effect = result.measure.difference(result.effect)
     adjusted = (
         f", adjusted for {listing(result.covariates)} as known before treatment" if result.covariates else ""
     )
@@ -28,7 +28,7 @@ def assumption(result: TrialSize) -> str:
     assumed = result.assumed_effect
     scale = min(result.effect * 10, max(abs(assumed.control_mean), abs(assumed.treated_mean)))
     before, after = (
-        amount(mean, result.is_share, scale) for mean in (assumed.control_mean, assumed.treated_mean)
+        result.measure.amount(mean, scale) for mean in (assumed.control_mean, assumed.treated_mean)
     )
     fall = " For a fall, give a negative effect." if _rises(result) else ""
     return (
@@ -62,7 +62,7 @@ def sizes(result: TrialSize) -> Table:
         figures = [figure for figure in (one.sd, one.adjusted_sd, one.difference) if figure is not None]
         interval = "" if one.low == one.high else f" ({one.low:,} to {one.high:,})"
         return [
-            *(amount(figure, result.is_share) for figure in figures),
+            *map(result.measure.number, figures),
             f"{one.subjects_per_arm:,}{interval}",
             f"{one.cost:,.10g}",
         ]
@@ -70,7 +70,13 @@ def sizes(result: TrialSize) -> Table:
     has_dash = any(one.subjects_per_arm is None for one in result.protocols)
     return Table(
         "",
-        ["Protocol", *spreads, "Difference shown", "Subjects per arm", "Cost", "Readings"],
+        [
+            "Protocol",
+            *map(result.measure.error_title, [*spreads, "Difference shown"]),
+            "Subjects per arm",
+            "Cost",
+            "Readings",
+        ],
         [[one.name, *row(one), short_listing(one.labels)] for one in result.protocols],
         "A dash marks a protocol whose plain estimate does not show the effect." if has_dash else "",
     )
@@ -90,6 +96,7 @@ def text(result: TrialSize) -> str:
 def as_dict(result: TrialSize) -> dict[str, Any]:
     asked = {name: getattr(result, name) for name in ("target", "effect", "power", "alpha", "subject_cost")}
     return asked | {
+        "measured_in": result.unit or None,
         "assumed_effect": asdict(result.assumed_effect),
         "covariates": list(result.covariates),
         "protocols": [asdict(one) | {"labels": list(one.labels)} for one in result.protocols],

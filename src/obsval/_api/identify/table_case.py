@@ -66,7 +66,8 @@ class TableCase(Case):
             )
         if groups.max() + 1 < 30:
             warnings.append(
-                f"With only {groups.max() + 1} independent subjects or blocks, the interval is rough."
+                f"With only {groups.max() + 1} independent subjects or runs of dates in the data, the 95% interval "
+                "for the protocol's value is rough."
             )
         if not isinstance(target.g, Mean):
             warnings.append(

@@ -56,7 +56,7 @@ def page(result: Comparison) -> Page:
         ],
         details=_details(words),
         methods=methods.paragraph(result, _METHODS, words.readings(words.chosen)),
-        sheet=partial(sheet, result, words.day_labels(words.chosen)),
+        sheet=partial(sheet, result, words.day_labels(words.chosen), f" over {horizon_length}"),
     )
 
 
