@@ -76,12 +76,16 @@ def summary(rows: pd.DataFrame) -> pd.Series:
     own = np.log(rows["rmse"] / rows["true"])
     formula = np.log(rows["spearman_brown"] / rows["true"])
     is_precise = rows["doubt"] < _PRECISE
+    margin = np.exp(rows["doubt"])
     figures = {
         "promised / true": np.exp(own.mean()),
         "Spearman–Brown / true": np.exp(formula.mean()),
         "log error": np.sqrt((own[is_precise] ** 2).mean()),
         "Spearman–Brown's": np.sqrt((formula[is_precise] ** 2).mean()),
         "range holds": rows["true"].between(rows["low"], rows["high"]).mean(),
+        "or comes within its standard error": (
+            (rows["true"] * margin >= rows["low"]) & (rows["true"] / margin <= rows["high"])
+        ).mean(),
         "truth above it": (rows["true"] > rows["high"]).mean(),
         "ratio of ends": (rows["high"] / rows["low"]).median(),
     }

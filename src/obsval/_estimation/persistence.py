@@ -155,8 +155,8 @@ class _Models:
     @classmethod
     def of(cls, is_lasting: Mask, total: float, weekly_chance: float, days: int) -> "_Models":
         """`total` is the variance over units, where that within a unit is 1."""
-        fading = [one for one in np.flatnonzero(~is_lasting) if one > _WAVE]
-        drifting = np.flatnonzero(is_lasting)[1:]
+        fading = [int(one) for one in np.flatnonzero(~is_lasting) if one > _WAVE]
+        drifting: list[int] = np.flatnonzero(is_lasting)[1:].tolist()
         with_drift = (1 - _INDEPENDENT - _ONLY_FADING) / len(drifting)
         # An absent component is a second copy of one that is always there, with a scale of 0.
         lagged = {(DAILY, LEVEL): _INDEPENDENT}

@@ -21,6 +21,7 @@ from obsval._protocol.usual import UsualReadings
 from obsval._validation.horizon_errors import HorizonTarget
 from obsval._validation.horizon_sample import Stretches
 
+_LEAST_WIDTH = 1.6  # times the RMSE
 _COVERAGE_ERROR = (
     0.15  # what intervals lose of their coverage, for each unit of the squared error's logarithm
 )
@@ -86,22 +87,28 @@ def calibrated(
 
 
 def _intervals(owner: HorizonTarget, r2: float, squared_error: float) -> ConformalIntervals:
-    """The days' departures from their units' means give the errors' shape, and how they grow with the level.
+    """Each half of a unit's days predicts the other, which shows how errors grow with the estimate, and their shape.
 
     Their size is the mean squared error over all that the pilot leaves open, so the intervals allow for that too.
     """
     sample = owner.fit.sample
-    levels = seen_mean(sample.daily, axis=1)
-    departures = sample.departures
-    is_used = ~np.isnan(departures) & (np.sum(~np.isnan(departures), axis=1) > 1)[:, None]
-    unit = np.nonzero(is_used)[0]
-    errors = departures[is_used] * np.sqrt(squared_error / np.mean(departures[is_used] ** 2))
-    shrinkage = min(math.sqrt(r2 * owner.variance / max(float(levels[unit].var()), 1e-300)), 1.0)
-    estimates = owner.mean + shrinkage * (levels[unit] - levels[unit].mean())
-    groups = np.unique(sample.groups[unit], return_inverse=True)[1]
-    return ConformalIntervals.from_errors(
-        estimates[None], errors[None], np.zeros((1, len(unit))), np.ones(len(unit)), groups
+    is_seen = ~np.isnan(sample.daily)
+    is_used = is_seen.sum(axis=1) > 1
+    is_early = 2 * is_seen.cumsum(axis=1) <= is_seen.sum(axis=1)[:, None]
+    halves = np.array(
+        [seen_mean(np.where(one, sample.daily, np.nan), axis=1)[is_used] for one in (is_early, ~is_early)]
     )
+    halves -= halves.mean()
+    variance = max(float(halves.var()), 1e-300)
+    errors = halves * np.mean(halves[0] * halves[1]) / variance - halves[::-1]
+    errors *= math.sqrt(squared_error / max(float(np.mean(errors**2)), 1e-300))
+    estimates = owner.mean + halves * math.sqrt(r2 * owner.variance / variance)
+    groups = np.unique(sample.groups[is_used], return_inverse=True)[1]
+    found = ConformalIntervals.from_errors(
+        estimates, errors, np.zeros(errors.shape), np.ones(len(groups)), groups
+    )
+    # A calm week does not show what the rest of the horizon may hold, so no interval is far below the usual one.
+    return replace(found, widths=np.maximum(found.widths, _LEAST_WIDTH * math.sqrt(squared_error)))
 
 
 def _usual(values: Floats, sample: DaySample, observation: Observation) -> UsualReadings:

@@ -27,6 +27,7 @@ from obsval._validation.model_study import ModelAssessment, ModelStudy
 from obsval._validation.study import Expectation, Findings, ranked_pairs
 
 _FIT_STREAM = 23
+_TIE = 0.01  # an earlier, simpler protocol wins unless another has this share less of squared error
 _SHOWN_TIMES = 512  # of which a result holds the correlation
 
 
@@ -76,7 +77,8 @@ class HorizonStudy(ModelStudy):
             else one
             for one in candidates.valued(self.valuations())
         ]
-        choice = int(np.argmax(np.round([entry.value for entry in entries], 9)))
+        unexplained = np.array([1 - entry.value for entry in entries])
+        choice = int(np.argmax(unexplained <= (1 + _TIE) * unexplained.min() + 1e-12))
         return HorizonAssessment(self, candidates, entries, choice)
 
     @one_thread()
@@ -174,7 +176,9 @@ class HorizonAssessment(ModelAssessment):
             units=len(study.short.pilot.units),
             subjects=len(set(study.short.pilot.subjects)),
             differences=differences,
-            recommendation=Recommendation("no other has a higher value under the model", is_ahead, None),
+            recommendation=Recommendation(
+                "no other is more than slightly better under the model", is_ahead, None
+            ),
             alongside=None,
             basis=basis,
         )
