@@ -306,7 +306,14 @@ class SourceOptions(ReadOptions):
     0.5*ou:tau=0.5+0.5*matern:tau=6 is a weighted average.
     """
     horizon: float | str | None = field(default=None, converter=_length)
-    """The period of interest, such as 90d, where the pilot's records are shorter; or the length of a model's period."""
+    """The period of interest, such as 90d, where the pilot's records are shorter; or the length of a model's period.
+
+    With data, write it like 90d, 13w or 1y; where the times are plain numbers, as a number of those. The target is a
+    mean or a share of time over that long, from each unit's first day, and the pilot needs three days of a unit or more.
+    `period=` and `grid=` then only set the length of a bin, and the periods of one series are joined. Without `grid=`,
+    `reading='record'` and `reading='bin'` read whole days, and single readings keep the data's own times of day, at
+    most hourly and at most 4,096 in all. An error to reach is that of the plain average.
+    """
     covariance: TableLike | Iterable[Iterable[float]] | None = None
     """A known correlation matrix instead of data: p rows of p numbers.
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from obsval._data.overview import overview
 from obsval._data.short_pilot import ShortPilot
@@ -27,7 +28,7 @@ from obsval._validation.model_study import ModelAssessment, ModelStudy
 from obsval._validation.study import Expectation, Findings, ranked_pairs
 
 _FIT_STREAM = 23
-_TIE = 0.01  # an earlier, simpler protocol wins unless another has this share less of squared error
+_TIE = 0.01  # squared errors within this share of each other are as good as equal
 _SHOWN_TIMES = 512  # of which a result holds the correlation
 
 
@@ -77,9 +78,18 @@ class HorizonStudy(ModelStudy):
             else one
             for one in candidates.valued(self.valuations())
         ]
-        unexplained = np.array([1 - entry.value for entry in entries])
-        choice = int(np.argmax(unexplained <= (1 + _TIE) * unexplained.min() + 1e-12))
-        return HorizonAssessment(self, candidates, entries, choice)
+        return HorizonAssessment(self, candidates, entries, self._choice(entries, candidates))
+
+    def _choice(self, entries: list[Valued], candidates: Candidates) -> int:
+        """The best; or of several that are nearly so, the first of those whose range nearly ends highest."""
+        tied = _nearly_highest([entry.value for entry in entries])
+        lows = [
+            np.mean(
+                [band(owner.values(candidates.starts(entries[at].protocol))).low for owner in self.owners]
+            )
+            for at in tied
+        ]
+        return tied[_nearly_highest(lows)[0]]
 
     @one_thread()
     def fitted(self, entry: Valued) -> FittedProtocol:
@@ -88,6 +98,11 @@ class HorizonStudy(ModelStudy):
             for owner, stretches in zip(self.owners, self.stretches, strict=True)
         )
         return FittedProtocol(entry.protocol, self.setup, (), tuple(estimates))
+
+
+def _nearly_highest(values: ArrayLike) -> list[int]:
+    unexplained = 1 - np.asarray(values, dtype=float)
+    return [int(at) for at in np.flatnonzero(unexplained <= (1 + _TIE) * unexplained.min() + 1e-12)]
 
 
 def _check_target(target: Target, short: ShortPilot) -> bool:
