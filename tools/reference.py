@@ -95,7 +95,7 @@ def _options_of(name: str, command: Any) -> Iterator[Option]:
         if one is None or (name == "app" and not is_flag):
             yield Option(flag, _GROUPS_OF_FLAGS.get(flag, _MAIN), text)
         else:
-            repeatable = "Repeatable." if text.endswith("Repeatable.") else ""
+            repeatable = "It can be repeated." if text.endswith("Repeatable.") else ""
             yield Option(flag, one.group, with_flags(_joined(one.help, repeatable, one.details)))
     for keyword, one in declared.items():
         if one.field.metadata.get("flag", "") is None and name != "app":
@@ -150,15 +150,13 @@ def _function(function: Any) -> Iterator[str]:
     yield f"## {name}"
     yield f"`obsval.{_call(function, own if declared else None)}`"
     yield _prose(function)
-    if declared:
-        is_command = name.replace("_", "-") in build_app()
-        own_text = f"[`obsval {name.replace('_', '-')}`](options.md#{_anchor(name)})"
-        groups = _links([one.group for one in declared.values() if one.group != _MAIN], "options.md")
-        if is_command:
-            yield f"Its keywords are the options of {own_text}."
-        else:
-            yield _table("Argument", [(keyword, declared[keyword].help) for keyword in own])
-            yield f"It also takes options under {groups}."
+    command = name.replace("_", "-")
+    if declared and command in build_app():
+        yield f"Its keywords are the options of [`obsval {command}`](options.md#{command})."
+    elif declared:
+        groups = [one.group for one in declared.values() if one.group != _MAIN]
+        yield _table("Argument", [(keyword, declared[keyword].help) for keyword in own])
+        yield f"It also takes options under {_links(groups, 'options.md')}."
 
 
 def _class(item: type) -> Iterator[str]:
@@ -215,7 +213,7 @@ def _links(groups: list[str], page: str) -> str:
 
 
 def _anchor(title: str) -> str:
-    return re.sub(r"[ _]", "-", re.sub(r"[^\w -]", "", title.lower()))
+    return title.lower().replace(" ", "-")
 
 
 def _listed(items: Iterable[str]) -> str:

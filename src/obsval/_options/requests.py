@@ -34,7 +34,16 @@ class _Study(Options):
     """The pilot: a file or a folder. In Python also a frame, an array, a Pilot or a Model."""
     target: tuple[TargetLike, ...] = field(kw_only=True, converter=targets)
     """A formula, such as "max(x) - min(x)", "auc(TP * flow)" or "mean(x @ 22:00..06:00) >= 120", or a short form: mean,
-    above:180, state:AFIB, auc, max:8h, cv and more. In Python also a function of one value, or of times and values."""
+    above:180, state:AFIB, auc, max:8h, cv and more. In Python also a function of one value, or of times and values.
+
+    A formula has at most 1,000 characters and 30 levels, is never run as code, and is saved as text. Several signals
+    count at the times when all have a value, and between its samples each follows `rule=`: a daily sample holds
+    through a day of hourly flows, lines bridge a missed sample, and under equal only samples of the same moment are
+    paired. The figures slope, first, last and iauc refuse a span that passes the end of the period, since its parts
+    are of different nights; move the period with `period_start=`. Episodes have no sum, and their moving mean must
+    stand alone in max, min or a comparison in any. On a pilot, the argument of a Python function of one value is kept
+    within the pilot's range. With `outcome=`, the column of a true-or-false target holds 1 and 0.
+    """
 
 
 @frozen(slots=False)
@@ -82,7 +91,13 @@ class CompareQuestion(Options):
     """
     protocol: Any = None
     equations: "str | Sequence[str]" = field(default=(), metadata={"flag": "--equation", "is_optional": True})
-    """Score this estimate as it stands, beside a refit at its times, such as "7.75 + 6.49*x@0 + 2.43*x@2"."""
+    """Score this estimate as it stands, beside a refit at its times, such as "7.75 + 6.49*x@0 + 2.43*x@2".
+
+    A time that the data do not have is an error. On an uneven plan, a sample counts for its nearest planned time,
+    with a warning where it is far off. Units that lack a value which an equation needs are left out of every row, and
+    listed; predict gives such a unit the refit's estimate, with a warning. In an equation's row, the model value is
+    that of its times.
+    """
     equation: Any = None
 
 

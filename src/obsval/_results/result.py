@@ -53,7 +53,7 @@ class Result:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """As in the JSON, which names options by their flags."""
+        """The warnings, as in the JSON, which names options by their flags."""
         return tuple(map(with_flags, self.notes))
 
     @property
@@ -74,6 +74,7 @@ class Result:
         return {"format": 1, **fields, "warnings": list(self.warnings)}
 
     def to_json(self) -> str:
+        """The same as text."""
         return json.dumps(self.to_dict(), allow_nan=False)
 
     def to_frame(self) -> "pd.DataFrame":
