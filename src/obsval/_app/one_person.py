@@ -53,7 +53,7 @@ def estimate(question: Question) -> dict[str, Any]:
         for one, text in zip(fitted.covariates, question.details["covariates"], strict=True)
     }
     # An array has no room for the names of states, signals or places, so those go in as a table.
-    if _states(fitted):
+    if any(one.target.is_of_states for one in fitted.targets):
         wide = {"unit": "typed", **dict(zip(fitted.labels, typed, strict=True)), **covariates}
         result = obsval.predict(path, pd.DataFrame([wide]))
     elif fitted.timeline.grid.channels:
@@ -63,12 +63,13 @@ def estimate(question: Question) -> dict[str, Any]:
     else:
         columns = {name: [value] for name, value in covariates.items()}
         result = obsval.predict(path, np.array([list(map(_number, typed))]), covariate=columns or None)
-    first, *others = result.to_dict()["predictions"]
+    found = result.to_dict()
+    first, *others = found["predictions"]
     if others or first["missed"] > sum(not text.strip() for text in typed):
         raise obsval.InputError(
             "These readings cannot be placed without their dates. Upload them as a table."
         )
-    return first | {"warnings": result.notes}
+    return first | {"certainty": found.get("certainty"), "warnings": result.notes}
 
 
 def _long_table(fitted: Any, typed: list[str]) -> pd.DataFrame:

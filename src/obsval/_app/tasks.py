@@ -117,6 +117,7 @@ def _target(question: Question) -> Answer:
     return {
         "words": question.options.get("outcome", target.words),
         "is_share": bool(target.is_share),
+        "is_yes_or_no": bool(target.is_yes_or_no(values)),
         "units": len(values),
         "spread": [float(figure(values)) for figure in (np.min, np.mean, np.max)] if len(values) else None,
         "counts": counts.tolist(),

@@ -9,7 +9,7 @@ import { ask } from "../server.js";
 import { focusSoon, passing, set, state } from "../state.js";
 import { amount, errorSize, linked, r2, withoutNotation } from "../words.js";
 import { askError, askEven, askGains, askScores, askTimes, design, designRequest, firstCount, ownPlan, planBasis, recommended, spell, targetRequest, targets, warmUp } from "../work.js";
-import { againstEven, keep, rowsBeside, sideBySide } from "./side-by-side.js";
+import { DECISION_FIGURES, againstEven, keep, rate, rowsBeside, sideBySide } from "./side-by-side.js";
 
 export function planStep(facts) {
   const target = ask(targetRequest(state.options.target));
@@ -57,7 +57,7 @@ function planner(facts, target, times, evenStart) {
   const isStill = !passing.drag && !even.isWaiting && rows.length > 0;
   const scores = isStill ? askScores(rows.map((row) => row.protocol)) : { isWaiting: !isEmpty };
   const gains = passing.drag || scores.isWaiting ? null : askGains(plan.sorted).answer?.errors;
-  const unit = target.is_share ? "percentage points" : target.measured_in;
+  const unit = target.is_yes_or_no ? "points of probability" : target.is_share ? "percentage points" : target.measured_in;
   const choosable = [...spotsOf(times).values()].filter((spot) => spot.isAllowed && !plan.readings.includes(spot.label));
   const add = () => {
     const best = choosable.toSorted((a, b) => (gains?.[a.label] ?? Infinity) - (gains?.[b.label] ?? Infinity) || 0)[0];
@@ -140,6 +140,7 @@ function heldOut(target, plan, scores, rows) {
       figure("Error", "held-out-error", errorSize(found.rmse, target.is_share), result.is_relative && found.relative_rmse && `${amount(found.relative_rmse, true)} of the true value`),
       figure("R²", "held-out-r2", r2(found.r2), `95%: ${r2(found.low)} to ${r2(found.high)}`),
     ) : h("p.pending", absent),
+    found && entry.decision && h("dl.figures", Object.entries(DECISION_FIGURES).map(([name, words]) => figure(words, `held-out-${name}`, rate(entry.decision[name])))),
     h("p.against", found && againstEven(rows, scores.answer, target)),
     h("p.caution", { class: !plan.isTuned && "calm" },
       plan.isTuned ? "You tuned these times on this pilot, so the score is optimistic. Plan on the search's score."

@@ -2,11 +2,11 @@
 
 import { chart, closedShade, frame, histogram, legend, roundStep } from "../chart.js";
 import { h } from "../dom.js";
-import { Form, select, textBox } from "../form.js";
+import { Form, goTo, select, textBox } from "../form.js";
 import { empty, fold, heading, next, problem, switcher, waiting, warnings } from "../parts.js";
 import { ask } from "../server.js";
-import { focusSoon, set, setup, state } from "../state.js";
-import { capital, count, lines } from "../words.js";
+import { focusSoon, passing, set, setup, state } from "../state.js";
+import { capital, count, lines, linked } from "../words.js";
 import { GOALS, design, pilotTimesRequest, targetRequest, targets } from "../work.js";
 
 // Each usual figure is a short form of a formula, with its numbers after colons.
@@ -69,8 +69,8 @@ function figure(facts, reply) {
   const [, signal, name, numbers] = SHORT_FORM.exec(state.options.target) ?? [];
   const given = numbers?.split(":").slice(1) ?? [];
   const isUsual = !state.isOwnFormula && Object.hasOwn(offered, name) && given.length === (offered[name].asks ?? []).length;
-  const signals = facts.signals.length > 1 ? facts.signals.toSorted((a, b) => state.options.value.indexOf(a) - state.options.value.indexOf(b)) : [];
-  const write = (kind, values, of = signal ?? signals[0]) => {
+  const signals = facts.signals.length > 1 ? facts.signals : [];
+  const write = (kind, values, of = signal ?? (signals.length ? facts.signal : "")) => {
     state.isOwnFormula = false;
     set(state.options, "target", (of ? `${of}=` : "") + [kind, ...values].join(":"));
   };
@@ -78,8 +78,10 @@ function figure(facts, reply) {
   if (state.options.target === "mean" && !state.isOwnFormula && (facts.states || signals.length)) {
     write(Object.keys(offered)[0], firstValues(Object.keys(offered)[0], facts));
   }
+  const isDecision = !facts.states && !passing.writesOwn && /^\w+\(.*\) *[<>]=? *[-\d.]*$/.test(state.options.target);
   const own = () => {
     state.isOwnFormula = true;
+    passing.writesOwn = true;
     focusSoon("question-target");
   };
   const choice = (words, checked, onchange) => h("label", h("input", { type: "radio", name: "figure", checked, onchange }), h("span", words));
@@ -92,10 +94,16 @@ function figure(facts, reply) {
     state.isOwnFormula = true;
     set(state.options, "target", text);
   };
+  const decide = () => {
+    passing.writesOwn = false;
+    type(decisionOn(facts));
+    focusSoon("question-target");
+  };
   return [
     h("div.choices", { role: "radiogroup", "aria-label": "The figure" },
       Object.entries(offered).map(([kind, { words }]) => choice(words, isUsual && kind === name, () => write(kind, firstValues(kind, facts)))),
-      choice("My own formula", !isUsual, own),
+      !facts.states && choice("A yes or no", isDecision, decide),
+      choice("My own formula", !isUsual && !isDecision, own),
     ),
     h("div.pair",
       isUsual && signals.length > 0 && labelled("Signal", "figure-signal", select({ id: "figure-signal" }, signals.map((one) => [one, one]), signal ?? "", (of) => write(name, given, of))),
@@ -114,7 +122,13 @@ function labelled(label, id, ...content) {
 }
 
 function verdict(reply) {
-  if (reply.problem) return problem(reply.problem);
+  // A fault of syntax ends in two lines: the formula, and a mark under the place.
+  const [, message, formula, before] = /^([^]*)\n {2}(.*)\n {2}( *)\^+$/.exec(reply.problem ?? "") ?? [];
+  if (message) {
+    const at = before.length;
+    return h("p.problem", { role: "alert" }, linked(message), h("code", formula.slice(0, at), h("mark", formula[at] ?? "\u00a0"), formula.slice(at + 1)));
+  }
+  if (reply.problem) return problem(reply.problem, goTo);
   return h("p.help", { class: reply.answer && "good" }, reply.answer ? `${capital(reply.answer.words)}.` : "Checking…");
 }
 
@@ -131,13 +145,15 @@ function firstValues(kind, { values, states }) {
   return { above: [upper], below: [lower], between: [lower, upper] }[kind] ?? [];
 }
 
+const named = (signal) => (/^[A-Za-z_]\w*$/.test(signal) ? signal : `[${signal}]`);
+const signalIn = (facts) => (facts.signals.length > 1 ? named(facts.signal) : "x");
+const decisionOn = (facts) => `mean(${signalIn(facts)}) >= ${round(facts.values.mean, facts.values)}`;
+
 function ideas(facts, type) {
-  const named = (signal) => (/^[A-Za-z_]\w*$/.test(signal) ? signal : `[${signal}]`);
-  const x = facts.signals.length > 1 ? named(facts.signals[0]) : "x";
-  const level = round(facts.values.mean, facts.values);
+  const x = signalIn(facts);
   const ticks = facts.axis.ticks.map(([, label]) => label).filter((label) => /^[\d:.]+$/.test(label));
   const formulas = [
-    [`mean(${x}) >= ${level}`, "a yes or no"],
+    [decisionOn(facts), "a yes or no"],
     ticks.length > 2 && [`mean(${x} @ ${ticks[0]}..${ticks[2]})`, "over a part of the period"],
     facts.alongside.length > 0 && [`auc(${x} * ${named(facts.alongside[0])})`, "a load"],
     [`max(${x}) - min(${x})`, "the range"],
@@ -173,6 +189,14 @@ function hours(facts, times) {
   return { input, help: "Leave both empty if any time will do." };
 }
 
+function yesAndNo({ units, spread: [, share] }) {
+  const yes = Math.round(units * share);
+  return [
+    h("p.note", `The true answers of the pilot's ${count(units, "unit")}:`),
+    h("div.histogram", h("div.shares", h("i", { style: `width: ${100 * share}%` })), h("div.row", h("b", `Yes: ${yes}`), h("span", `No: ${units - yes}`))),
+  ];
+}
+
 function meaning(facts, reply, times, form) {
   if (reply.isWaiting) return h("div.placeholder", waiting("Working out the figure", reply));
   if (reply.problem) return h("div.placeholder", empty("No figure yet", "Once the formula is understood, this shows its value in your pilot."));
@@ -181,7 +205,7 @@ function meaning(facts, reply, times, form) {
   return [
     h("p.eyebrow", "You are asking for"),
     h("h2.large", { id: "target-words" }, capital(target.words)),
-    target.spread && [h("p.note", `Its true value in the pilot's ${count(target.units, "unit")}:`), histogram(target)],
+    h("div", target.spread && (target.is_yes_or_no ? yesAndNo(target) : [h("p.note", `Its true value in the pilot's ${count(target.units, "unit")}:`), histogram(target)])),
     facts.times > 1 && h("div", h("h3", "When a reading may be taken"), chart(box, { under: times && closedShade(box, times) }), legend(target.profile)),
     warnings("target-warnings", target.warnings, form.follow),
   ];

@@ -6,8 +6,11 @@ import { goTo, textBox } from "../form.js";
 import { button, problem, table, warnings } from "../parts.js";
 import { ask } from "../server.js";
 import { passing, refresh, set, state } from "../state.js";
-import { amount, errorSize, r2, shortList } from "../words.js";
+import { errorSize, r2, shortList } from "../words.js";
 import { compareRequest, design, recommended, spell } from "../work.js";
+
+export const DECISION_FIGURES = { sensitivity: "Sensitivity", specificity: "Specificity", undecided: "Undecided" };
+export const rate = (share) => (share == null ? "–" : `${Math.round(100 * share)}%`);
 
 export function keep({ protocol, isTuned, isBest }, title) {
   if (state.kept.some((one) => one.protocol === protocol)) return;
@@ -70,7 +73,7 @@ const withRange = (value, range) => [r2(value), range && h("span.quiet", ` (${r2
 
 export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
   const entryOf = (row) => (row.isBest ? recommended() : scores.answer?.protocols.find((one) => one.name === row.protocol));
-  const isDecision = rows.some((row) => entryOf(row)?.decision);
+  const decisions = target.is_yes_or_no ? Object.keys(DECISION_FIGURES) : [];
   const cells = (row) => {
     const entry = entryOf(row);
     const found = entry?.held_out;
@@ -84,13 +87,12 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
       else edit(labels, Boolean(row.isTuned));
     };
     const blank = h("span.quiet", entry ? "–" : "…");
-    const rate = (name) => (entry?.decision?.[name] == null ? blank : amount(entry.decision[name].share ?? entry.decision[name], true, 1));
     return [
       [h("b", row.title), row.isShown && h("span.tag", "on the chart")],
       h("span.times", entry?.pace ? `About ${Math.round(entry.cost)}, paced by ${entry.pace.signal}` : shortList(labels, 6)),
       found ? [errorSize(found.rmse, target.is_share), row.isTuned && " *"] : blank,
       found ? withRange(found.r2, [found.low, found.high]) : entry ? [withRange(entry.model_value, entry.model_interval), h("span.tag", "by the model")] : blank,
-      ...(isDecision ? [rate("sensitivity"), rate("specificity")] : []),
+      ...decisions.map((name) => (entry ? rate(entry.decision?.[name]) : blank)),
       row.isShown || !rows[0].isShown ? "" : scores.answer ? verdict(row, rows[0], scores.answer) : blank,
       h("div.actions",
         canShow && h("button.link", { type: "button", "aria-label": `Show ${row.title}`, onclick: show }, "Show"),
@@ -98,7 +100,7 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
       ),
     ];
   };
-  const header = ["Protocol", "Readings", unit ? `Error, ${unit}` : "Error", "R² (95% interval)", ...(isDecision ? ["Sensitivity", "Specificity"] : []), "Against the first row", h("span.hidden", "Actions")];
+  const header = ["Protocol", "Readings", unit ? `Error, ${unit}` : "Error", "R² (95% interval)", ...decisions.map((name) => DECISION_FIGURES[name]), "Against the first row", h("span.hidden", "Actions")];
   // The design has its own warnings, and none that scores its times as fixed ones applies.
   const said = design().answer?.warnings ?? facts.warnings;
   const isNew = (note) => !said.includes(note) && !(recommended() && note.includes(recommended().protocol));

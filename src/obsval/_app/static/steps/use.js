@@ -81,15 +81,20 @@ function oneUnit({ targets, boxes, states, covariates }) {
 function estimates(answer, targets) {
   const one = ({ estimate, low, high, decision }, at) => {
     const size = (value) => amount(value, targets[at].is_share, (high - low) / 2 || estimate);
+    const [big, small] = decision
+      ? [capital(decision), ["The probability of yes is ", h("b", { id: `probability-${at}` }, amount(estimate, true, 1)), "."]]
+      : [size(estimate), ["The 95% interval is ", h("b", { id: `interval-${at}` }, `${size(low)} to ${size(high)}`), "."]];
     return h("section.estimate",
       h("p.eyebrow", capital(targets[at].words)),
-      h("p.big", h("b", { id: `estimate-${at}` }, size(estimate)), h("span", targets[at].measured_in)),
-      decision ? h("p", "Decision: ", h("b", decision)) : h("p", "The 95% interval is ", h("b", { id: `interval-${at}` }, `${size(low)} to ${size(high)}`), "."),
+      h("p.big", h("b", { id: `estimate-${at}` }, big), h("span", !decision && targets[at].measured_in)),
+      h("p", small),
     );
   };
   return [
     Object.values(answer.estimates).map(one),
-    h("p.note", "For units like the pilot's, about 19 intervals in 20 hold the true value.", answer.missed > 0 && ` This one is wider, for ${count(answer.missed, "missed reading")}.`),
+    h("p.note",
+      answer.decision ? `The answer is yes or no once it is ${Math.round(100 * answer.certainty)}% sure, for units like the pilot's.` : "For units like the pilot's, about 19 intervals in 20 hold the true value.",
+      answer.missed > 0 && ` This allows for ${count(answer.missed, "missed reading")}.`),
     warnings("estimate-warnings", answer.warnings.filter((note) => !optionsIn(note).includes("within"))),
   ];
 }
