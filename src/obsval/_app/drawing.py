@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 if TYPE_CHECKING:
     from obsval._notation.protocols import Timeline
-    from obsval._results.inspection import Inspection
+    from obsval._data.overview import Overview
 
 _MOST_POINTS = 400
 _CURVES = 14
@@ -18,12 +18,11 @@ _MOST_TICKS = 9
 _CLOCK_STEPS = (1 / 60, 1 / 12, 0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 96, 168, 336, 720, 1440, 8760)  # hours
 
 
-def profile(inspection: "Inspection") -> dict[str, Any]:
+def profile(overview: "Overview") -> dict[str, Any]:
     """The units' 10th, 25th, 50th, 75th and 90th percentile at each time, and some of their own curves.
 
     For a state there is one line: the share of the units that are in it.
     """
-    overview = inspection.overview
     stride = math.ceil(overview.timeline.grid.size / _MOST_POINTS)
     readings = overview.profile[:, ::stride]
     is_state = overview.states is not None

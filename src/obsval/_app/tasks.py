@@ -7,6 +7,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
@@ -103,7 +104,7 @@ def _read(question: Question) -> Answer:
         "left_out_count": len(facts["left_out"]),
         "warnings": inspection.notes,
         "axis": drawing.axis(inspection.pilot.timeline),
-        "profile": drawing.profile(inspection),
+        "profile": drawing.profile(inspection.overview),
     }
 
 
@@ -123,7 +124,7 @@ def _target(question: Question) -> Answer:
         "counts": counts.tolist(),
         "edges": edges.tolist(),
         "warnings": [note for note in inspection.notes if note not in pilot.notes],
-        "profile": drawing.profile(inspection),
+        "profile": drawing.profile(inspection.overview),
     }
 
 
@@ -152,7 +153,12 @@ def _pilot_times(question: Question) -> Answer:
 
 
 def _study_times(question: Question) -> Answer:
-    return _times(_opened(question.call("prepare")).timeline, question.options)
+    study = _opened(question.call("prepare"))
+    times = _times(study.timeline, question.options)
+    if "horizon" not in question.options:
+        return times
+    # A horizon has times of its own, on which the pilot's records all begin together.
+    return times | {"profile": drawing.profile(study.compare(protocols="even:1").basis.overview)}
 
 
 def _even(question: Question) -> Answer:
@@ -190,12 +196,19 @@ def _analysis(question: Question) -> tuple[Call, Any]:
     return call, _result(call, question.call("prepare"))
 
 
+def _advice(result: Any) -> list[str]:
+    """The paragraphs of a result's text that come before its description of the pilot."""
+    first, *others = str(result).split("\n\n")
+    answer = takewhile(lambda paragraph: not paragraph.startswith("Pilot:") and "\n---" not in paragraph, others)
+    return [" ".join(paragraph.split()) for paragraph in (first, *answer)]
+
+
 def _scores(question: Question) -> Answer:
     """A comparison or a design: its JSON, with the sentences of its advice."""
     call, result = _analysis(question)
     return result.to_dict() | {
         "warnings": result.notes,
-        "advice": " ".join(str(result).partition("\n\n")[0].split()),
+        "advice": _advice(result),
         "expected": result.first.expected
         and {name: getattr(result.first.expected, name) for name in _EXPECTED},
         "is_relative": result.first.is_relative and not result.is_share,

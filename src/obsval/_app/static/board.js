@@ -95,7 +95,9 @@ export function board({ times, profile, readings, even, gains, edit }) {
       return;
     }
     const spot = !event.target.closest(".reading") && spotUnder(event);
-    const hover = spot && isNear(event, spot) ? spot.label : null;
+    const seenUntil = box.x(profile.times[middleOf(profile).findLastIndex((level) => level !== null)]);
+  const beyond = times.profile && box.right - seenUntil > 150 && h("text.closed-words", { x: box.right - 6, y: box.bottom - 8, "text-anchor": "end" }, "Beyond the pilot's records");
+  const hover = spot && isNear(event, spot) ? spot.label : null;
     if (hover !== passing.hover) set(passing, "hover", hover);
   }
 
@@ -191,7 +193,7 @@ export function board({ times, profile, readings, even, gains, edit }) {
   return chart(box, {
     below: FIRST_RAIL + RAIL * rails.length - 12,
     props: { role: "group", class: "board", onpointerdown, onpointermove, onpointerup, onpointercancel: drop, onpointerleave: () => set(passing, "hover", null) },
-    under: [gains && times.places.map((_, row) => shade(row)), closedShade(box, times)],
+    under: [gains && times.places.map((_, row) => shade(row)), closedShade(box, times), beyond],
     over: [
       h("g", rails.map(rail)),
       h("g", even.map((label) => spots.get(label)).map((spot) => h("circle.even", { cx: box.x(spot.time), cy: railOf(hasPlaces ? spot.row : 1), r: 5 }))),

@@ -50,6 +50,7 @@ function planner(facts, target, times, evenStart) {
     state.showsBest = false;
     set(state, "plan", { basis: planBasis(), readings, sorted: inOrder(times, readings), isTuned });
   };
+  const profile = times.profile ?? target.profile;
   const isEmpty = !plan.readings.length;
   const error = isEmpty ? {} : askError(plan.protocol);
   const even = isEmpty ? {} : askEven(plan.readings.length);
@@ -66,12 +67,12 @@ function planner(facts, target, times, evenStart) {
   };
   const chip = (label) => h("li", label, h("button", { type: "button", "aria-label": `Remove the reading at ${label}`, onclick: () => edit(plan.readings.filter((one) => one !== label)) }, "×"));
   return [
-    heading(title(facts), `To estimate ${target.words}.${targets().length > 1 ? " The search also serves your further figures." : ""}`,
+    heading(title(facts), `To estimate ${target.words}${state.options.horizon ? ` over ${state.options.horizon}` : ""}.${targets().length > 1 ? " The search also serves your further figures." : ""}`,
       design().answer && [button("Size a study", () => (location.hash = "study")), next("Take it away", "take-away")]),
     h("div.planner",
       h("div.card",
-        board({ times, profile: target.profile, readings: plan.readings, even: even.answer?.labels ?? [], gains: gains && shares(gains), edit }),
-        legend(target.profile, ["gain", "One more reading helps most"], times.places[0] !== null && ["even", "Even spacing"]),
+        board({ times, profile, readings: plan.readings, even: even.answer?.labels ?? [], gains: gains && shares(gains), edit }),
+        legend(profile, ["gain", "One more reading helps most"], times.places[0] !== null && ["even", "Even spacing"]),
         h("div.row.tools",
           h("ul.chips", { "aria-label": "The readings" }, plan.sorted.map(chip)),
           h("div.actions",
@@ -126,13 +127,15 @@ function modelError(target, unit, error, even) {
   );
 }
 
+const figure = (words, id, value, more) => h("div", h("dt", words), h("dd", h("b", { id }, value), h("span", more)));
+
 function heldOut(target, plan, scores, rows) {
   // The design repeats its search in every fold, so only its own score is fair to its times.
   const result = plan.isBest ? design().answer : scores.answer;
   const entry = plan.isBest ? recommended() : result?.protocols.find((one) => one.name === plan.protocol);
   const found = plan.isBest ? result.expected : entry?.held_out;
-  if (entry && !found) return untested(entry);
-  const figure = (words, id, value, more) => h("div", h("dt", words), h("dd", h("b", { id }, value), h("span", more)));
+  if (entry && !found) return untested(entry, target);
+  if (!found && state.options.horizon) return h("section.held-out", h("p.pending", passing.drag ? "Let go for the range that the pilot leaves." : !scores.problem && "Working out the range…"));
   const absent = scores.problem ? "The table below says why there is no score." : passing.drag ? "Let go to test these readings." : "Testing…";
   return h("section.held-out",
     h("p.eyebrow", "Tested on units left out"),
@@ -149,10 +152,14 @@ function heldOut(target, plan, scores, rows) {
   );
 }
 
-function untested({ model_value: value, model_interval: range }) {
+function untested({ model_value: value, model_interval: range, plain_error: plain }, target) {
+  const size = (error) => errorSize(error, target.is_share);
   return h("section.held-out",
-    h("p.eyebrow", "Not tested"),
-    h("dl.figures", h("div", h("dt", "R², by the model"), h("dd", h("b", { id: "model-r2" }, r2(value)), range && h("span", `It may be ${r2(range[0])} to ${r2(range[1])}`)))),
+    h("p.eyebrow", "Not tested, so by the model"),
+    h("dl.figures",
+      plain && figure("Error of the average", "plain-error", size(plain.rmse), `${size(plain.low)} to ${size(plain.high)}`),
+      figure("R²", "model-r2", r2(value), range && `${r2(range[0])} to ${r2(range[1])}`),
+    ),
     h("p.caution", "The pilot cannot test these readings, so the figures rest on the model's assumptions.", range && " Plan on the range.",
       state.options.outcome && [" ", h("button.link", { type: "button", onclick: toSparse }, "See what the data alone can say.")]),
   );
@@ -181,7 +188,8 @@ function search(plan) {
 function recommendation() {
   const found = design().answer;
   if (!found) return null;
-  const [lead, ...rest] = withoutNotation(found.advice).split(/(?<=\.) (?=[A-Z])/);
+  const [first, ...further] = found.advice.map(withoutNotation);
+  const [lead, ...rest] = first.split(/(?<=\.) (?=[A-Z])/);
   const whole = () => {
     const page = ask({ ...designRequest(), task: "page" });
     return page.answer ? libraryPage(page.answer.html) : (problem(page.problem) ?? waiting("Drawing", page));
@@ -189,7 +197,7 @@ function recommendation() {
   return h("div.card.advice", { id: "advice" },
     h("p.eyebrow", "The recommendation"),
     h("h2.large", linked(lead, goTo)),
-    h("p", linked(rest.join(" "), goTo)),
+    h("div", [rest.join(" "), ...further].map((paragraph) => h("p", linked(paragraph, goTo)))),
     warnings("design-warnings", found.warnings, goTo),
     fold("design-page", "What the search compared", whole),
   );

@@ -49,7 +49,7 @@ export function questionStep(facts) {
           form.field("allow", hours(facts, times.answer)),
           h("div.pair",
             form.field("min_gap", { help: "Such as 2h. Optional." }),
-            form.field("horizon", { label: "A longer period than the pilot's", help: "Such as 90d. Optional." }),
+            form.field("horizon", { label: "A longer period than the pilot's", help: "Such as 90d, from records of some days." }),
           ),
           form.more("Further constraints and settings"),
         ),

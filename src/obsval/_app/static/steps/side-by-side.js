@@ -56,7 +56,9 @@ function verdict(row, other, scores) {
   const found = difference(row, other, scores);
   if (!found) return h("span.quiet", "Cannot be tested");
   if (!found.isReal) return h("span.tag.grey", "No clear difference");
-  return h("span.tag", { class: found.isBetter ? "green" : "amber" }, `${found.isBetter ? "Better" : "Worse"}, beyond chance${found.isFlattered ? " *" : ""}`);
+  const isTested = scores.protocols.every((one) => one.held_out);
+  const how = isTested ? `beyond chance${found.isFlattered ? " *" : ""}` : "by the model";
+  return h("span.tag", { class: found.isBetter ? "green" : "amber" }, `${found.isBetter ? "Better" : "Worse"}, ${how}`);
 }
 
 /** What the test says of the plan on the chart against even spacing, which may be less than the model expects. */
@@ -67,6 +69,11 @@ export function againstEven(rows, scores, target) {
   if (!found) return null;
   const words = !found.isReal ? "no clear difference" : `this plan is ${found.isBetter ? "better" : "worse"}`;
   return [`Even spacing has ${errorSize(held.rmse, target.is_share)}: `, h("b", { class: found.isReal && (found.isBetter ? "good" : "bad") }, words), "."];
+}
+
+function plainError({ rmse, low, high }, target) {
+  const size = (error) => errorSize(error, target.is_share);
+  return [size(rmse), h("span.quiet", ` (${size(low)} to ${size(high)})`)];
 }
 
 const withRange = (value, range) => [r2(value), range && h("span.quiet", ` (${r2(range[0])} to ${r2(range[1])})`)];
@@ -90,7 +97,7 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
     return [
       [h("b", row.title), row.isShown && h("span.tag", "on the chart")],
       h("span.times", entry?.pace ? `About ${Math.round(entry.cost)}, paced by ${entry.pace.signal}` : shortList(labels, 6)),
-      found ? [errorSize(found.rmse, target.is_share), row.isTuned && " *"] : blank,
+      found ? [errorSize(found.rmse, target.is_share), row.isTuned && " *"] : entry?.plain_error ? plainError(entry.plain_error, target) : blank,
       found ? withRange(found.r2, [found.low, found.high]) : entry ? [withRange(entry.model_value, entry.model_interval), h("span.tag", "by the model")] : blank,
       ...decisions.map((name) => (entry ? rate(entry.decision?.[name]) : blank)),
       row.isShown || !rows[0].isShown ? "" : scores.answer ? verdict(row, rows[0], scores.answer) : blank,
@@ -108,8 +115,9 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
     h("div.row", h("h2", "Side by side"), adder()),
     problem(passing.refused?.text === state.typedProtocol ? passing.refused.problem : scores.problem, goTo),
     table(header, rows.map(cells), { class: "protocols" }),
-    h("p.note", "Errors are of units that were left out of the fitting. R² is the share of the differences between units that the readings predict.",
-      (rows.some((row) => row.isTuned) || (rows.length > 2 && recommended())) && " A star marks what is optimistic, as the times were chosen on this pilot."),
+    h("p.note", state.options.horizon ? "No pilot this short can test a protocol. Errors are of the readings' plain average, by the model." : "Errors are of units that were left out of the fitting.",
+      " R² is the share of the differences between units that the readings predict.",
+      !state.options.horizon && (rows.some((row) => row.isTuned) || (rows.length > 2 && recommended())) && " A star marks what is optimistic, as the times were chosen on this pilot."),
     warnings("score-warnings", scores.answer?.warnings.filter(isNew), goTo),
   );
 }

@@ -52,7 +52,7 @@ function files({ asked, isTuned, isDesign }, answer) {
   const file = (title, text, control) => h("div.card.file", h("h2", title), h("p", text), control);
   return [
     h("div.card.advice",
-      h("p", linked(isDesign ? withoutNotation(answer.advice) : answer.advice, goTo)),
+      h("div", answer.advice.map((paragraph) => h("p", linked(isDesign ? withoutNotation(paragraph) : paragraph, goTo)))),
       isTuned && h("p.caution", "Times that were tuned on this pilot have an optimistic score, and the report cannot know that. Say so if you quote it, or check the protocol on new data."),
     ),
     h("div.split.even",
