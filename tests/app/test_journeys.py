@@ -80,7 +80,7 @@ def test_from_a_file_to_a_plan_and_its_use(page, cli):
     expect(field(page, "Period")).to_have_value("day")
 
     press(page, "Ask a question")
-    page.get_by_text("Time above a level").click()
+    page.get_by_text("Time above").click()
     field(page, "Level").fill("150")
     expect(page.locator("#target-words")).to_contain_text("150")
     field(page, "Formula").fill("maen")
@@ -194,6 +194,12 @@ def test_the_sizes_and_the_range_of_sparse_data(page, cli):
     press(page, "Size the pilot")
     expect(page.locator(".result .answer")).to_contain_text(f"{same_by_command('drug')['subjects_needed']:,}")
 
+    page.get_by_text("A published equation").click()
+    field(page, "Equations").fill("20 + 6*x@2")
+    press(page, "Test the equation")
+    published = next(one for one in same_by_command("drug")["protocols"] if one["name"] == "20 + 6*x@2")
+    expect(page.locator(".result table").first).to_contain_text(f"{published['held_out']['r2']:.3f}")
+
     go(page, "Data")
     press(page, "Choose other data")
     press(page, "Sparse data")
@@ -205,6 +211,44 @@ def test_the_sizes_and_the_range_of_sparse_data(page, cli):
     page.get_by_text("Get the same numbers without the app").click()
     interval = re.search(r"not identified +(\S+ to \S+)", cli(*shown_command(page)).out)[1]
     expect(page.locator(".result table").first).to_contain_text(interval)
+
+
+def test_a_decision_and_a_horizon(page, cli):
+    def scores(example, *flags):
+        Path("pilot.csv").write_text(EXAMPLES[example].csv())
+        reading = [f"--{name.replace('_', '-')}={value}" for name, value in EXAMPLES[example].reading.items()]
+        protocol = "at:" + ",".join(readings(page))
+        return cli("compare", "pilot.csv", *reading, *flags, "--protocol", protocol, "--json").json[
+            "protocols"
+        ][0]
+
+    press(page, "Daily steps")
+    press(page, "Ask a question")
+    field(page, "Formula").fill("mean(stesp) >= 8000")
+    expect(page.locator("#target-check mark")).to_have_text("s")
+    field(page, "Formula").fill("mean(steps) >= 8000")
+    press(page, "Make a plan")
+    press(page, "Remove the reading")
+    decision = scores("steps", "--target", "mean(steps) >= 8000", "--save", "protocol.json")["decision"]
+    for name in ("sensitivity", "specificity", "undecided"):
+        expect(page.locator(f"#held-out-{name}")).to_have_text(f"{int(100 * decision[name] + 0.5)}%")
+    days = readings(page)
+    go(page, "Use")
+    page.set_input_files("#protocol", "protocol.json")
+    for steps, answer in (("13000", "Yes"), ("8000", "Measure more")):
+        for day in days:
+            field(page, day).fill(steps)
+        expect(page.locator("#estimate-0")).to_have_text(answer)
+
+    go(page, "Question")
+    page.get_by_text("Average", exact=True).click()
+    field(page, "A longer period than the pilot's").fill("60d")
+    press(page, "Make a plan")
+    page.get_by_role("slider").last.press("End")
+    assert readings(page)[-1] == "60"
+    found = scores("steps", "--target", "mean", "--horizon", "60d")
+    expect_number(page.locator("#plain-error"), found["plain_error"]["rmse"])
+    expect(page.locator("#held-out-r2")).to_have_count(0)
 
 
 def test_a_faulty_file_is_mended_beside_its_controls(page, cli):

@@ -9,8 +9,8 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 if TYPE_CHECKING:
-    from obsval._notation.protocols import Timeline
     from obsval._data.overview import Overview
+    from obsval._notation.protocols import Timeline
 
 _MOST_POINTS = 400
 _CURVES = 14

@@ -199,7 +199,9 @@ def _analysis(question: Question) -> tuple[Call, Any]:
 def _advice(result: Any) -> list[str]:
     """The paragraphs of a result's text that come before its description of the pilot."""
     first, *others = str(result).split("\n\n")
-    answer = takewhile(lambda paragraph: not paragraph.startswith("Pilot:") and "\n---" not in paragraph, others)
+    answer = takewhile(
+        lambda paragraph: not paragraph.startswith("Pilot:") and "\n---" not in paragraph, others
+    )
     return [" ".join(paragraph.split()) for paragraph in (first, *answer)]
 
 

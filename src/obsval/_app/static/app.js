@@ -31,6 +31,16 @@ function content(step) {
   return [heading(step.title), h("div.card", read.isWaiting ? waiting("Reading the data", read) : empty("First, the data", why, next("Go to the data", "data")))];
 }
 
+/** A fault in one step leaves the others, and all that was typed, within reach. */
+function safely(step) {
+  try {
+    return content(step);
+  } catch (error) {
+    reportError(error);
+    return h("div.card", empty("This step could not be shown", "That is a fault of obsval's own. Your entries are kept, and the other steps still work."));
+  }
+}
+
 function link([name, step], number, current) {
   const isBusy = state.source && step.jobs?.().some((job) => job.isWaiting);
   return h("li", h("a", { href: `#${name}`, "aria-current": name === current && "step", class: isBusy && "busy" }, h("i", { "aria-hidden": true }, number + 1), step.title));
@@ -46,7 +56,7 @@ function draw() {
       h("nav", { "aria-label": "Steps" }, h("ol", Object.entries(STEPS).map((entry, number) => link(entry, number, name)))),
       h("p.private", "Your data stay on this computer"),
     )),
-    h("main", { key: name }, content(STEPS[name])),
+    h("main", { key: name }, safely(STEPS[name])),
   ]);
   watchCharts();
 }

@@ -3,6 +3,7 @@
 import { chart, closedShade, closedStretches, frame, middleOf } from "./chart.js";
 import { h } from "./dom.js";
 import { focusSoon, passing, set } from "./state.js";
+import { brief } from "./words.js";
 
 const RAIL = 30; // pixels from one rail to the next
 const FIRST_RAIL = 46; // below the axis
@@ -29,7 +30,7 @@ function nearest(items, distance) {
   return items.reduce((best, item) => (best === undefined || distance(item) < distance(best) ? item : best), undefined);
 }
 
-const timeOf = (spot) => spot.label.split("@").at(-1);
+const timeOf = (spot) => brief(spot.label).split("@").at(-1);
 const flagWidth = (spot) => 7.2 * timeOf(spot).length + 14;
 
 /**
@@ -95,9 +96,7 @@ export function board({ times, profile, readings, even, gains, edit }) {
       return;
     }
     const spot = !event.target.closest(".reading") && spotUnder(event);
-    const seenUntil = box.x(profile.times[middleOf(profile).findLastIndex((level) => level !== null)]);
-  const beyond = times.profile && box.right - seenUntil > 150 && h("text.closed-words", { x: box.right - 6, y: box.bottom - 8, "text-anchor": "end" }, "Beyond the pilot's records");
-  const hover = spot && isNear(event, spot) ? spot.label : null;
+    const hover = spot && isNear(event, spot) ? spot.label : null;
     if (hover !== passing.hover) set(passing, "hover", hover);
   }
 
@@ -193,7 +192,7 @@ export function board({ times, profile, readings, even, gains, edit }) {
   return chart(box, {
     below: FIRST_RAIL + RAIL * rails.length - 12,
     props: { role: "group", class: "board", onpointerdown, onpointermove, onpointerup, onpointercancel: drop, onpointerleave: () => set(passing, "hover", null) },
-    under: [gains && times.places.map((_, row) => shade(row)), closedShade(box, times), beyond],
+    under: [gains && times.places.map((_, row) => shade(row)), closedShade(box, times)],
     over: [
       h("g", rails.map(rail)),
       h("g", even.map((label) => spots.get(label)).map((spot) => h("circle.even", { cx: box.x(spot.time), cy: railOf(hasPlaces ? spot.row : 1), r: 5 }))),

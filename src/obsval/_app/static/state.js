@@ -23,6 +23,7 @@ export function fresh() {
     trial: {},
     pilot: { resolution: "0.05" },
     identify: {},
+    equation: {},
     started: {}, // for each long analysis, the request that its button made
     open: {}, // the folded parts that are open
     lifted: [], // rare controls that are shown with the usual ones

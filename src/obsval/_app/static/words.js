@@ -20,6 +20,7 @@ export const r2 = (value) => value.toFixed(value >= 0.9995 && value < 0.99995 ? 
 export const count = (number, noun) => `${number.toLocaleString("en-US")} ${noun}${number === 1 ? "" : "s"}`;
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const lines = (text) => (text ?? "").split("\n").map((line) => line.trim()).filter(Boolean);
+export const brief = (label) => label.replace(/(\dd)\+00:00$/, "$1");
 export const shortList = (items, most = 8) => (items.length > most ? [...items.slice(0, most - 2), "…", items.at(-1)] : items).join(", ");
 
 /** The options that a message names, in their order. */

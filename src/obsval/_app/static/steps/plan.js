@@ -7,7 +7,7 @@ import { goTo } from "../form.js";
 import { button, empty, fold, heading, libraryPage, next, problem, waiting, warnings } from "../parts.js";
 import { ask } from "../server.js";
 import { focusSoon, passing, set, state } from "../state.js";
-import { amount, errorSize, linked, r2, withoutNotation } from "../words.js";
+import { amount, brief, errorSize, linked, r2, withoutNotation } from "../words.js";
 import { askError, askEven, askGains, askScores, askTimes, design, designRequest, firstCount, ownPlan, planBasis, recommended, spell, targetRequest, targets, warmUp } from "../work.js";
 import { DECISION_FIGURES, againstEven, keep, rate, rowsBeside, sideBySide } from "./side-by-side.js";
 
@@ -65,7 +65,7 @@ function planner(facts, target, times, evenStart) {
     edit([...plan.readings, best.label]);
     focusSoon(`reading-${plan.readings.length}`);
   };
-  const chip = (label) => h("li", label, h("button", { type: "button", "aria-label": `Remove the reading at ${label}`, onclick: () => edit(plan.readings.filter((one) => one !== label)) }, "×"));
+  const chip = (label) => h("li", brief(label), h("button", { type: "button", "aria-label": `Remove the reading at ${label}`, onclick: () => edit(plan.readings.filter((one) => one !== label)) }, "×"));
   return [
     heading(title(facts), `To estimate ${target.words}${state.options.horizon ? ` over ${state.options.horizon}` : ""}.${targets().length > 1 ? " The search also serves your further figures." : ""}`,
       design().answer && [button("Size a study", () => (location.hash = "study")), next("Take it away", "take-away")]),
@@ -81,7 +81,8 @@ function planner(facts, target, times, evenStart) {
             button("Keep to compare", () => keep(plan), { class: "small", disabled: isEmpty || state.kept.some((one) => one.protocol === plan.protocol) }),
           ),
         ),
-        h("p.note", { id: "board-help" }, "Drag a reading to move it, or click the chart to add one. The arrow keys move a reading, and Delete removes it."),
+        h("p.note", { id: "board-help" }, "Drag a reading to move it, or click the chart to add one. The arrow keys move a reading, and Delete removes it.",
+          times.profile && " The curves end where the pilot's records do."),
       ),
       h("div.card.score",
         isEmpty ? empty("No readings", "Click the chart to add one.") : [modelError(target, unit, error, even), heldOut(target, plan, scores, rows)],

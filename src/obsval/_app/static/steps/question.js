@@ -12,12 +12,12 @@ import { GOALS, design, pilotTimesRequest, targetRequest, targets } from "../wor
 // Each usual figure is a short form of a formula, with its numbers after colons.
 const FIGURES = {
   mean: { words: "Average" },
-  above: { words: "Time above a level", asks: ["Level"] },
-  below: { words: "Time below a level", asks: ["Level"] },
+  above: { words: "Time above", asks: ["Level"] },
+  below: { words: "Time below", asks: ["Level"] },
   between: { words: "Time in a range", asks: ["Lowest", "Highest"] },
   auc: { words: "Area under the curve" },
   max: { words: "Highest value" },
-  sd: { words: "Variability (SD)" },
+  sd: { words: "Variability" },
 };
 const OF_STATES = { state: { words: "Time in a state", asks: ["State"] }, "any:state": { words: "Whether it ever occurs", asks: ["State"] } };
 const SHORT_FORM = /^(?:([^=]+)=)?(any:state|[a-z]+)((?::[^:@]*)*)$/;

@@ -6,7 +6,7 @@ import { goTo, textBox } from "../form.js";
 import { button, problem, table, warnings } from "../parts.js";
 import { ask } from "../server.js";
 import { passing, refresh, set, state } from "../state.js";
-import { errorSize, r2, shortList } from "../words.js";
+import { brief, errorSize, r2, shortList } from "../words.js";
 import { compareRequest, design, recommended, spell } from "../work.js";
 
 export const DECISION_FIGURES = { sensitivity: "Sensitivity", specificity: "Specificity", undecided: "Undecided" };
@@ -96,7 +96,7 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
     const blank = h("span.quiet", entry ? "–" : "…");
     return [
       [h("b", row.title), row.isShown && h("span.tag", "on the chart")],
-      h("span.times", entry?.pace ? `About ${Math.round(entry.cost)}, paced by ${entry.pace.signal}` : shortList(labels, 6)),
+      h("span.times", entry?.pace ? `About ${Math.round(entry.cost)}, paced by ${entry.pace.signal}` : shortList(labels.map(brief), 6)),
       found ? [errorSize(found.rmse, target.is_share), row.isTuned && " *"] : entry?.plain_error ? plainError(entry.plain_error, target) : blank,
       found ? withRange(found.r2, [found.low, found.high]) : entry ? [withRange(entry.model_value, entry.model_interval), h("span.tag", "by the model")] : blank,
       ...decisions.map((name) => (entry ? rate(entry.decision?.[name]) : blank)),

@@ -32,6 +32,14 @@ const STUDIES = {
     needs: ["alternatives"],
     action: "Find the range",
   },
+  equation: {
+    tab: "A published equation",
+    function: "compare",
+    about: "Does an equation from the literature hold for your pilot? It is scored as it stands, beside one that is fitted at the same times.",
+    usual: ["equations", "protocols"],
+    needs: ["equations"],
+    action: "Test the equation",
+  },
 };
 
 /** What was typed, and where nothing was, what follows from the question and the plan. */
