@@ -35,7 +35,7 @@ def profile(overview: "Overview") -> dict[str, Any]:
     return {
         "signal": f"Share of units in {' or '.join(getattr(overview.shown.g, 'states', ()))}"
         if is_state
-        else overview.cohort.signal,
+        else overview.signal_title,
         "is_state": is_state,
         "times": overview.timeline.grid.times[::stride].tolist(),
         "lines": _listed(lines),

@@ -20,7 +20,12 @@ def form(question: Question) -> dict[str, Any]:
     states = _states(fitted)
     return {
         "targets": [
-            {"words": one.estimate.words, "is_share": bool(one.estimate.is_share)} for one in fitted.targets
+            {
+                "words": one.estimate.words,
+                "is_share": bool(one.estimate.is_share),
+                "measured_in": fitted.measure(one).unit,
+            }
+            for one in fitted.targets
         ],
         "labels": fitted.labels,
         "boxes": [f"{signal} {fitted.timeline.label(action)}".strip() for signal, action in _boxes(fitted)],

@@ -101,6 +101,7 @@ def _read(question: Question) -> Answer:
     return facts | {
         "times": len(facts["times"]),
         "left_out": facts["left_out"][:_LISTED],
+        "measured_in": inspection.overview.unit,
         "left_out_count": len(facts["left_out"]),
         "warnings": inspection.notes,
         "axis": drawing.axis(inspection.pilot.timeline),
@@ -118,6 +119,8 @@ def _target(question: Question) -> Answer:
     return {
         "words": question.options.get("outcome", target.words),
         "is_share": bool(target.is_share),
+        "measured_in": inspection.overview.measure.unit,
+        "error_in": inspection.overview.measure.difference_unit,
         "is_yes_or_no": bool(target.is_yes_or_no(values)),
         "units": len(values),
         "spread": [float(figure(values)) for figure in (np.min, np.mean, np.max)] if len(values) else None,

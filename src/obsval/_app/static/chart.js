@@ -141,11 +141,11 @@ export function legend(profile, ...more) {
 }
 
 /** How a target varies between the pilot's units. */
-export function histogram({ counts, spread, is_share }) {
+export function histogram({ counts, spread, is_share, measured_in }) {
   const tallest = Math.max(...counts);
   const [low, mean, high] = spread.map((value) => amount(value, is_share, Math.max(...spread.map(Math.abs))));
   return h("div.histogram",
     h("div.bars", { "aria-hidden": true }, counts.map((number) => h("i", { style: `height: ${(100 * number) / tallest}%` }))),
-    h("div.row", h("span", `Lowest ${low}`), h("b", `Average ${mean}`), h("span", `Highest ${high}`)),
+    h("div.row", h("span", `Lowest ${low}`), h("b", `Average ${mean} ${is_share ? "" : measured_in}`), h("span", `Highest ${high}`)),
   );
 }

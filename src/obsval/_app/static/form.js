@@ -87,7 +87,7 @@ export class Form {
     if (control.kind.startsWith("column") && this.columns.length) return this.columnBox(control, props, value, put);
     if (control.is_list) {
       const rows = Math.max(1, value.split("\n").length);
-      return h("textarea", { ...props, rows, placeholder: "One to a line", spellcheck: "false", value, oninput: (event) => put(event.target.value) });
+      return h("textarea", { ...props, rows, placeholder: control.placeholder ?? "One to a line", spellcheck: "false", value, oninput: (event) => put(event.target.value) });
     }
     return textBox({ ...props, placeholder: control.default, inputmode: control.kind === "whole" ? "numeric" : null }, value, put);
   }

@@ -67,7 +67,7 @@ function reading() {
   if (rows.answer) passing.columns = { [state.source.key]: rows.answer.columns };
   const columns = passing.columns?.[state.source.key];
   const isTable = columns?.length !== 0;
-  const form = new Form("data", state.options, { usual: isTable ? USUAL : ["period"], rare: setup.takes.read, columns, message: read.problem });
+  const form = new Form("data", state.options, { usual: isTable ? [...USUAL, "measured_in"] : ["period"], rare: setup.takes.read, columns, message: read.problem });
   const other = () => {
     Object.assign(state, fresh());
     refresh();
@@ -82,6 +82,7 @@ function reading() {
         isTable ? h("div.fields", form.field("unit", { none: state.source.count > 1 ? "each file is one" : "none" }), form.field("time"), form.field("value"))
           : h("p.help", "These files state their own times and states, so there are no columns to choose."),
         form.field("period", { input: periodBox }),
+        isTable && form.field("measured_in", { placeholder: read.answer?.measured_in || "such as mg/dL" }),
         form.more("More reading options"),
       ),
       h("div.stack.sticky", h("div.card", understood(read, form, other)), rows.answer?.count > 0 && preview(rows.answer)),
@@ -113,7 +114,7 @@ function understood(read, form, cancel) {
   const fact = (figure, words) => h("div", h("b", figure), h("span", words));
   const number = (value) => value.toLocaleString("en-US");
   const values = facts.values
-    ? `The values run from ${amount(facts.values.low)} to ${amount(facts.values.high)}, with a mean of ${amount(facts.values.mean)}.`
+    ? `The values run from ${amount(facts.values.low)} to ${`${amount(facts.values.high)} ${facts.measured_in}`.trim()}, with a mean of ${amount(facts.values.mean)}.`
     : `The states are ${shortList(Object.entries(facts.states).map(([name, share]) => `${name} (${amount(share, true)})`))}.`;
   const leftOut = () => [
     table(["Unit", "Why"], facts.left_out.map((one) => [one.unit, one.reason]), { class: "tall" }),

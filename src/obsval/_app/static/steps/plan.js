@@ -58,7 +58,7 @@ function planner(facts, target, times, evenStart) {
   const isStill = !passing.drag && !even.isWaiting && rows.length > 0;
   const scores = isStill ? askScores(rows.map((row) => row.protocol)) : { isWaiting: !isEmpty };
   const gains = passing.drag || scores.isWaiting ? null : askGains(plan.sorted).answer?.errors;
-  const unit = target.is_yes_or_no ? "points of probability" : target.is_share ? "percentage points" : target.measured_in;
+  const unit = target.is_yes_or_no ? "points of probability" : target.is_share ? "percentage points" : target.error_in;
   const choosable = [...spotsOf(times).values()].filter((spot) => spot.isAllowed && !plan.readings.includes(spot.label));
   const add = () => {
     const best = choosable.toSorted((a, b) => (gains?.[a.label] ?? Infinity) - (gains?.[b.label] ?? Infinity) || 0)[0];
@@ -120,7 +120,7 @@ function modelError(target, unit, error, even) {
     h("span", words), h("div", h("i", { style: `width: ${(100 * (value ?? 0)) / Math.max(own ?? 0, other ?? 0, 1e-300)}%` })), h("b", size(value)));
   return h("section", { "aria-busy": Boolean(error.isWaiting) },
     h("p.eyebrow", "Typical error, by the model"),
-    h("p.big", { "aria-live": passing.drag ? "off" : "polite" }, h("b", { id: "model-error" }, size(own)), h("span", unit ?? "in the data's units")),
+    h("p.big", { "aria-live": passing.drag ? "off" : "polite" }, h("b", { id: "model-error" }, size(own)), h("span", unit || "in the data's units")),
     bar("This plan", own, "own"),
     bar("Even spacing", other),
     h("p.change",

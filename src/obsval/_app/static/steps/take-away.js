@@ -56,7 +56,7 @@ function files({ asked, isTuned, isDesign }, answer) {
       isTuned && h("p.caution", "Times that were tuned on this pilot have an optimistic score, and the report cannot know that. Say so if you quote it, or check the protocol on new data."),
     ),
     h("div.split.even",
-      file("The report", "One page for a colleague or an ethics board: the advice, its figures, the warnings and the methods.", download("Download the report", asked, "report", "report.html", { class: "primary" })),
+      file("The report", "The advice with its figures and warnings, a methods paragraph for your protocol, and a sampling sheet to print.", download("Download the report", asked, "report", "report.html", { class: "primary" })),
       file("The saved protocol", "The times, with all that turns new readings into estimates. It holds no unit's record.", download("Download the protocol", asked, "protocol", "protocol.json")),
     ),
     h("div.card",
