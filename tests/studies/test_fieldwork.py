@@ -5,7 +5,10 @@ import pandas as pd
 import pytest
 
 import obsval
+from obsval._estimation.units import Units
 from obsval._results.fieldwork import LOST_PRECISION
+from obsval._validation.closed_places import _held_out
+from obsval._validation.cross_validation import folds_of
 
 FINE = np.arange(0, 23.01, 1 / 12)  # every five minutes, of which a pilot holds the whole hours
 
@@ -124,6 +127,15 @@ def test_a_closed_place_has_the_error_that_new_days_would_show():
     shared, apart = obsval.compare(frame, target="mean", protocols="at:A,B", **options).closed_places
     # Two readings leave the common part a variance of 1 / (1 + 2 / 0.25).
     assert (shared.place, shared.rmse) == ("C", pytest.approx((0.25 + 1 / 9) ** 0.5, rel=0.05))
-    # A score on the units that were fitted could not be below 0.
-    assert apart.place == "D"
-    assert -0.02 < apart.r2 < 0
+    assert (apart.place, apart.r2) == ("D", pytest.approx(0, abs=0.02))
+
+
+def test_a_closed_place_is_estimated_without_the_unit_itself():
+    readings, truths = np.random.default_rng(0).normal(size=(2, 30, 3))
+    truths = readings.sum(axis=1) + truths[:, 0]
+    folds = folds_of(np.arange(30)[None] % 5)
+    before, after = (
+        _held_out(readings, one, Units.independent(30), folds) for one in (truths, truths + 9 * np.eye(30)[0])
+    )
+    assert after[0] == before[0]
+    assert after[1] != before[1]

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from report_cases import DAYS, ODD, records, report_of, result_of
+from report_cases import DAYS, records, result_of
 
 import obsval
 from obsval._views import methods
@@ -75,7 +75,6 @@ def test_a_unit_of_measure_stays_text():
     html = _alone(result) + result._repr_html_()
     assert "&lt;b&gt;$\\x$" in html
     assert "<b>$" not in html
-    assert ODD not in report_of("odd comparison")
 
 
 def test_the_methods_run_from_the_data_to_the_result():

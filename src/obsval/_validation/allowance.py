@@ -21,7 +21,8 @@ _STREAM = 12
 _MOST_APART = 12  # more readings than this share one allowance
 _MOST_UNITS = 400
 _DRAWS = 32
-_SHARES_OF_ROOM = np.geomspace(1 / 256, 1, 21)
+_SHARES_OF_ROOM = (1 / 32, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 3 / 4, 1)
+_BISECTIONS = 4
 _NARROWINGS = (1.0, 0.7, 0.5, 0.3, 0.15)
 _DAY = 86400
 _ROUND_SECONDS = (0, 1, 2, 5, 10, 15, 30, *(60 * one for one in (1, 2, 3, 5, 10, 15, 20, 30, 45, 60, 90)))
@@ -166,12 +167,17 @@ class _Ranges:
         return bool((squared <= self._most).all())
 
     def _reach(self, sign: int, room: Floats) -> Floats:
-        """The longest delays in this direction, within each reading's `room`, such that all shorter ones hold too."""
+        """The longest delays in this direction, within each reading's `room`, with every probe on the way fine."""
         fine = 0.0
-        for tried in room.max() * _SHARES_OF_ROOM:
-            if tried and not self._holds_at(sign * np.minimum(tried, room)):
+        for probe in room.max() * np.array(_SHARES_OF_ROOM):
+            if probe and not self._holds_at(sign * np.minimum(probe, room)):
+                for _ in range(_BISECTIONS):
+                    middle = (fine + probe) / 2
+                    fine, probe = (
+                        (middle, probe) if self._holds_at(sign * np.minimum(middle, room)) else (fine, middle)
+                    )
                 break
-            fine = tried
+            fine = probe
         return np.minimum(fine, room)
 
     def _hold_together(self, earlier: Floats, later: Floats) -> bool:
@@ -194,7 +200,7 @@ class _Ranges:
             return step * math.floor(length / step)
         if not unit:
             digit = 10 ** math.floor(math.log10(length))
-            return digit * math.floor(length / digit) if length > 2 * grid.tolerance else 0.0
+            return round(digit * math.floor(length / digit), 12) if length > 2 * grid.tolerance else 0.0
         seconds = length * unit
         if seconds < 60 <= step * unit:
             return 0.0
