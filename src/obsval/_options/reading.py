@@ -313,6 +313,10 @@ class SourceOptions(ReadOptions):
     `period=` and `grid=` then only set the length of a bin, and the periods of one series are joined. Without `grid=`,
     `reading='record'` and `reading='bin'` read whole days, and single readings keep the data's own times of day, at
     most hourly and at most 4,096 in all. An error to reach is that of the plain average.
+
+    In the JSON, each protocol's `plain_error` has that average's `rmse`, its range from `low` to `high`, and
+    `spearman_brown`, the figure for independent days. `horizon` has the `assumption`, the `longer_pilot` that would halve
+    the range, the `weekend` verdict, and `by_days`: errors and reliabilities for 1, 2, 3 and more days.
     """
     covariance: TableLike | Iterable[Iterable[float]] | None = None
     """A known correlation matrix instead of data: p rows of p numbers.

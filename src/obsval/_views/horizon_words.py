@@ -13,6 +13,8 @@ from obsval._views.layout import listing, plural, r2, short_listing
 from obsval._views.tables import Table
 
 LAYOUTS = {"first": "A run at one end", "middle": "A run in the middle", "spread": "Spread evenly"}
+_MOST_ADVISED = 60  # readings that the advice lists in full
+_MOST_TABLED = 8
 _COUNTS = (1, 2, 3, 4, 5, 7, 10, 14, 21, 28, 42, 56, 90)
 
 
@@ -40,7 +42,7 @@ class HorizonWords:
     def _advice(self) -> str:
         chosen = self.chosen
         name = "the searched protocol" if chosen.name == SEARCHED else chosen.name
-        when = "at any start" if chosen.starts > 1 else f"at {self.readings(chosen)}"
+        when = "at any start" if chosen.starts > 1 else f"at {self.readings(chosen, _MOST_ADVISED)}"
         advice = f"Use {name}: take {plural(len(chosen.actions), 'reading')}, {when}."
         rivals = [
             one.b if one.a == chosen.name else one.a
@@ -73,7 +75,10 @@ class HorizonWords:
         if reach is None:
             return ""
         noun = self.noun if self.is_daily else "reading"
-        said = f"{self._goal(reach)} takes {plural(reach.readings, noun)} at the best estimate"
+        # People take a number of days for a run, and this is the number at the best times.
+        said = (
+            f"{self._goal(reach)} takes {plural(reach.readings, f'well-placed {noun}')} at the best estimate"
+        )
         if reach.surely is None:
             return f"{said}. No number that was tried meets it over the whole range."
         return f"{said}, and {reach.surely} surely {'does' if reach.surely == 1 else 'do'}."
@@ -83,7 +88,7 @@ class HorizonWords:
         return (
             f"No score is held out, since the pilot covers {self.days(basis.pilot_days)} of each unit and the horizon "
             f"is {basis.days:,}. The figures assume that the pilot's patterns carry on, with no trend or season that "
-            f"it does not show, and that {self.noun}s further apart differ no less, but no more than different units do."
+            f"it does not show, and that a unit's {self.noun}s drift apart no further than different units are."
         )
 
     def _longer_pilot(self) -> str:
@@ -93,11 +98,12 @@ class HorizonWords:
             return ""
         if longer is None:
             return "No pilot of a practical size would halve the range."
-        if longer.subjects == self.basis.groups:
+        factor = longer.subjects // self.basis.groups
+        if factor == 1:
             return f"A pilot of {self.days(longer.days)}, with as many subjects, would about halve the range."
         return (
             f"A longer pilot alone would not halve the range: that takes about {self.days(longer.days)}, with "
-            f"{longer.subjects // self.basis.groups} times as many subjects."
+            f"{'twice' if factor == 2 else f'{factor} times'} as many subjects."
         )
 
     def source(self) -> str:
@@ -128,14 +134,14 @@ class HorizonWords:
         axis = self.result.timeline.axis
         return [f"{day}d" if self._is_clock else axis.label(grid.times[day]) for day in days]
 
-    def readings(self, protocol: ProtocolScore) -> str:
+    def readings(self, protocol: ProtocolScore, most: int = _MOST_TABLED) -> str:
         """A run of whole days by its ends."""
         labels = self.day_labels(protocol)
         if labels is None:
-            return short_listing(protocol.labels)
+            return short_listing(protocol.labels, most)
         days = [self.result.timeline.grid.nearest(one.start) for one in protocol.actions]
         is_run = len(days) > 2 and (np.diff(days) == 1).all()
-        return f"{labels[0]} to {labels[-1]}" if is_run else short_listing(tuple(labels))
+        return f"{labels[0]} to {labels[-1]}" if is_run else short_listing(tuple(labels), most)
 
     def protocols(self) -> Table:
         is_several = len(self.result.targets) > 1

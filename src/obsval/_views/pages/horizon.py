@@ -17,7 +17,7 @@ _METHODS = (
     "The variogram of the daily mean was estimated at the pilot's lags. It was modelled as a sum of positive "
     "components: a level for each unit, a new departure each day, a departure that fades, a slow drift, and a weekly "
     "pattern. Their variances add up to the variance over units. The best estimate is the middle of the posterior "
-    "over these variances and their time scales. A range holds 95% of draws from it, of which at least half have a "
+    "over these variances and their time scales. A range holds 93% of draws from it, of which at least 40% have a "
     "drift, joined with the sampling error of the variance. Times of day keep the pilot's own means and covariances. "
     "No protocol could be replayed on the data."
 )
