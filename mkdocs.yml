@@ -46,4 +46,5 @@ nav:
       - accuracy.md
       - speed.md
       - paper.md
+      - reference/paper-figures.md
       - architecture.md

@@ -29,7 +29,7 @@ def main() -> None:
         results.append(obsval.reproduce(**options, jobs=jobs))
         seconds[jobs] = time.perf_counter() - began
     for experiment in results[0].experiments:
-        print(f"### {experiment.name}\n\n{markdown(*row_cells(experiment))}\n")
+        print(f"## {experiment.name}\n\n{markdown(*row_cells(experiment))}\n")
     print(*verdict(results[0]), *results[0].warnings, "", sep="\n")
     slowest = max(seconds.values())
     rows = [

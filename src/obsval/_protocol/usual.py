@@ -13,6 +13,7 @@ from obsval._resampling.scores import mean_error
 _LEVEL = 0.01
 _MATERIAL = 0.25
 _FEWEST_GROUPS = 5
+_SMALL_PILOT = 40
 _FAR = 5.0  # standard deviations, for a file that holds no fences
 
 
@@ -93,6 +94,10 @@ def _fences(values: Floats) -> tuple[float, float]:
     lowest, median, highest = np.quantile(np.log(values) if is_positive else values, [0, 0.5, 1])
     # One side may be short by chance, or because it ends at a limit.
     least = (highest - lowest) / 4
-    fences = np.array([lowest - max(median - lowest, least), highest + max(highest - median, least)])
+    # The extremes of a small pilot are less extreme, so it gets wider margins.
+    margins = np.maximum([median - lowest, highest - median], least) * np.sqrt(
+        max(_SMALL_PILOT / len(values), 1)
+    )
+    fences = np.array([lowest - margins[0], highest + margins[1]])
     low, high = np.exp(fences) if is_positive else fences
     return float(low), float(high)
