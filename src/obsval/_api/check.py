@@ -14,7 +14,7 @@ from obsval._options.declare import takes
 from obsval._options.requests import CheckRequest
 from obsval._protocol.doubts import doubts, independent, shifted
 from obsval._protocol.fitted import Estimate, FittedProtocol
-from obsval._protocol.new_readings import take
+from obsval._protocol.new_readings import replay
 from obsval._resampling.folds import FOLDS, time_blocks
 from obsval._resampling.scores import Scorer
 from obsval._results.check import Check, TargetCheck
@@ -54,7 +54,7 @@ def check(asked: CheckRequest) -> Check:
         fitted.targets, truths, certainties(fitted, asked.certainty), strict=True
     ):
         _check_varies(truth)
-        readings, remarks = take(units, fitted, one, noise_seed=asked.seed)
+        readings, remarks = replay(units, fitted, one, asked.seed)
         notes += [*remarks, *doubts(units, fitted, one, readings), *shifted(units, fitted, one, readings)]
         scorer = Scorer(
             truth,
@@ -99,7 +99,7 @@ def _too_few(units: Pilot, count: int, are_subjects: bool, are_periods: bool) ->
 
 def _with_estimates(units: Pilot, fitted: FittedProtocol) -> tuple[Pilot, list[Floats]]:
     """An equation is scored as it stands, and so only on the units to which it gives a number."""
-    readings = take(units, fitted, fitted.first)[0]
+    readings = replay(units, fitted, fitted.first, 0)[0]
     reasons = why_none(fitted.first.estimate.stands_in(readings), readings)
     return with_targets(with_estimates(units, reasons), [fitted.first.target], (), FOLDS)
 

@@ -26,14 +26,14 @@ def predict(asked: PredictRequest) -> Predictions:
     missed = np.zeros(len(units.units), dtype=int)
     is_strange = np.zeros(len(units.units), dtype=bool)
     for calibrated in fitted.targets:
-        readings, remarks = take(units, fitted, calibrated, asked.within)
+        readings, remarks = take(units, fitted, calibrated, asked.within, asked.as_taken)
         notes += [*remarks, *doubts(units, fitted, calibrated, readings, asked.within)]
         notes += [
             f"{how} The estimates may be biased and their intervals too narrow; check tells, from some whole records."
             for how in shifted(units, fitted, calibrated, readings)
         ]
         intervals[calibrated.target.name] = calibrated.predict_interval(readings).T.tolist()
-        missed = np.maximum(missed, np.isnan(readings.values[:, : fitted.observation.paid]).sum(axis=1))
+        missed = np.maximum(missed, readings.missed(fitted.observation.paid).sum(axis=1))
         is_strange |= strangers(fitted, calibrated, readings)
     predictions = tuple(
         Prediction(
@@ -49,6 +49,7 @@ def predict(asked: PredictRequest) -> Predictions:
         predictions=predictions,
         fitted=fitted.labelled_like(units.cohort.layout),
         certainty=next(filter(None, certainty.values()), None),
+        as_taken=asked.as_taken or fitted.observation.follows_units,
         index=units.cohort.index,
         notes=tuple(dict.fromkeys(notes)),
         inputs=units.inputs + files,

@@ -7,25 +7,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from obsval._errors import InputError
-from obsval._model import Actions, Protocol, even_indices
+from obsval._model import Actions, Protocol
 from obsval._notation.protocols import Timeline
-from obsval._notation.templates import TEMPLATES
 from obsval._options.analysis import SearchOptions, SpaceOptions
 from obsval._options.idle import idle_in_fit, idle_in_search
 from obsval._options.requests import CompareQuestion, DesignQuestion
 from obsval._options.values import Amount, several
 from obsval._results.comparison import Comparison, Design, Search
 from obsval._search.building import build_space
-from obsval._search.slide import positions_of
 from obsval._sources.protocols import MAX_PROTOCOLS, is_file, listed_protocols, open_protocols
 from obsval._validation.candidates import Candidates
 from obsval._validation.curve import searched_curve, thinned_curve
 from obsval._validation.model_study import ModelStudy
 from obsval._validation.reach import MOST_COUNTS, MOST_READINGS, Requirement, reach
 from obsval._validation.refusals import refuse_combinations
+from obsval._validation.starts import is_template, starts_of
 from obsval._validation.study import Assessment, BaseStudy
-
-_MOST_STARTS = 96  # of more, so many evenly spread ones are scored
 
 
 class Wanted(NamedTuple):
@@ -179,15 +176,8 @@ def _shifts(
     """Each template at every start that fits. A protocol that names its own times keeps them."""
     shifts = {}
     for protocol in protocols:
-        if protocol.name.partition(":")[0].strip().lower() not in TEMPLATES:
+        if is_template(protocol):
+            shifts[protocol.name] = starts_of(protocol, timeline)
+        else:
             notes.append(f"{protocol.name} names its own times, so `any_start=True` leaves it where it is.")
-            continue
-        moved = {
-            tuple(sorted((action for action, _ in one), key=lambda action: action.start)): None
-            for one in positions_of(protocol.actions, timeline)
-        }
-        starts = sorted(moved, key=lambda actions: [action.start for action in actions]) or [protocol.actions]
-        shifts[protocol.name] = tuple(
-            starts[at] for at in even_indices(min(len(starts), _MOST_STARTS), len(starts))
-        )
     return shifts

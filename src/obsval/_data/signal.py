@@ -17,6 +17,7 @@ from obsval._model import (
     Floats,
     Grid,
     Indices,
+    Mask,
     Observation,
     Records,
     Target,
@@ -24,6 +25,8 @@ from obsval._model import (
     plain_estimate,
     row_means,
 )
+from obsval._model.alongside import counted
+from obsval._model.paced import observation_of
 from obsval._resampling.parallel import generator
 
 _NOISE_STREAM = 1
@@ -62,6 +65,12 @@ class Signal:
         """The same, with whatever noise the protocol's readings have beyond the records' own."""
         return self.with_noise(self.observe(observation), observation)
 
+    def replay(self, target: Target, observation: Observation, numbers: Floats) -> tuple[Floats, Mask]:
+        """Of whole records' numbers (m, d), those that the protocol gives for this target; and which were due."""
+        due = observation.due(numbers)
+        own = np.where(due, numbers[:, : observation.paid], np.nan)
+        return np.hstack([own, counted(target, self.values)[:, observation.alongside]]), due
+
     def own_noise(self, observation: Observation) -> Floats:
         """The error variances (paid,) that the records bring."""
         return self.noise * (observation.paid_rows**2).sum(axis=1)
@@ -71,14 +80,17 @@ class Signal:
         return np.maximum(observation.errors - self.own_noise(observation), 0)
 
     def is_noisier_than(self, actions: Actions) -> bool:
-        observation = Observation(self.grid, actions)
+        observation = observation_of(self.grid, actions)
         return bool((observation.errors < self.own_noise(observation) * (1 - 1e-9)).any())
 
     def with_noise(self, readings: Floats, observation: Observation) -> Floats:
         """A unit's error at a reading is the same in every protocol and fold."""
+        added = self.added_noise(observation)
+        if not added.any():
+            return readings
         readings = readings.copy()
         seen: Counter[int] = Counter()
-        for column, excess in enumerate(self.added_noise(observation)):
+        for column, excess in enumerate(added):
             key = zlib.crc32(np.flatnonzero(observation.paid_rows[column]).astype("<i8").tobytes())
             seen[key] += 1
             if excess > 0:

@@ -47,6 +47,10 @@ class Action:
     def error_variance(self) -> float:
         return (self.noise or 0.0) / self.repeats
 
+    def at_its_time(self) -> "Action":
+        """Itself, for an analysis that needs fixed times. An action that has none raises."""
+        return self
+
     def with_default_noise(self, noise: float) -> "Action":
         return self if self.noise is not None else replace(self, noise=noise)
 

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
 from obsval._model.actions import Action, error_variances
-from obsval._model.arrays import Floats, Indices
+from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.grid import Grid
 
 Actions = tuple[Action, ...]
@@ -16,6 +17,8 @@ Actions = tuple[Action, ...]
 @dataclass(frozen=True, eq=False)
 class Observation:
     """A protocol gives d numbers: its own `readings`, one for each signal of each action, then all that is alongside."""
+
+    follows_units: ClassVar[bool] = False  # its times differ from unit to unit
 
     grid: Grid
     actions: Actions
@@ -66,6 +69,26 @@ class Observation:
         """Each number's channel, shape (d,)."""
         return self.coordinates // self.grid.size
 
+    def learned(self, values: Floats, shares: Floats) -> Actions:
+        """The actions, with whatever they learn from the whole records (m, width) of units with these shares."""
+        return self.actions
+
+    def due(self, values: Floats) -> Mask:
+        """Which of its own readings (m, paid) the protocol asks of the units with these numbers (m, d)."""
+        return np.ones((len(values), self.paid), dtype=bool)
+
+    def comparable(self, values: Floats) -> Floats:
+        """From the numbers (m, d), the `comparable_readings`, by which one unit can be set against others."""
+        return values[:, : self.paid]
+
+    @property
+    def comparable_readings(self) -> Actions:
+        return self.readings
+
+    def between_variances(self, roughness: Floats) -> Floats | float:
+        """What the numbers (d,) vary by beyond their rows, where each coordinate has this `Process.roughness`."""
+        return 0.0
+
     def with_alongside(self, noise: Floats) -> Floats:
         """The variances (paid,) of the protocol's own readings, and 0 for each number alongside."""
         return np.pad(noise, (0, len(self.alongside)))
@@ -74,6 +97,7 @@ class Observation:
 def readings_of(grid: Grid, actions: Sequence[Action]) -> Actions:
     """An action reads every signal. These are the actions of the first signal, then those of the second."""
     signals = grid.channels.signals
+    actions = [action.at_its_time() for action in actions]
     if not signals:
         return tuple(actions)
     return tuple(replace(action, place=name) for name in signals for action in actions)

@@ -26,7 +26,6 @@ class Process:
     transform: Transform = Transform()  # noqa: RUF009  (it is frozen)
     stretch: Floats | None = None  # (n,), how many times as wide a transform makes each coordinate
     noise: float = 0.0  # the error variance with which whole records are read
-    freedom: float = GAUSSIAN  # units differ in how much they swing, and their scale follows Student's t
     covariate_root: Floats | None = None  # (q, q), a factor of the covariates' own covariance
     sample_share: float = 0.0  # 0 for an assumed or wholly smoothed covariance, 1 for the sample's own
 
@@ -83,6 +82,21 @@ class Process:
     def on_own_scale(self, rows: Floats, noise: Floats) -> Floats:
         """The error variances (d,) of these rows, from the user's units to the transformed scale."""
         return noise if self.stretch is None else noise * (rows @ self.stretch) ** 2
+
+    def roughness(self, times: Floats) -> Floats:
+        """Each coordinate's variance (n,) about the line through its two neighbours in time, in the user's units.
+
+        The first and the last time of a channel have their neighbour's.
+        """
+        size = len(times)
+        if size < 3:
+            return np.diag(self.covariance) / (1.0 if self.stretch is None else self.stretch**2)
+        inner = np.arange(size).clip(1, size - 2)
+        later = (times[inner] - times[inner - 1]) / (times[inner + 1] - times[inner - 1])
+        weights = np.tile(np.column_stack([later - 1, np.ones(size), -later]), (self.size // size, 1))
+        at = (np.arange(0, self.size, size)[:, None] + inner).reshape(-1, 1) + np.arange(-1, 2)
+        variances = np.einsum("na,nab,nb->n", weights, self.covariance[at[:, :, None], at[:, None]], weights)
+        return variances if self.stretch is None else variances * reciprocal(self.stretch) ** 2
 
     def conditional(self, rows: Floats, noise: Floats) -> "Conditional":
         """Of whole records, given readings with these rows (d, n) and error variances (d,) in the user's units."""

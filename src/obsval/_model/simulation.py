@@ -43,7 +43,7 @@ class Approximate(ABC):
     def value(self, rows: Floats, noise: Floats) -> float: ...
 
     @abstractmethod
-    def error(self, rows: Floats, noise: Floats) -> float:
+    def error(self, rows: Floats, noise: Floats) -> float | None:
         """The standard error that simulation leaves in `value`."""
 
     def given(self, coordinates: Indices) -> Self:

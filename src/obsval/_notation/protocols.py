@@ -9,13 +9,14 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model import Action, Grid, Protocol
+from obsval._model.paced import Pace, pace_of
 from obsval._notation.numbers import parse_count
-from obsval._notation.templates import TEMPLATES
+from obsval._notation.templates import TEMPLATES, count_of_times
 from obsval._notation.times import TimeAxis
 from obsval._options.values import ProtocolLike, Time, typed
 
 _FORMS = (
-    "even:4, block:4, block:2h, windows:4x15min, every:6h, every:3d:1d, "
+    "even:4, block:4, block:2h, windows:4x15min, every:6h, every:3d:1d, paced:flow:12, "
     "at:08:00,12:30 (a window is 08:00..09:00), or the name of a saved file"
 )
 
@@ -49,6 +50,8 @@ class Timeline:
         kind = kind.lower()
         if kind == "at" and rest:
             return [self.parse_action(item) for item in rest.split(",")]
+        if kind == "paced" and rest:
+            return [self._parse_pace(rest, f'the protocol "{text}"')]
         if kind not in TEMPLATES or not rest:
             raise InputError(f'"{text}" is not a protocol. Use {_FORMS}.')
         actions, places = (
@@ -59,6 +62,32 @@ class Timeline:
         return [
             replace(one, place=one.place or place) for one, place in zip(actions, cycle(places or [None]))
         ]
+
+    def _parse_pace(self, text: str, where: str) -> Pace:
+        signal, _, number = text.rpartition(":")
+        if not signal.strip():
+            raise InputError(f"Give {where} a signal alongside and a number of readings, like paced:flow:12.")
+        count = count_of_times(number.strip(), where, self.grid)
+        return Pace(self.grid.start, cost=float(count), signal=signal.strip(), count=count)
+
+    def _placed_pace(self, pace: Pace) -> Pace:
+        channels = self.grid.channels
+        names = {name.casefold(): name for name in channels.alongside}
+        name = names.get(pace.signal.casefold()) or names.get(pace.signal.strip("[]").casefold())
+        if name is None:
+            offered = (
+                f"Choose among {', '.join(names.values())}." if names else "Name its column in `alongside=`."
+            )
+            raise InputError(
+                f'A paced protocol follows a signal alongside, and "{pace.signal}" is none. {offered}'
+            )
+        if channels.places:
+            raise InputError("A paced protocol reads at one place. Choose it with `where=`.")
+        if max(pace.barred, default=0) >= self.grid.size:
+            raise InputError(
+                f"The paced protocol waits for times of another grid. Give paced:{name}:{pace.count}."
+            )
+        return replace(pace, signal=name)
 
     def parse_action(self, item: "Action | Time") -> Action:
         """A point `08:00` or a window `08:00..09:00`; a suffix such as `x3` repeats the reading."""
@@ -95,6 +124,8 @@ class Timeline:
 
     def place(self, action: Action) -> Action:
         """Move a point to the nearest time of the grid; check that a window holds one."""
+        if isinstance(action, Pace):
+            return self._placed_pace(action)
         grid, label = self.grid, self.axis.label
         if action.place is not None:
             action = replace(
@@ -126,6 +157,9 @@ class Timeline:
 
     def label(self, action: Action) -> str:
         """The action as a person reads it."""
+        if isinstance(action, Pace):
+            total = f"1/{action.count} of the usual total" if action.every is None else rounded(action.every)
+            return f"each {total} of {action.signal}"
         if action.end is not None and action.is_window:
             when = self._span_label(action.start, action.end)
         elif self.grid.binned:
@@ -144,8 +178,16 @@ class Timeline:
 
     def spell(self, actions: Iterable[Action]) -> str:
         """The actions as a protocol that `parse_protocol` reads back."""
+        actions = list(actions)
+        if (pace := pace_of(actions)) is not None:
+            return f"paced:{pace.signal}:{pace.count}"
         return "at:" + ",".join(map(self.label, actions))
 
 
 def _no_places() -> NoReturn:
     raise InputError("A reading names a place, but the source has none. Pass `place=` or `place_columns=`.")
+
+
+def rounded(total: float) -> str:
+    """To five digits, as a technician would enter it."""
+    return f"{float(f'{total:.5g}'):,.12g}"

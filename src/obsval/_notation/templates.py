@@ -29,7 +29,7 @@ def fits(grid: Grid, window: Action) -> bool:
     return (window.end or 0.0) <= max(end, grid.end) + grid.tolerance
 
 
-def _count(text: str, where: str, grid: Grid) -> int:
+def count_of_times(text: str, where: str, grid: Grid) -> int:
     return _within_grid(parse_count(text, where), where, grid)
 
 
@@ -54,7 +54,7 @@ def _length(text: str, where: str, grid: Grid, axis: TimeAxis) -> float:
 
 def _even(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
     """even:4, the centres of 4 equal parts."""
-    return [grid.point(index) for index in even_indices(_count(text, where, grid), grid.size)]
+    return [grid.point(index) for index in even_indices(count_of_times(text, where, grid), grid.size)]
 
 
 def _spread(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
@@ -71,7 +71,7 @@ def _spread(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
 def _block(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
     """block:4, four adjacent readings in the centre; block:2h, as many as last 2 hours."""
     if text.lstrip("+-").isdigit():
-        count = _count(text, where, grid)
+        count = count_of_times(text, where, grid)
     else:
         count = max(1, round(_length(text, where, grid, axis) * grid.size / grid.length))
     return [grid.point(index) for index in block_indices(count, grid.size)]
@@ -82,7 +82,7 @@ def _windows(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
     number, times, length = text.lower().replace("×", "x").partition("x")
     if not times:
         raise InputError(f"Give {where} a count and a length, like windows:4x15min.")
-    count, width = _count(number, where, grid), _length(length, where, grid, axis)
+    count, width = count_of_times(number, where, grid), _length(length, where, grid, axis)
     if count * width > grid.length + grid.tolerance:
         raise InputError(f"The windows of {where} would overlap. Ask for fewer or shorter ones.")
     centres = grid.start + (np.arange(count) + 0.5) * grid.length / count

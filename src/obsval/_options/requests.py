@@ -200,6 +200,13 @@ class PredictRequest(_Saved, ReadOptions, CertaintyOptions, RunOptions):
     to the next. For a window or a bin, any readings inside it are averaged; if they cover under half of it, the
     interval is that of a missed reading.
     """
+    as_taken: bool = field(default=False, kw_only=True)
+    """Use every reading that is given, at the time when it was taken. A paced protocol always does.
+
+    A reading may lie between the times of the pilot, and the interval is wider or narrower as the times are worse or
+    better than planned. It does not apply to windows, the ridge predictor, a Python function of whole records, an
+    equation, or a file from an older version.
+    """
 
 
 @frozen(slots=False)

@@ -37,7 +37,9 @@ def fit_predictor(method: Method, training: Training) -> tuple[Predictor, Floats
     estimates = predictor.member_estimates(training.readings.values, units.covariates)
     if method.blends:
         errors = link.offset + link.slope * estimates - training.truths
-        mix = _stack(errors, units.weights, mix)
+        size = effective_size(units.weights)
+        for share, own in method.families(components):
+            mix[own] = share * stack(errors[own], units.weights, mix[own] / mix[own].sum(), size)
         predictor = replace(predictor, offset=link.offset - _sure_bias(mix @ errors, units.weights))
     specialists = tuple(
         Specialist(
@@ -50,10 +52,12 @@ def fit_predictor(method: Method, training: Training) -> tuple[Predictor, Floats
     return predictor, predictor.combine(estimates, training.readings.values, units.covariates)
 
 
-def _stack(errors: Floats, weights: Floats, prior: Floats) -> Floats:
-    """The shares ≥ 0 with sum 1 that minimise the squared error plus a pull toward the prior."""
+def stack(errors: Floats, weights: Floats, prior: Floats, size: float) -> Floats:
+    """The shares ≥ 0 with sum 1 that minimise the squared error of `size` units, plus a pull toward the prior."""
+    if len(prior) == 1:
+        return prior
     gram = (errors * weights) @ errors.T
-    gram *= effective_size(weights) / max(np.diag(gram).min(), 1e-12 * np.trace(gram), 1e-300)
+    gram *= size / max(np.diag(gram).min(), 1e-12 * np.trace(gram), 1e-300)
     # With shares that sum to 1, the pull is a quadratic form too.
     departures = np.eye(len(prior)) - prior[:, None]
     gram += _PRIOR_STRENGTH * departures.T @ departures + 1e-9 * np.eye(len(prior))

@@ -13,6 +13,7 @@ from obsval._model import Decision, Floats, LinearlySimulated, PlainlySimulated,
 from obsval._protocol import recalibration
 from obsval._protocol.alignment import alignment
 from obsval._protocol.deciding import OF_OUTCOMES, Deciding
+from obsval._protocol.dependence import known_alongside, method_with_alongside
 from obsval._protocol.events import detection_in_pilot
 from obsval._protocol.link import Link, Regression, fit_link, fit_regression, on_grid, sample_regression
 from obsval._protocol.members import pointwise
@@ -63,9 +64,17 @@ def fitted_method(target: Target, fit: "SignalFit", truths: Floats, settings: Se
     """For a target of the fit's signal, whose figure's true values for its units are `truths`."""
     if isinstance(target, Decision) and target.figure is not target:
         return _deciding(target.within(fit.values), fit, truths, settings)
-    method = _Tuning(target.within(fit.values), fit, truths, settings).method()
+    target = target.within(fit.values)
+
+    def joint(some: "SignalFit", own: Floats) -> Method:
+        return _Tuning(target, some, own, settings).method()
+
+    if settings.predictor == "auto" and not (fit.is_papers or settings.has_outcome):
+        method = method_with_alongside(target, fit, truths, joint, settings.seed)
+    else:
+        method = joint(fit, truths)
     sides = []
-    for side in fit.sides if settings.predictor == "auto" else ():
+    for side in fit.sides if settings.predictor == "auto" and method.processes else ():
         with suppress(InputError):  # a side whose target never varies is left to the pooled model
             own = _Tuning(method.target, side.fit, truths[side.members], settings).method()
             _ = own.objective.variance
@@ -100,9 +109,7 @@ class _Tuning:
     def method(self) -> Method:
         fit = self.fit
         predictor = self.settings.predictor
-        grid = fit.grid
-        is_recorded = np.isnan(fit.values).mean(axis=0) < 0.5
-        alongside = np.flatnonzero(is_recorded & (np.arange(grid.width) >= grid.readable_width))
+        alongside = known_alongside(fit)
         method = replace(self._own_method(), recalibrator=self._recalibrator(), alongside=alongside)
         if predictor != "plain" or isinstance(method, Episodic):
             return _as_asked(method, method, predictor)

@@ -1,12 +1,13 @@
 """The method for a decision: its figure's own predictor, with values and a last step that are the decision's."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
-from obsval._model import AnyObjective, Cut, Decision, Floats, Objective, PlainlySimulated
+from obsval._model import AnyObjective, Cut, Decision, Floats, Mask, Objective, PlainlySimulated
 from obsval._model.decision_values import SimulatedDecision, normal_decision, normal_share_of_yes
 from obsval._model.latent import LinearTarget
-from obsval._protocol.members import Component
+from obsval._protocol.members import AnyComponent
 from obsval._protocol.methods import Method, SimulationMethod
 from obsval._protocol.probability import as_answered, of_margin
 from obsval._protocol.training import Training
@@ -57,8 +58,15 @@ class Deciding(Method):
         assert isinstance(own, SimulatedDecision)
         return own if self.share_of_yes is None else own.with_share_of_yes(self.share_of_yes)
 
-    def components(self, training: Training) -> tuple[Component, ...]:
+    def components(self, training: Training) -> tuple[AnyComponent, ...]:
         return self.estimating.components(training)
+
+    def families(self, components: Sequence[AnyComponent]) -> list[tuple[float, Mask]]:
+        return self.estimating.families(components)
+
+    @property
+    def sample_share(self) -> float:
+        return self.estimating.sample_share
 
     def stays_a_share(self, truths: Floats) -> bool:
         return self.estimating.stays_a_share(truths)

@@ -6,6 +6,8 @@ import numpy as np
 
 from obsval._data.pilot import Pilot
 from obsval._model import Actions, Floats, Indices, Mask
+from obsval._model.paced import pace_of
+from obsval._model.taken import Samples
 from obsval._notation.protocols import Timeline
 from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
 from obsval._protocol.promise import Promise
@@ -26,7 +28,6 @@ def doubts(
     readings: Readings,
     within: str | None = None,
 ) -> Iterator[str]:
-    yield from off_time(units, fitted.timeline, fitted.protocol.actions)
     yield from _about_channels(units, fitted, readings.values)
     yield from _about_gaps(units, fitted, readings, within)
     if (stands_in := calibrated.estimate.stands_in(readings)).any():
@@ -44,7 +45,7 @@ def doubts(
 
 def strangers(fitted: FittedProtocol, calibrated: CalibratedEstimate, readings: Readings) -> Mask:
     """Whether each unit is unlike the pilot's."""
-    own = readings.values[:, : fitted.observation.paid]
+    own = fitted.observation.comparable(readings.values)
     if calibrated.usual is None:
         return np.zeros(len(own), dtype=bool)
     return np.asarray(calibrated.usual.strangers(own).any(axis=1))
@@ -57,8 +58,8 @@ def shifted(
     if calibrated.usual is None:
         return []
     weights, groups, _ = independent(units, fitted)
-    labels = list(map(fitted.timeline.label, fitted.observation.readings))
-    how = calibrated.usual.shift(readings.values[:, : len(labels)], weights, groups, labels)
+    labels = list(map(fitted.timeline.label, fitted.observation.comparable_readings))
+    how = calibrated.usual.shift(fitted.observation.comparable(readings.values), weights, groups, labels)
     return [f"These readings are unlike the pilot's: {how}."] if how else []
 
 
@@ -89,7 +90,7 @@ def off_time(units: Pilot, timeline: Timeline, actions: Actions) -> Iterator[str
         return
     records = units.cohort.records
     nearest = np.searchsorted(grid.edges[1:-1], records.time + grid.tolerance, side="right")
-    for action in (one for one in actions if not one.is_window):
+    for action in (one for one in actions if not (one.is_window or pace_of([one]))):
         index = grid.nearest(action.start)
         off = np.full(len(units.units), np.nan)
         np.fmin.at(off, records.unit[nearest == index], np.abs(records.time - action.start)[nearest == index])
@@ -97,7 +98,7 @@ def off_time(units: Pilot, timeline: Timeline, actions: Actions) -> Iterator[str
             yield (
                 f"In {some_units(is_far[:, None], units)}, the sample for {timeline.label(action)} is up to "
                 f"{timeline.axis.duration_label(np.nanmax(off))} early or late. It counts as on time, which may "
-                "bias the estimate."
+                "bias the estimate; `as_taken=True` uses its own time."
             )
 
 
@@ -120,14 +121,16 @@ def _about_gaps(
     units: Pilot, fitted: FittedProtocol, readings: Readings, within: str | None
 ) -> Iterator[str]:
     timeline = fitted.timeline
-    missed = np.isnan(readings.values[:, : fitted.observation.paid])
+    paid = fitted.observation.paid
+    missed = readings.missed(paid)
     if missed.any():
         advice = ""
-        if timeline.grid.size > 1 and within is None:
+        if timeline.grid.size > 1 and within is None and readings.retimed is None:
             example = timeline.axis.duration_label(timeline.grid.length / 48)
-            advice = f" If it was only early or late, pass `within=`, such as `within={example!r}`."
-        yield f"In {some_units(missed, units)}, a reading was missed, so the interval is wider.{advice}"
-    if (unread := np.asarray(missed.all(axis=1, keepdims=True))).any():
+            advice = f" If it was only early or late, pass `as_taken=True`, or `within=`, such as `within={example!r}`."
+        effect = "so the interval is wider" if readings.retimed is None else "which the interval allows for"
+        yield f"In {some_units(missed, units)}, a reading was missed, {effect}.{advice}"
+    if (unread := np.asarray(np.isnan(readings.values[:, :paid]).all(axis=1, keepdims=True))).any():
         yield (
             f"In {some_units(unread, units)}, every reading was missed: the estimate is only what is usual "
             "in the pilot."
@@ -148,9 +151,24 @@ def _about_ranges(
     spans += [
         (one.name, readings.covariates[:, [at]], one.span) for at, one in enumerate(columns) if one.span
     ]
-    for what, values, (low, high) in spans:
-        if (strange := np.abs(values - (low + high) / 2) > (0.5 + _SLACK) * (high - low)).any():
-            yield (
-                f"In {some_units(strange, units)}, {what} is outside the pilot's range of {low:.4g} to {high:.4g}. Check "
-                "that the units of measurement are the same; such estimates are extrapolations."
-            )
+    for what, values, span in spans:
+        yield from _outside(units, what, values, span)
+
+
+def outside_range(units: Pilot, calibrated: CalibratedEstimate, samples: Samples) -> Iterator[str]:
+    """The same for readings at any times."""
+    target = calibrated.target
+    own = samples.take(target.like_coordinates[samples.channel * target.scope.grid.size])
+    extremes = np.full((len(units.units), 2), np.nan)
+    np.fmin.at(extremes[:, 0], own.unit, own.value)
+    np.fmax.at(extremes[:, 1], own.unit, own.value)
+    return _outside(units, "a reading", extremes, calibrated.estimate.signal_range)
+
+
+def _outside(units: Pilot, what: str, values: Floats, span: tuple[float, float]) -> Iterator[str]:
+    low, high = span
+    if (strange := np.abs(values - (low + high) / 2) > (0.5 + _SLACK) * (high - low)).any():
+        yield (
+            f"In {some_units(strange, units)}, {what} is outside the pilot's range of {low:.4g} to {high:.4g}. Check "
+            "that the units of measurement are the same; such estimates are extrapolations."
+        )

@@ -8,6 +8,7 @@ from attrs import evolve
 
 from obsval._data.setup import Setup
 from obsval._model import Floats, Mask, Observation, Protocol, Target, plain_estimate
+from obsval._model.paced import observation_of
 from obsval._notation.measures import Measure
 from obsval._notation.protocols import Timeline
 from obsval._options.reading import Layout
@@ -47,7 +48,7 @@ class Estimate:
     ) -> tuple["Estimate", Floats]:
         """With its estimates for the training units."""
         predictor, modelled = fit_predictor(method, training)
-        readings = replace(training.readings, lost=predictor.lost_variance(training.readings.values))
+        readings = _with_lost(target, predictor, training.readings)
         recalibration = method.recalibrator(modelled, replace(training, readings=readings))
         fitted = cls(
             target,
@@ -89,13 +90,15 @@ class Estimate:
         return values[:, :paid][:, self.target.like_coordinates[self.observation.coordinates[:paid]]]
 
     def modelled(self, readings: Readings) -> Floats:
+        if readings.retimed is not None:
+            return readings.retimed.modelled
         return self.predictor.predict(readings.values, readings.covariates)
 
     def recalibrated(self, modelled: Floats, readings: Readings) -> Floats:
         return self.recalibration(modelled, readings.plain, readings.lost)
 
     def finished(self, modelled: Floats, readings: Readings) -> Floats:
-        readings = replace(readings, lost=self.predictor.lost_variance(readings.values))
+        readings = _with_lost(self.target, self.predictor, readings)
         return np.clip(self.recalibrated(modelled, readings), *self.limits(readings))
 
     def predict(self, readings: Readings) -> Floats:
@@ -111,7 +114,13 @@ class Estimate:
         is_used = (self.target.like_coordinates | self.target.own_coordinates)[self.observation.coordinates]
         lowest = np.nanmin(readings.values[:, is_used], axis=1, initial=0)
         is_positive = (self.signal_range[0] >= 0) & (lowest >= 0)
-        return self.target.limits(readings.plain if self.is_exact else np.nan * readings.plain, is_positive)
+        plain = readings.plain if readings.retimed is None else readings.retimed.seen
+        return self.target.limits(plain if self.is_exact else np.nan * plain, is_positive)
+
+
+def _with_lost(target: Target, predictor: Predictor, readings: Readings) -> Readings:
+    """Only a probability depends on the variance that missed readings add, which may be costly."""
+    return replace(readings, lost=predictor.lost_variance(readings)) if target.is_binary else readings
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,11 +169,17 @@ class CalibratedEstimate:
         # The intervals of format 1 are of errors before clipping, and take a window that was observed in part as whole.
         if self.usual is not None and readings.is_partial is not None:
             values = np.where(readings.is_partial, np.nan, values)
-        lost = estimate.predictor.lost_variance(values)
+        lost = estimate.predictor.lost_variance(replace(readings, values=values))
         estimates = estimate.recalibrated(estimate.modelled(readings), replace(readings, lost=lost))
         if self.usual is not None:
             estimates = np.clip(estimates, *limits)
         ends = self.intervals.interval(estimates, lost)
+        if readings.retimed is not None and self.intervals.scale != "binary":
+            narrowing = readings.retimed.narrowing
+            ends = (
+                estimates + narrowing * (ends[0] - estimates),
+                estimates + narrowing * (ends[1] - estimates),
+            )
         return np.clip([estimates, *ends], *limits)
 
 
@@ -185,7 +200,7 @@ class FittedProtocol:
 
     @cached_property
     def observation(self) -> Observation:
-        return Observation(self.timeline.grid, self.protocol.actions)
+        return observation_of(self.timeline.grid, self.protocol.actions)
 
     @property
     def labels(self) -> list[str]:

@@ -2,16 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from obsval._model import (
+    GAUSSIAN,
     Affine,
     Conditional,
     Floats,
+    Grid,
     Marginals,
     Mask,
     Observation,
@@ -21,6 +23,7 @@ from obsval._model import (
     TransformedMarginals,
     figures_of,
     in_cache,
+    patterns,
     precision_for,
 )
 from obsval._protocol.link import Regression
@@ -31,18 +34,48 @@ _CURVE_STREAM = 8
 _CURVES = 32  # each is used with both signs
 
 
-@dataclass(frozen=True, eq=False)
 class Member(ABC):
-    """One model's estimate from a protocol's readings, which `to_scale` brings to the scale of its `law`."""
-
-    is_linear: ClassVar[bool] = False  # in the readings
-
-    law: Conditional
-    to_scale: Callable[[Floats], Floats]
+    """One model's estimate from a protocol's readings."""
 
     @abstractmethod
     def predict(self, target: Target, readings: Floats, design: Floats) -> Floats:
         """Estimates (m,) from readings (m, d), which are NaN where missed."""
+
+    @abstractmethod
+    def explained_variance(self, target: Target, readings: Floats, design: Floats, taken: Mask) -> Floats:
+        """The part (m,) of each unit's `prior_variance` that its numbers would explain, had it those that are `taken`."""
+
+    @abstractmethod
+    def prior_variance(self, target: Target, readings: Floats, design: Floats) -> Floats:
+        """The variance (m,) of the target, or of a linear form that is like it, before any reading."""
+
+    def scale_for(self, planned: Mask, explained: float) -> float:
+        """The factor on those variances at which the `planned` numbers (m, d) explain what they did in the pilot."""
+        return 1.0
+
+
+@dataclass(frozen=True, eq=False)
+class JointMember(Member):
+    """The readings, which `to_scale` brings to the scale of its `law`, are jointly Gaussian with what is hidden."""
+
+    law: Conditional
+    to_scale: Callable[[Floats], Floats]
+    variance: float = field(
+        default=0.0, kw_only=True
+    )  # of the form in `_cross`; files before format 3 hold none
+
+    def explained_variance(self, target: Target, readings: Floats, design: Floats, taken: Mask) -> Floats:
+        explained = np.empty(len(taken))
+        for units, own in patterns(np.where(taken, 0.0, np.nan)):
+            explained[units] = self.explained(own)
+        return explained
+
+    def prior_variance(self, target: Target, readings: Floats, design: Floats) -> Floats:
+        return np.full(len(readings), self.variance)
+
+    def scale_for(self, planned: Mask, explained: float) -> float:
+        whole = self.explained(planned[0])
+        return explained / whole if whole > 0 else 0.0
 
     @property
     def _cross(self) -> Floats:
@@ -54,10 +87,10 @@ class Member(ABC):
         return float(np.sum((self._cross[taken] @ self.law.whitener(taken)) ** 2))
 
 
-class LinearMember(Member):
+class LinearMember(JointMember):
     """The one hidden value is the estimate."""
 
-    is_linear = True
+    is_linear: ClassVar[bool] = True  # in the readings
 
     def predict(self, target: Target, readings: Floats, design: Floats) -> Floats:
         estimates = np.empty(len(readings))
@@ -73,7 +106,7 @@ class PointwiseMember(LinearMember):
 
 
 @dataclass(frozen=True, eq=False)
-class _OfRecords(Member):
+class _OfRecords(JointMember):
     """The hidden values are the whole record, on the scale of `transform`. The target has these `weights` on it."""
 
     transform: Transform
@@ -136,7 +169,7 @@ class SimulatedMember(_OfRecords):
     """
 
     draws: Floats
-    freedom: float
+    freedom: float = GAUSSIAN  # only files of format 2 hold another
     precision: type = np.float64
 
     def predict(self, target: Target, readings: Floats, design: Floats) -> Floats:
@@ -154,7 +187,7 @@ class SimulatedMember(_OfRecords):
                 paths = scales[some, None, None] * unknown
                 paths += means[some, None]
                 figures[some] = self._figures(target, paths, readings[posterior.units[some]])
-            estimates[posterior.units] = _defined_means(figures)
+            estimates[posterior.units] = defined_means(figures)
         return estimates
 
     def _figures(self, target: Target, paths: Floats, readings: Floats) -> Floats:
@@ -168,7 +201,7 @@ class SimulatedMember(_OfRecords):
         return target.of_paths(curves)
 
 
-def _defined_means(figures: Floats) -> Floats:
+def defined_means(figures: Floats) -> Floats:
     """Each row's mean, without the curves for which the figure is not defined."""
     is_defined = np.isfinite(figures)
     return np.where(is_defined, figures, 0).sum(axis=1) / np.maximum(is_defined.sum(axis=1), 1)
@@ -221,9 +254,32 @@ def _with_products(features: Floats, count: int) -> Floats:
     return np.column_stack([np.ones(len(features)), features, bounded[:, first] * bounded[:, second]])
 
 
+class AnyComponent(ABC):
+    """A fitted law with a way to estimate the target under it. It becomes a `Member` once the readings are known."""
+
+    kind: str
+
+    @abstractmethod
+    def member(self, target: Target, observation: Observation, noise: Floats) -> Member:
+        """For numbers whose error variances (d,) are `noise`."""
+
+    @abstractmethod
+    def between_times(self, grid: Grid) -> tuple[Floats, Floats]:
+        """Each coordinate's mean, and its variance about the line through its neighbours, in the user's units."""
+
+    @property
+    def processes(self) -> tuple[Process, ...]:
+        """The joint laws that it holds, which are large and which others may share."""
+        return ()
+
+    def changed(self, change: Callable[[Process], Process]) -> Self:
+        """With each of those processes changed."""
+        return self
+
+
 @dataclass(frozen=True, eq=False)
-class Component:
-    """A Process with a way to estimate the target under it. It becomes a `Member` once the readings are known.
+class Component(AnyComponent):
+    """Of a joint `Process`.
 
     "pointwise" is a line in g of the readings, under a process of g(X). The process of "readings" is that of one
     protocol's own numbers and the target.
@@ -235,13 +291,31 @@ class Component:
     table: Floats | None = None  # for the last two kinds
     seed: int = 0
 
+    @property
+    def processes(self) -> tuple[Process, ...]:
+        return (self.process,)
+
+    def changed(self, change: Callable[[Process], Process]) -> Self:
+        return replace(self, process=change(self.process))
+
+    def between_times(self, grid: Grid) -> tuple[Floats, Floats]:
+        return self.process.transform.inverse(self.process.slopes[0]), self.process.roughness(grid.times)
+
     def member(self, target: Target, observation: Observation, noise: Floats) -> Member:
-        """For numbers whose error variances (d,) are `noise`."""
+        member = self._member(target, observation, noise)
+        if self.kind == "readings":
+            return member
+        loading = target.loading if self.regression is None else self.regression.loading
+        return replace(member, variance=float(loading @ self.process.covariance @ loading))
+
+    def _member(self, target: Target, observation: Observation, noise: Floats) -> JointMember:
         process = self.process
         if self.kind == "readings":
             law = process.conditional(np.eye(process.size)[:-1], np.zeros(process.size - 1))
             return LinearMember(_projected(law, process.slopes[:, -1], np.eye(process.size)[-1]), Transform())
-        law = process.conditional(observation.rows, 0 * noise if self.kind == "pointwise" else noise)
+        between = observation.between_variances(process.roughness(observation.grid.times))
+        noise = between + (0 * noise if self.kind == "pointwise" else noise)
+        law = process.conditional(observation.rows, noise)
         to_scale = partial(process.transform, at=observation.coordinates)
         if self.regression is not None:
             law = _projected(law, self.regression.slopes, self.regression.loading)
@@ -259,7 +333,7 @@ class Component:
         draws = self._draws(target, observation.rows, process.on_own_scale(observation.rows, noise))
         own = target.own_coordinates
         precision = precision_for(target, process.slopes[0, own], np.sqrt(law.variances[own]))
-        return SimulatedMember(law, to_scale, transform, target.loading, draws, process.freedom, precision)
+        return SimulatedMember(law, to_scale, transform, target.loading, draws, precision=precision)
 
     def _draws(self, target: Target, rows: Floats, noise: Floats) -> Floats:
         # NumPy keeps this generator's stream the same in every version, as a saved protocol needs.

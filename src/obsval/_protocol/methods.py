@@ -1,6 +1,7 @@
 """A method values protocols for one target, and gives its predictor's parts: linear, series or simulation."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from obsval._model import (
     Detection,
     Floats,
     Indices,
+    Mask,
     Objective,
     Process,
     Simulated,
@@ -19,7 +21,7 @@ from obsval._model import (
     reciprocal,
 )
 from obsval._protocol.link import Link, Regression
-from obsval._protocol.members import Component
+from obsval._protocol.members import AnyComponent, Component
 from obsval._protocol.recalibration import Recalibrator, as_modelled
 from obsval._protocol.ridge import ridge
 from obsval._protocol.training import Training
@@ -65,7 +67,16 @@ class Method(ABC):
     def _objective(self) -> AnyObjective: ...
 
     @abstractmethod
-    def components(self, training: Training) -> tuple[Component, ...]: ...
+    def components(self, training: Training) -> tuple[AnyComponent, ...]: ...
+
+    def families(self, components: Sequence[AnyComponent]) -> list[tuple[float, Mask]]:
+        """Sets of components, each with its share of the estimate. Within a set, the training units weigh them."""
+        return [(1.0, np.ones(len(components), dtype=bool))]
+
+    @property
+    def sample_share(self) -> float:
+        """How far the objective rests on the sample's own covariance, by which a search flatters itself."""
+        return max(process.sample_share for process in self.processes)
 
     @property
     def most_units(self) -> int | None:
@@ -91,7 +102,7 @@ class LinearMethod(Method):
         known = process.explained_factor(np.column_stack([process.slopes, self.regression.slopes]))
         return Objective.best_linear(joint + known @ known.T, known)
 
-    def components(self, training: Training) -> tuple[Component, ...]:
+    def components(self, training: Training) -> tuple[AnyComponent, ...]:
         return (Component("linear", self.processes[0], self.regression),)
 
 
@@ -121,7 +132,7 @@ class SeriesMethod(Method):
             return objective
         return replace(objective, unreachable=objective.variance * unexplained / max(1 - unexplained, 1e-6))
 
-    def components(self, training: Training) -> tuple[Component, ...]:
+    def components(self, training: Training) -> tuple[AnyComponent, ...]:
         components = [Component("series", one) for one in self.processes[0 if self.blends else -1 :]]
         # g of a window's mean, or of a noisier reading, is not the g(X) that the pilot shows.
         are_points = (np.count_nonzero(training.observation.paid_rows, axis=1) == 1).all()
@@ -141,7 +152,7 @@ class BestLinear(SeriesMethod):
     def _bayes(self) -> Objective:
         return super()._objective()
 
-    def components(self, training: Training) -> tuple[Component, ...]:
+    def components(self, training: Training) -> tuple[AnyComponent, ...]:
         process = self.processes[0]
         latent = self._bayes.target
         loading = latent.weights * latent.coefficients(1)[:, 0] * reciprocal(self._bayes.sd)
@@ -175,7 +186,7 @@ class SimulationMethod(Method):
     def most_units(self) -> int | None:
         return None if self.sides or self.target.is_binary else _SIMULATED_UNITS
 
-    def components(self, training: Training) -> tuple[Component, ...]:
+    def components(self, training: Training) -> tuple[AnyComponent, ...]:
         used = self.processes[0 if self.blends else -1 :]
         return tuple(Component("simulation", process, seed=self.seed) for process in used)
 
@@ -190,7 +201,7 @@ class ByExample(SimulationMethod):
     def _objective(self) -> Simulated:
         return self._simulated
 
-    def components(self, training: Training) -> tuple[Component, ...]:
+    def components(self, training: Training) -> tuple[AnyComponent, ...]:
         draws = self._simulated.searching
         readings = self._simulated.readings(draws, training.observation.rows, training.noise)
         table = np.column_stack([readings, draws.truth])[:_EXAMPLES]
@@ -213,7 +224,7 @@ class Paired(Method):
     def detection(self) -> AnyObjective:
         return self.valuing.detection
 
-    def components(self, training: Training) -> tuple[Component, ...]:
+    def components(self, training: Training) -> tuple[AnyComponent, ...]:
         return self.estimating.components(training)
 
 
@@ -230,7 +241,7 @@ class Ridge(Method):
     def detection(self) -> AnyObjective:
         return self.valuing.detection
 
-    def components(self, training: Training) -> tuple[Component, ...]:
+    def components(self, training: Training) -> tuple[AnyComponent, ...]:
         return (Component("readings", ridge(training.readings.values, training.truths, training.units)),)
 
     def stays_a_share(self, truths: Floats) -> bool:

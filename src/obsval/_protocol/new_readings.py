@@ -9,15 +9,19 @@ from obsval._data.new_units import read_new
 from obsval._data.pilot import Pilot
 from obsval._data.setup import Setup
 from obsval._data.signal import Signal, signal_of
+from obsval._data.single_readings import single_readings
 from obsval._errors import InputError
-from obsval._model import Floats, Mask, Observation, row_means
+from obsval._model import Floats, Indices, Mask, Observation, row_means
+from obsval._model.taken import Samples
 from obsval._options.reading import ReadOptions
+from obsval._protocol.as_taken import carried, retimed, why_not
 from obsval._protocol.covariates import encode
-from obsval._protocol.doubts import some_units
+from obsval._protocol.doubts import off_time, outside_range, some_units
 from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
 from obsval._protocol.own_start import moved_to_protocol
 from obsval._protocol.training import Readings
 
+_MOST_TAKEN = 1000  # of one unit
 _SLOWER = 6  # times the pilot's step, for which one new sample may stand
 
 
@@ -41,42 +45,114 @@ def read_units(source: Any, setup: Setup, observation: Observation, typed: ReadO
 
 
 def take(
-    units: Pilot,
-    fitted: FittedProtocol,
-    calibrated: CalibratedEstimate,
-    within: str | None = None,
-    noise_seed: int | None = None,
+    units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate, within: str | None, as_taken: bool
 ) -> tuple[Readings, list[str]]:
-    """The readings for one of the targets, and warnings. With a seed, noise beyond the pilot's is added."""
+    """The readings that were taken for one of the targets, and warnings."""
     observation = fitted.observation
-    paid = observation.paid
-    target = calibrated.target
-    signal = signal_of(units, target, noise_seed or 0)
-    if units.is_on_grid and fitted.setup.layout.reading != "record":
-        signal = replace(signal, raw=())
+    signal = _signal(units, fitted, calibrated, 0)
     values = signal.observe(observation, least=0.0)
-    notes = []
-    if within is not None and (moved := _take_nearest(values, signal, fitted, within)).any():
+    if as_taken or observation.follows_units:
+        if within is not None:
+            raise InputError("`within=` has no use where every reading counts at its own time. Leave it out.")
+        return _as_taken(units, fitted, calibrated, signal, values)
+    on_time = values.copy()
+    notes = list(off_time(units, fitted.timeline, fitted.protocol.actions))
+    shifts = np.zeros((len(values), observation.paid), dtype=int)
+    if within is not None:
+        shifts = _take_nearest(values, signal, fitted, within)
+    _check_some(values, fitted, within)
+    opening = f"In {some_units(shifts != 0, units)}, a reading comes from another time within {within}."
+    if shifts.any() and observation.alongside.size and why_not(calibrated.estimate) is None:
+        readings, remarks = _readings(units, fitted, calibrated, signal, on_time)
+        unit, column = np.nonzero(shifts)
+        channel, index = np.divmod(observation.coordinates[column] + shifts[unit, column], signal.grid.size)
+        late = Samples(unit, channel, signal.grid.times[index], values[unit, column])
+        notes += [f"{opening} It is used at that time, with what was alongside then.", *remarks]
+        return retimed(calibrated, readings, late), notes
+    if shifts.any():
         notes.append(
-            f"In {some_units(moved, units)}, a reading comes from another time within {within}. The intervals do not "
-            "allow for that."
+            f"{opening} It counts as on time, and the intervals do not allow for that; `as_taken=True` does."
         )
-    if np.isnan(values[:, :paid]).all():
-        raise InputError(
-            f"No unit has a reading at the protocol's times, {fitted.timeline.spell(observation.actions)}. "
-            + (
-                "Check the times."
-                if within
-                else "Check the times, or pass `within=` to accept readings that are a little early or late."
-            )
-        )
-    if noise_seed is not None and calibrated.promise is not None:
+        if observation.alongside.size:
+            values = carried(calibrated.estimate, values, shifts)
+    readings, remarks = _readings(units, fitted, calibrated, signal, values)
+    return readings, notes + remarks
+
+
+def replay(
+    units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate, seed: int
+) -> tuple[Readings, list[str]]:
+    """What the protocol would have read of whole records, with any noise beyond the pilot's; and warnings."""
+    observation = fitted.observation
+    signal = _signal(units, fitted, calibrated, seed)
+    values, due = signal.replay(calibrated.target, observation, signal.observe(observation, least=0.0))
+    _check_some(values, fitted, None)
+    notes = list(off_time(units, fitted.timeline, fitted.protocol.actions))
+    if calibrated.promise is not None:
         noisy = replace(signal, noise=calibrated.promise.pilot_noise)
         if noisy.added_noise(observation).any():
             values = noisy.with_noise(values, observation)
             notes.append(
                 "The protocol's readings are noisier than the pilot's, so that noise was added to these too."
             )
+    readings, remarks = _readings(units, fitted, calibrated, signal, values)
+    return replace(readings, due=due), notes + remarks
+
+
+def _signal(units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate, seed: int) -> Signal:
+    signal = signal_of(units, calibrated.target, seed)
+    return replace(signal, raw=()) if units.is_on_grid and fitted.setup.layout.reading != "record" else signal
+
+
+def _check_some(values: Floats, fitted: FittedProtocol, within: str | None) -> None:
+    observation = fitted.observation
+    if np.isnan(values[:, : observation.paid]).all():
+        late = ", or pass `as_taken=True` or `within=` to accept readings that are early or late"
+        raise InputError(
+            f"No unit has a reading at the protocol's times, {fitted.timeline.spell(observation.actions)}. "
+            f"Check the times{'' if within else late}."
+        )
+
+
+def _as_taken(
+    units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate, signal: Signal, numbers: Floats
+) -> tuple[Readings, list[str]]:
+    observation = fitted.observation
+    grid = observation.grid
+    if fitted.setup.layout.reading == "record" or any(one.is_window for one in observation.readings):
+        raise InputError(
+            "`as_taken=True` is for readings at single times, and this protocol reads whole windows. Leave it out."
+        )
+    samples = single_readings(units, signal, calibrated.target)
+    if not len(samples.unit):
+        raise InputError("These data hold no reading of the protocol's signal. Check its name and its times.")
+    if (most := np.bincount(samples.unit).max()) > max(_MOST_TAKEN, grid.readable_width):
+        raise InputError(
+            f"A unit has {most:,} readings, and at most {max(_MOST_TAKEN, grid.readable_width):,} can be used at their "
+            "own times. To score the protocol on whole records, use check."
+        )
+    values = numbers.copy()
+    values[:, : observation.paid] = np.nan
+    is_other = np.ones(len(samples.unit), dtype=bool)
+    for column, reading in enumerate(observation.readings):
+        is_there = is_other & (np.abs(samples.time - reading.start) <= grid.tolerance)
+        there = np.flatnonzero(is_there & (samples.channel == observation.channels[column]))
+        there = there[np.unique(samples.unit[there], return_index=True)[1]]
+        values[samples.unit[there], column] = samples.value[there]
+        is_other[there] = False
+    readings, notes = _readings(units, fitted, calibrated, signal, values)
+    readings = replace(readings, due=observation.due(values))
+    notes += outside_range(units, calibrated, samples)
+    return retimed(calibrated, readings, samples.take(is_other)), notes
+
+
+def _readings(
+    units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate, signal: Signal, values: Floats
+) -> tuple[Readings, list[str]]:
+    """The protocol's numbers (m, d) with all else that an estimate needs, and warnings."""
+    observation = fitted.observation
+    target = calibrated.target
+    notes = []
     is_partial = _partial(signal, units, observation)
     if is_partial.any():
         widened = "The interval is as wide as if it had been missed."
@@ -123,18 +199,20 @@ def _without_alongside(values: Floats, observation: Observation) -> Mask:
     return ~np.isnan(own) & np.isnan(row_means(alongside[:, : observation.grid.size], observation.time_rows))
 
 
-def _take_nearest(values: Floats, signal: Signal, fitted: FittedProtocol, within: str) -> Mask:
-    """Fill missed point readings in place, using no reading twice; return which."""
+def _take_nearest(values: Floats, signal: Signal, fitted: FittedProtocol, within: str) -> Indices:
+    """Fill missed point readings in place, using no reading twice; return by how many steps each is late."""
     grid = signal.grid
     readings = fitted.observation.readings
     limit = fitted.timeline.axis.parse_duration(within) + grid.tolerance
     distances = np.abs(np.array([reading.start for reading in readings])[:, None] - grid.times)
-    missed = np.isnan(values)
+    shifts = np.zeros((len(values), len(readings)), dtype=int)
     for column, reading in enumerate(readings):
         order = np.argsort(distances[column], kind="stable")
         rivals = np.where([[one.place == reading.place] for one in readings], distances, np.inf)
         for index in order[distances[column, order] <= limit]:
             if not reading.is_window and rivals[:, index].argmin() == column:
                 near = signal.values[:, grid.first_of(reading) + index]
-                values[:, column] = np.where(np.isnan(values[:, column]), near, values[:, column])
-    return missed & ~np.isnan(values)
+                is_filled = np.isnan(values[:, column]) & ~np.isnan(near)
+                values[is_filled, column] = near[is_filled]
+                shifts[is_filled, column] = index - grid.nearest(reading.start)
+    return shifts

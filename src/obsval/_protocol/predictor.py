@@ -7,8 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from obsval._estimation.units import design_matrix
-from obsval._model import Floats, Observation, Process, Target, patterns
-from obsval._protocol.members import Component, Member
+from obsval._model import Floats, Mask, Observation, Process, Target
+from obsval._protocol.members import AnyComponent, LinearMember, Member
+from obsval._protocol.training import Readings
 
 
 class Equation(NamedTuple):
@@ -22,7 +23,7 @@ class Predictor:
     """offset + Σ shares · the members' estimates, kept within 0 to 1 where the target is a share."""
 
     target: Target  # as a function of the signal that is modelled
-    components: tuple[Component, ...]  # what the members were made from; files before format 3 hold none
+    components: tuple[AnyComponent, ...]  # what the members were made from; files before format 3 hold none
     members: tuple[Member, ...]
     shares: Floats
     offset: float
@@ -52,15 +53,37 @@ class Predictor:
     def _bounded(self, estimates: Floats) -> Floats:
         return np.clip(estimates, 0, 1) if self.is_share else estimates
 
-    def lost_variance(self, readings: Floats) -> Floats:
+    def lost_variance(self, readings: Readings) -> Floats:
         """What each unit's missed readings add to the variance of its error, shape (m,)."""
-        first = self.members[0]
-        whole = first.explained(np.ones(readings.shape[1], dtype=bool))
-        lost = np.zeros(len(readings))
-        for units, taken in patterns(readings):
-            if whole > 0 and not taken.all():
-                lost[units] = self.explained * max(1 - first.explained(taken) / whole, 0.0)
+        if readings.retimed is not None:
+            return readings.retimed.lost
+        lost = np.zeros(len(readings.values))
+        units = np.flatnonzero((np.isnan(readings.values) & readings.planned).any(axis=1))
+        if units.size:
+            lost[units] = np.maximum(self.variance_beyond_plan(readings.take(units)), 0.0)
         return lost
+
+    def variance_beyond_plan(self, readings: Readings) -> Floats:
+        """Under the model, the error's variance (m,) with the readings that were taken, less that with those due."""
+        return self._explained(readings, readings.planned) - self._explained(
+            readings, ~np.isnan(readings.values)
+        )
+
+    def variance_as_planned(self, readings: Readings) -> Floats:
+        """Under the model, the error's variance (m,) with the readings that were due."""
+        first = self.members[0]
+        prior = first.prior_variance(self.target, readings.values, self._design(readings))
+        return first.scale_for(readings.planned, self.explained) * prior - self._explained(
+            readings, readings.planned
+        )
+
+    def _explained(self, readings: Readings, taken: Mask) -> Floats:
+        first = self.members[0]
+        explained = first.explained_variance(self.target, readings.values, self._design(readings), taken)
+        return first.scale_for(readings.planned, self.explained) * explained
+
+    def _design(self, readings: Readings) -> Floats:
+        return design_matrix(readings.covariates, self.usual_covariates)
 
     def observing(
         self,
@@ -69,7 +92,7 @@ class Predictor:
         change: Callable[[Process], Process] = lambda same: same,
     ) -> "Predictor":
         """With its members made anew for these numbers, whose error variances are `noise`, from changed processes."""
-        components = tuple(replace(one, process=change(one.process)) for one in self.components)
+        components = tuple(one.changed(change) for one in self.components)
         return replace(
             self,
             components=components,
@@ -83,13 +106,13 @@ class Predictor:
     @property
     def processes(self) -> list[Process]:
         """Its own, and those of its specialists."""
-        own = [one.process for one in self.components]
+        own = [process for one in self.components for process in one.processes]
         return own + [process for one in self.specialists for process in one.predictor.processes]
 
     def equation(self) -> Equation | None:
         """None unless the estimate is linear in the readings and the covariates."""
         member, *others = self.members
-        if others or self.specialists or not member.is_linear:
+        if others or self.specialists or not (isinstance(member, LinearMember) and member.is_linear):
             return None
         law = member.law
         whitening = law.whitener(np.ones(len(law.cross), dtype=bool))

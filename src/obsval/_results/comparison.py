@@ -17,6 +17,7 @@ from obsval._resampling.agreement import DecisionScores, HeldOut, Rate
 from obsval._results.equations import EquationScore
 from obsval._results.evidence import Alongside, OnModel, OnPilot
 from obsval._results.fieldwork import Allowance, ClosedPlace, PlainBias
+from obsval._results.pacing import Pacing
 from obsval._results.result import Of, Result
 from obsval._results.robustness import Resolution, Stability, Timing
 
@@ -55,6 +56,9 @@ class ProtocolScore:
     timing: Timing | None = field(default=None, repr=False)
     plain_error: PlainError | None = None
     decision: DecisionScores | None = None  # on held-out units, or else on a model's simulated ones
+    ratio: HeldOut | None = None  # the scores of the ratio estimate, for a target such as a load
+    rmse_by_start: tuple[float, float] | None = None  # the lowest and highest held-out error of its starts
+    pace: Pacing | None = None  # for a paced protocol, which has no actions and whose cost is the average
 
     @property
     def times(self) -> list[float | list[float]]:

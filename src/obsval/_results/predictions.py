@@ -66,6 +66,7 @@ class Predictions(Result):
     target: str
     predictions: tuple[Prediction, ...]
     fitted: FittedProtocol
+    as_taken: bool = False  # every reading that was given is used, at its own time
     index: UnitIndex
     certainty: float | None = None  # at which a yes or no is decided
 

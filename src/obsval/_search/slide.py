@@ -13,8 +13,8 @@ from obsval._search.catalogue import Offer, check_count, extent_end, offer
 from obsval._search.space import Space
 
 
-def positions_of(actions: Sequence[Action], timeline: Timeline) -> list[list[Offer]]:
-    """The actions moved together by each whole number of steps that fits, the smallest move first."""
+def positions_of(actions: Sequence[Action], timeline: Timeline, most: int | None = None) -> list[list[Offer]]:
+    """The actions moved together by each whole number of steps that fits, the smallest move first; `most` moves."""
     grid = timeline.grid
     if not actions:
         raise InputError("`slide=` needs a protocol with at least one reading, such as block:2h.")
@@ -35,7 +35,7 @@ def positions_of(actions: Sequence[Action], timeline: Timeline) -> list[list[Off
         return moved[shape, index]
 
     positions = []
-    for move in sorted(moves, key=lambda move: min(abs(move), grid.size - abs(move))):
+    for move in sorted(moves, key=lambda move: min(abs(move), grid.size - abs(move)))[:most]:
         placed = [place(one, (first + move) % grid.size) for one, first in zip(actions, firsts, strict=True)]
         if None not in placed:
             positions.append([one for one in placed if one is not None])

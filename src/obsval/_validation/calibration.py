@@ -20,7 +20,7 @@ def calibrated(
     units = study.data.units
     intervals = ConformalIntervals.fit(replay.estimates, replay.lost, data.truths, units, data.is_share)
     observation, readings = data.read(estimate.observation.actions)
-    usual = UsualReadings.of(readings.values[:, : observation.paid], units.weights, units.groups)
+    usual = UsualReadings.of(observation.comparable(readings.values), units.weights, units.groups)
     if expected is None:
         return CalibratedEstimate(estimate, intervals, None, usual)
     low, high = intervals.interval(replay.estimates, replay.lost)

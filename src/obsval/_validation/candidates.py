@@ -7,6 +7,7 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model import Action, Actions, AnyObjective, Floats, Grid, Protocol, error_variances, readings_of
+from obsval._model.paced import pace_of
 from obsval._options.analysis import SearchOptions
 from obsval._results.comparison import SEARCHED
 from obsval._search.constraints import Chosen
@@ -28,6 +29,8 @@ class Valuation:
     grid: Grid
     discretisation: Callable[[Sequence[Action]], Floats] = _exactly_on_grid
     is_fitted: bool = False  # so that the last digits of a value mean nothing
+    # The R² in the units of the fit, for a protocol whose times differ from unit to unit. An assumed model has none.
+    replayed: Callable[[Actions], float] | None = None
 
     def reads(self, actions: Sequence[Action]) -> tuple[Floats, Floats]:
         """The rows and the error variances, as the model sees them."""
@@ -36,7 +39,13 @@ class Valuation:
 
     def value(self, *starts: Sequence[Action]) -> float:
         """Of a protocol, or the mean over its starts."""
+        if self.replayed is not None and pace_of(starts[0]) is not None:
+            return max(self.replayed(tuple(starts[0])), 0.0)
         return float(np.mean([self.objective.value(*self.reads(actions)) for actions in starts]))
+
+    def error(self, actions: Actions) -> float | None:
+        """The standard error of a value that is simulated."""
+        return self.objective.error(*self.reads(actions)) if pace_of(actions) is None else None
 
     def goal(self, space: Space) -> Goal:
         signals = max(len(self.grid.channels.signals), 1)

@@ -12,8 +12,8 @@ from obsval._estimation.units import Units
 from obsval._model import Actions, Floats, Indices
 from obsval._resampling.parallel import run_all
 from obsval._validation.candidates import Candidates
-from obsval._validation.recommend import Estimating, select
-from obsval._validation.training_fit import PilotData, TargetData, TargetFit
+from obsval._validation.recommend import select
+from obsval._validation.training_fit import Estimating, PilotData, TargetData, TargetFit
 
 
 @dataclass(frozen=True, eq=False)
@@ -129,9 +129,9 @@ def has_values(fit: TargetFit) -> bool:
 
 def _replay(fit: TargetFit, actions: Actions, held_out: Indices, estimating: Estimating) -> Replay:
     estimate = estimating(fit, actions)[0]
-    readings = fit.data.read(actions)[1].take(held_out)
+    readings = fit.read(actions)[1].take(held_out)
     modelled = estimate.modelled(readings)
-    lost = estimate.predictor.lost_variance(readings.values)
+    lost = estimate.predictor.lost_variance(readings)
     plain = estimate.target.of_figures(readings.plain)
     return Replay(estimate.finished(modelled, readings), plain, lost, modelled)
 
@@ -140,6 +140,6 @@ def _without_a_model(
     data: TargetData, actions: Actions, held_out: Indices, training: Units, is_plain: bool
 ) -> Replay:
     """Training units that never vary can only teach their mean."""
-    plain = data.target.of_figures(data.read(actions)[1].plain[held_out])
+    plain = data.target.of_figures(data.read(data.learned(actions, training))[1].plain[held_out])
     usual = np.full(len(held_out), training.shares @ data.truths[training.ids])
     return Replay(np.where(is_plain & ~np.isnan(plain), plain, usual), plain, 0 * usual, usual)

@@ -1,7 +1,8 @@
 """A study of a dense pilot, whose protocols are replayed and scored on held-out units."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, partial
 from typing import NamedTuple, Self
@@ -10,6 +11,7 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model import Actions, Floats, Protocol
+from obsval._model.paced import pace_of
 from obsval._protocol.fitted import Estimate, FittedProtocol
 from obsval._protocol.published import EquationActions
 from obsval._resampling.agreement import HeldOut
@@ -27,11 +29,14 @@ from obsval._validation.candidates import Candidates, Valuation
 from obsval._validation.cautions import cautions
 from obsval._validation.closed_places import closed_places
 from obsval._validation.cross_validation import CrossValidation, Replay
+from obsval._validation.pacing import with_paced, with_pacing
 from obsval._validation.plain_bias import plain_bias
 from obsval._validation.prepared import PreparedPilot
+from obsval._validation.ratio import ratio_estimates
 from obsval._validation.reasons import why_fixed, why_searched
 from obsval._validation.recommend import lowest_error, select
 from obsval._validation.resolution import resolve_fixed, resolve_space, stability
+from obsval._validation.starts import about_starts, error_range, is_long
 from obsval._validation.study import Assessment, BaseStudy, Expectation, Findings, ranked_pairs
 from obsval._validation.training_fit import TargetFit, losses
 
@@ -46,7 +51,14 @@ class PilotStudy(PreparedPilot, BaseStudy):
         return bool(self.covariates or self.timeline.grid.channels.alongside)
 
     def assess(self, candidates: Candidates) -> "HeldOutAssessment":
-        candidates = candidates.repeated(1 + len(self.folds))
+        if (
+            candidates.shifts
+            and is_long(self.timeline)
+            and self.options.splits is None
+            and self.folds[-1].split
+        ):
+            return self._in_one_split.assess(candidates)
+        candidates = with_paced(candidates, self.data).repeated(1 + len(self.folds))
         estimating = cache(TargetFit.estimate)
         with one_thread():
             if candidates.space is None:
@@ -64,6 +76,15 @@ class PilotStudy(PreparedPilot, BaseStudy):
         with one_thread():
             estimates = [estimating(fit, entries[choice].protocol.actions)[0] for fit in self.fits]
         return HeldOutAssessment(self, candidates, entries, choice, folds, choices, estimates, leader)
+
+    @cached_property
+    def _in_one_split(self) -> Self:
+        """Several starts average out the luck of the folds as further splits would, and on a long grid both cost much."""
+        study = copy(self)
+        vars(study).pop("without_alongside", None)
+        study.folds = [fold for fold in self.folds if not fold.split]
+        study.scorers = [replace(scorer, splits=1) for scorer in self.scorers]
+        return study
 
     def _choose_fixed(self, candidates: Candidates, folds: CrossValidation) -> tuple[int, int, list[int]]:
         """The choice and the leader on all units, and each fold's choice on the errors of the other folds' units."""
@@ -179,6 +200,7 @@ class HeldOutAssessment(Assessment):
 
     def _row(self, target: int, entry: int, row: ProtocolScore) -> ProtocolScore:
         data = self.study.data.targets[target]
+        row = with_pacing(row, self.study.data, target, self.study.timeline, self.study.pilot.units)
         if not self.is_scored[entry]:
             return replace(row, model_interval=self._model_interval(target, entry, row))
         scorer = self.study.scorers[target]
@@ -188,13 +210,19 @@ class HeldOutAssessment(Assessment):
         if data.is_certain:
             return row
         scores = self._scored(target, replay).scores
-        row = replace(row, held_out=scores, decision=scores.decision)
+        row = replace(row, held_out=scores, decision=scores.decision, ratio=self._ratio(target, entry))
+        shares = self.study.data.units.shares
+        row = replace(row, rmse_by_start=error_range(replay.estimates, data.truths, shares, row.starts))
         # The plain estimate at an equation's times is shown with its refit.
         if np.isnan(replay.plain).mean() >= 0.5 or isinstance(row.actions, EquationActions):
             return row
         # A unit with no reading at all can only be taken for a usual one.
-        filled = np.where(np.isnan(replay.plain), self.study.data.units.shares @ data.truths, replay.plain)
+        filled = np.where(np.isnan(replay.plain), shares @ data.truths, replay.plain)
         return replace(row, plain=scorer.held_out(filled, np.nan_to_num(replay.plain, nan=-np.inf)))
+
+    def _ratio(self, target: int, entry: int) -> HeldOut | None:
+        ratios = ratio_estimates(self.study.data, target, self.folds, lambda fold: self._starts(entry, fold))
+        return None if ratios is None else self.study.scorers[target].held_out(ratios)
 
     def _model_interval(self, number: int, entry: int, row: ProtocolScore) -> tuple[float, float]:
         target = self.study.targets[number]
@@ -275,9 +303,10 @@ class HeldOutAssessment(Assessment):
     def _alongside(self) -> Alongside | None:
         """For the first target: the recommended times as fixed ones, with the signals alongside and without."""
         signals = self.study.timeline.grid.channels.alongside
-        if not signals or self.study.targets[0].uses_alongside or not self._recommended[0]:
-            return None
         protocol = self.entries[self.choice].protocol
+        needs_them = pace_of(protocol.actions) is not None or self.study.targets[0].uses_alongside
+        if not signals or not self._recommended[0] or needs_them:
+            return None
         bare = self.study.without_alongside
         alone = Candidates((protocol,), shifts=self.candidates.shifts)
         folds = CrossValidation.run(bare.data, bare.folds, alone, (), bare.options.jobs)
@@ -298,7 +327,8 @@ class HeldOutAssessment(Assessment):
             for target, (estimate, scores) in enumerate(zip(self.estimates, self.targets, strict=True))
         )
         setup = replace(study.pilot.setup, timeline=study.timeline)
-        return FittedProtocol(self.entries[self.choice].protocol, setup, study.covariates, tuple(estimates))
+        protocol = replace(self.entries[self.choice].protocol, actions=self.estimates[0].observation.actions)
+        return FittedProtocol(protocol, setup, study.covariates, tuple(estimates))
 
     def notes(self, notes: Sequence[str]) -> list[str]:
         study = self.study
@@ -309,7 +339,18 @@ class HeldOutAssessment(Assessment):
             *self.search_notes(),
             *study.independence.notes,
             *cautions(study, self.targets, self.choice, self._leads, replays, self.fitted),
+            *self._about_starts(),
         ]
+
+    def _about_starts(self) -> Iterable[str]:
+        """A design's search already says what other times are worth."""
+        if self.candidates.space is not None:
+            return ()
+        study = self.study
+        with one_thread():
+            return list(
+                about_starts(self.candidates.fixed, self.targets[0].protocols, study.fits[0], study.timeline)
+            )
 
     def allowance_finder(self) -> Callable[[FittedProtocol], Allowance]:
         data = self.study.data
@@ -319,7 +360,11 @@ class HeldOutAssessment(Assessment):
     def closed_places(self) -> tuple[ClosedPlace, ...]:
         data = self.study.data
         actions = self.entries[self.choice].protocol.actions
-        return tuple(closed_places(data.targets[0], actions, data.units, self.study.folds))
+        return tuple(
+            closed_places(
+                data.targets[0], data.targets[0].learned(actions, data.units), data.units, self.study.folds
+            )
+        )
 
     def expectations(self) -> list[Expectation]:
         found = []

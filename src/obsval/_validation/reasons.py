@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from obsval._model import Protocol
+from obsval._model.paced import pace_of
 from obsval._results.comparison import Difference, TargetScores
 
 
@@ -41,6 +42,8 @@ def why_searched(
     """`leads` are the differences by which other protocols are ahead on held-out units."""
     if has_few_dates:
         reason = "a search on so few shared periods would only learn their own ups and downs"
+    elif pace_of(protocols[choice].actions) is not None:
+        reason = "its errors in the pilot are clearly smaller than those of any fixed times"
     elif choice:
         reason = (
             f"it is expected to beat {protocols[0].name} on new units, even allowing for the fit's optimism"

@@ -1,16 +1,16 @@
 """The rules that choose a protocol. A fold repeats them without its own units, so that the choice is scored too."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from obsval._estimation.units import Units, effective_size
 from obsval._model import Actions, Floats, Protocol
-from obsval._protocol.fitted import Estimate
+from obsval._model.paced import pace_of
 from obsval._resampling.scores import mean_error
 from obsval._validation.candidates import Candidates, Valued
-from obsval._validation.training_fit import TargetFit, losses
+from obsval._validation.training_fit import Estimating, TargetFit, losses
 
 # The share of the squared error by which a search flatters itself, per reading and per 1/units: little
 # on a smoothed covariance, and far more on the sample's own.
@@ -19,8 +19,6 @@ _OPTIMISM_SAMPLE = 12.0
 _VETO = 1.5  # standard errors
 _CLEARLY_WORSE = 2.0  # standard errors
 _TIE = 1e-9
-
-Estimating = Callable[[TargetFit, Actions], tuple[Estimate, Floats]]
 
 
 class Selection(NamedTuple):
@@ -32,10 +30,10 @@ class Selection(NamedTuple):
 def select(fits: Sequence[TargetFit], candidates: Candidates, estimating: Estimating) -> Selection:
     """Search, and keep the simpler protocol unless the model's gain outlasts its optimism and the units do not object."""
     units = fits[0].units
-    entries = candidates.valued([fit.valuation(candidates.seeks_detection) for fit in fits])
+    entries = candidates.valued([fit.valuation(candidates.seeks_detection, estimating) for fit in fits])
 
     def own_losses(fit: TargetFit, actions: Actions) -> Floats:
-        plain = fit.data.read(actions)[1].plain[units.ids]
+        plain = fit.read(actions)[1].plain[units.ids]
         return losses(fit.data, units, estimating(fit, actions)[1], plain, candidates.seeks_detection)
 
     by_target = np.array([[own_losses(fit, one.protocol.actions) for one in entries] for fit in fits])
@@ -55,13 +53,24 @@ def select(fits: Sequence[TargetFit], candidates: Candidates, estimating: Estima
 
 def _simple_unless_better(entries: list[Valued], losses: Floats, units: Units, optimism: float) -> int:
     choice = 0
+    paced = [index for index, entry in enumerate(entries) if pace_of(entry.protocol.actions) is not None]
     for index, entry in enumerate(entries):
+        if index in paced:
+            continue
         expected_error = (1 - entry.value) * np.exp(min(optimism * len(entry.protocol.actions), 10))
-        gains = np.bincount(units.groups, units.weights * (losses[choice] - losses[index]))
-        is_vetoed = gains.sum() < -_VETO * np.linalg.norm(gains)
+        is_vetoed = _is_clearly_less(losses[choice], losses[index], units)
         if expected_error < 1 - entries[choice].value - _TIE and not is_vetoed:
             choice = index
-    return choice
+    # A paced protocol is harder to follow and has no value under the model, so the units themselves must favour it.
+    best = min(paced, key=lambda index: losses[index] @ units.shares, default=choice)
+    # The test is of the errors' sizes, since one flood would decide that of their squares.
+    is_clear = _is_clearly_less(np.sqrt(losses[best]), np.sqrt(losses[choice]), units)
+    return best if is_clear and (losses[best] - losses[choice]) @ units.shares < 0 else choice
+
+
+def _is_clearly_less(losses: Floats, others: Floats, units: Units) -> bool:
+    gains = np.bincount(units.groups, units.weights * (others - losses))
+    return bool(gains.sum() > _VETO * np.linalg.norm(gains))
 
 
 def lowest_error(protocols: Sequence[Protocol], losses: Floats, units: Units) -> tuple[int, int]:

@@ -142,7 +142,7 @@ class Assessment(ABC):
                 cost=entry.protocol.cost,
                 model_value=entry.values[number],
                 held_out=None,
-                simulation_error=valuation.objective.error(*valuation.reads(entry.protocol.actions)),
+                simulation_error=valuation.error(entry.protocol.actions),
                 given_up=best - entry.values[number] if len(entry.values) > 1 else None,
                 starts=len(self.candidates.starts(entry.protocol)),
                 timing=None if number else self._timing(entry),

@@ -1,5 +1,6 @@
 """All that is learned from a set of training units: each target's method, its values, and its estimates."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 
@@ -8,8 +9,9 @@ import numpy as np
 from obsval._data.signal import Signal
 from obsval._estimation.estimators import Estimator
 from obsval._estimation.signal_fit import SignalFit
-from obsval._estimation.units import Units
+from obsval._estimation.units import Units, observed_mean
 from obsval._model import Actions, Floats, Observation, Target, even_indices
+from obsval._model.paced import observation_of
 from obsval._protocol.choice import Settings, fitted_method
 from obsval._protocol.fitted import Estimate
 from obsval._protocol.methods import Method
@@ -20,6 +22,9 @@ from obsval._resampling.parallel import one_thread
 from obsval._validation.candidates import Valuation
 
 _KEPT_ENTRIES = 1 << 24  # of replayed readings
+
+# `TargetFit.estimate`, or the same with a memory.
+Estimating = Callable[["TargetFit", Actions], tuple[Estimate, Floats]]
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,19 +54,27 @@ class TargetData:
     def read(self, actions: Actions) -> tuple[Observation, Readings]:
         """What a protocol would have read. A unit's readings depend on its own record alone, so all folds share them."""
         if actions not in self._replays:
-            observation = Observation(self.signal.grid, actions)
-            values = self.signal.read(observation)
-            if len(self._replays) * max(values.size, observation.rows.size) > _KEPT_ENTRIES:
+            observation = observation_of(self.signal.grid, actions)
+            values, due = self.signal.replay(self.target, observation, self.signal.read(observation))
+            if (
+                len(self._replays) * max(values.size, values.shape[1] * self.signal.grid.width)
+                > _KEPT_ENTRIES
+            ):
                 self._replays.clear()
             plain = self.signal.plain(self.target.figure, observation, values)
             worn = self.signal.worn(self.target, observation)
-            self._replays[actions] = observation, Readings(values, plain, self.covariates, worn=worn)
+            self._replays[actions] = observation, Readings(values, plain, self.covariates, worn=worn, due=due)
         return self._replays[actions]
+
+    def learned(self, actions: Actions, units: Units) -> Actions:
+        """With what the protocol learns from these units alone, such as its pace."""
+        return observation_of(self.signal.grid, actions).learned(self.signal.values[units.ids], units.shares)
 
     def missed(self, actions: Actions) -> float:
         """The share of a protocol's own readings that the units lack."""
-        observation, readings = self.read(actions)
-        return float(np.isnan(readings.values[:, : observation.paid]).mean())
+        observation, readings = self.read(self.learned(actions, Units.independent(len(self.truths))))
+        due = readings.planned[:, : observation.paid]
+        return float(readings.missed(observation.paid).sum() / max(due.sum(), 1))
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,21 +117,39 @@ class TargetFit:
     units: Units
     method: Method
 
-    def valuation(self, seeks_detection: bool = False) -> Valuation:
+    def valuation(self, seeks_detection: bool = False, estimating: Estimating | None = None) -> Valuation:
         objective = self.method.detection if seeks_detection else self.method.objective
         signal = self.data.signal
         discretisation = partial(signal.discretisation, units=self.units.ids)
-        return Valuation(self.data.target.name, objective, signal.grid, discretisation, is_fitted=True)
+        return Valuation(
+            self.data.target.name,
+            objective,
+            signal.grid,
+            discretisation,
+            is_fitted=True,
+            replayed=partial(self.own_r2, estimating=estimating),
+        )
 
     @property
     def sample_share(self) -> float:
-        return max(process.sample_share for process in self.method.processes)
+        return self.method.sample_share
+
+    def read(self, actions: Actions) -> tuple[Observation, Readings]:
+        """What a protocol reads of all the pilot's units, once it has learned from the training ones."""
+        return self.data.read(self.data.learned(actions, self.units))
+
+    def own_r2(self, actions: Actions, estimating: Estimating | None = None) -> float:
+        """Of a protocol's estimates, in the units that they were fitted to."""
+        plain = self.read(actions)[1].plain[self.units.ids]
+        estimates = (estimating or TargetFit.estimate)(self, actions)[1]
+        own = losses(self.data, self.units, estimates, plain, seeks_detection=False)
+        return 1 - float(observed_mean(own[:, None], self.units.weights)[0])
 
     def estimate(self, actions: Actions) -> tuple[Estimate, Floats]:
         """A protocol's estimate, and what it gives for the training units; NaN for any that it had no need of."""
         data = self.data
         ids = self.units.ids
-        observation, readings = data.read(actions)
+        observation, readings = self.read(actions)
         added = data.signal.added_noise(observation)
         noise = (
             data.signal.own_noise(observation) + added + data.signal.discretisation(observation.readings, ids)

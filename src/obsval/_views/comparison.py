@@ -4,9 +4,9 @@ from dataclasses import asdict, fields
 from typing import TYPE_CHECKING, Any
 
 from obsval._results.comparison import Comparison, Design, HeldOut, ProtocolScore, Rate
-from obsval._views import decisions, equation, published, timing, wording
+from obsval._views import decisions, equation, pacing, published, timing, wording
 from obsval._views.layout import paragraph, sections, table
-from obsval._views.tables import Table, asked_tables, has_plain, shrinkage, tables
+from obsval._views.tables import RATIO_NOTE, Table, asked_tables, has_plain, has_ratio, shrinkage, tables
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -68,6 +68,7 @@ def _legend(result: Comparison) -> str:
         + (", as a share of the true value." if result.first.is_relative and not result.is_share else ".")
         + " Plain R² is for the target's own formula on the readings, with nothing fitted."
         * has_plain(result)
+        + (f" {RATIO_NOTE}" if has_ratio(result) else "")
         + " A template is scored over all its starting positions."
         * any(one.starts > 1 for one in result.protocols)
     )
@@ -157,15 +158,18 @@ def _protocol(protocol: ProtocolScore) -> dict[str, Any]:
         "held_out": held_out_fields(protocol.held_out),
         "plain": held_out_fields(protocol.plain),
         "decision": decisions.as_dict(protocol.decision),
+        "ratio": held_out_fields(protocol.ratio),
         "detection": protocol.detection and asdict(protocol.detection),
         "model_interval": protocol.model_interval and list(protocol.model_interval),
         "plain_error": protocol.plain_error and asdict(protocol.plain_error),
         "simulation_error": protocol.simulation_error,
         "given_up": protocol.given_up,
         "starts": protocol.starts,
+        "rmse_by_start": protocol.rmse_by_start and list(protocol.rmse_by_start),
+        "pace": pacing.as_dict(protocol.pace),
         "actions": [
             asdict(action) | {"end": action.start if action.end is None else action.end, "label": label}
-            for action, label in zip(protocol.actions, protocol.labels, strict=True)
+            for action, label in zip(protocol.actions, protocol.labels, strict=protocol.pace is None)
         ],
     }
     return content if protocol.timing is None else content | {"timing": timing.as_dict(protocol.timing)}

@@ -21,6 +21,10 @@ _FORMULA = r"^(?=\s*[=+\-@])"
 def heading(result: Predictions) -> str:
     fitted = result.fitted
     what = listing([fitted.words(one) for one in fitted.targets])
+    if result.as_taken:
+        return (
+            f"Estimates of {what}, from all the readings that were given, each at the time when it was taken."
+        )
     return f"Estimates of {what}, from the readings at {listing(fitted.labels)}."
 
 

@@ -10,6 +10,10 @@ from obsval._views import decisions
 from obsval._views.layout import r2, short_listing
 from obsval._views.wording import error, error_size, limits, model_value, place_measure, r2_interval, rate
 
+RATIO_NOTE = (
+    "The ratio estimate takes the readings' mean, weighted by the signal alongside, for the whole period. "
+    "It is biased where the readings are paced."
+)
 _MOST_ROWS = 15
 _SIDE_BY_SIDE = 2
 _WITHIN_SUBJECT = "Within-subject R²"
@@ -38,6 +42,8 @@ def tables(result: Comparison) -> Iterator[Table]:
         yield _agreement(result)
     if has_plain(result):
         yield _plain(result)
+    if has_ratio(result):
+        yield _usual_estimates(result)
     if isinstance(result, Design) and result.reach is not None:
         yield _curve(result)
     if isinstance(result, Design) and result.stability:
@@ -70,17 +76,43 @@ def has_plain(result: Comparison) -> bool:
     return any(one.plain for one in result.protocols) and result.options.predictor != "plain"
 
 
+def has_ratio(result: Comparison) -> bool:
+    return any(one.ratio for one in result.protocols)
+
+
+def _usual_estimates(result: Comparison) -> Table:
+    rows = []
+    for one in result.protocols:
+        for name, scores in (("fitted", one.held_out), ("plain", one.plain), ("ratio", one.ratio)):
+            if scores is not None:
+                rows.append(
+                    [one.name, name, r2(scores.r2), error(scores, result.first), _bias(scores, result.first)]
+                )
+    note = f"The plain estimate interpolates the readings. {RATIO_NOTE}"
+    return Table("Against the usual estimates", ["Protocol", "Estimate", "R²", "Error", "Bias"], rows, note)
+
+
 def _protocols(result: Comparison, with_plain: bool = False) -> Table:
     has_costs = any(one.cost != len(one.actions) for one in result.protocols)
     header = ["Protocol", *["Cost"] * has_costs, "Model value"]
     header += [] if result.on_pilot is None else ["Held-out R² (95% interval)", _error_title(result)]
     rows = []
     for one in result.protocols:
-        row = [one.name, *[f"{one.cost:g}"] * has_costs, model_value(one)]
+        row = [
+            one.name,
+            *[f"{one.cost:g}" if one.pace is None else f"{one.cost:.1f}"] * has_costs,
+            model_value(one),
+        ]
         row += _scored(one.held_out, result.first) * bool(result.on_pilot)
-        rows.append([*row, *[r2(one.plain.r2) if one.plain else "-"] * with_plain, short_listing(one.labels)])
+        if with_plain:
+            row.append(r2(one.plain.r2) if one.plain else "-")
+        if with_plain and has_ratio(result):
+            row.append(r2(one.ratio.r2) if one.ratio else "-")
+        rows.append([*row, short_listing(one.labels)])
+    if with_plain:
+        header += ["Plain R²", "Ratio R²"] if has_ratio(result) else ["Plain R²"]
     title = "Protocols" + f", for {result.target}" * (len(result.targets) > 1)
-    return Table(title, [*header, *["Plain R²"] * with_plain, "Readings"], rows)
+    return Table(title, [*header, "Readings"], rows)
 
 
 def _scored(scores: HeldOut | None, target: TargetScores) -> list[str]:

@@ -15,6 +15,7 @@ from obsval._results.comparison import (
     TargetScores,
 )
 from obsval._views.layout import listing, plural, r2, short_listing
+from obsval._views.pacing import instruction
 
 # An error is given with its upper limit if that is over a fifth higher.
 _ROUGH_ERROR = math.log(1.2)
@@ -114,6 +115,7 @@ def advice(result: Comparison) -> str:
     when = f"{plural(len(chosen.labels), 'reading')}, at {listing(chosen.labels)}"
     when = "at any start" if chosen.starts > 1 else when
     name = "the searched protocol" if chosen.name == SEARCHED else chosen.name
+    when = when if chosen.pace is None else f"readings that follow {chosen.pace.signal}"
     if is_unreliable(result):
         sentences = [
             "Do not rely on these readings yet: this pilot does not show that they predict the target.",
@@ -121,6 +123,8 @@ def advice(result: Comparison) -> str:
         ]
     else:
         sentences = [f"Use {name}: take {'its readings ' * (chosen.starts > 1)}{when}.", _about_times(result)]
+    if chosen.pace is not None:
+        sentences.append(instruction(chosen.pace, result.timeline))
     if len(result.protocols) > 1:
         sentences += [f"It is recommended because {result.recommendation.reason}.", _resolved(result)]
     sentences += [_expectation(result, number) for number in range(len(result.targets))]
@@ -273,7 +277,11 @@ def _resolved(result: Comparison) -> str:
         return ""
     chosen = result[result.recommended]
     beaten = {d.b for d in result.differences if d.a == chosen.name and d.distinguishable}
-    rivals = [one.name for one in result.protocols if set(one.actions) != set(chosen.actions)]
+    rivals = [
+        one.name
+        for one in result.protocols
+        if (set(one.actions), one.pace) != (set(chosen.actions), chosen.pace)
+    ]
     if ahead := [d.a for d in result.differences if d.b == chosen.name and d.distinguishable]:
         return f"However, {listing(ahead)} did better on held-out units, beyond chance."
     if undecided := [name for name in rivals if name not in beaten]:

@@ -25,6 +25,7 @@ from obsval._model import (
     RecordFunction,
     Target,
 )
+from obsval._model.paced import Pace, observation_of, pace_of
 from obsval._notation.protocols import Timeline
 from obsval._notation.scopes import Scopes
 from obsval._notation.targets import target_in
@@ -72,6 +73,14 @@ class Strict(BaseModel):
     model_config = ConfigDict(allow_inf_nan=False, from_attributes=True)
 
 
+class SavedPace(Strict):
+    signal: str
+    count: int = Field(ge=1)
+    every: float = Field(gt=0)
+    gap: float = Field(ge=0)
+    barred: tuple[int, ...]
+
+
 class SavedAction(Strict):
     label: str
     start: float
@@ -80,6 +89,11 @@ class SavedAction(Strict):
     noise: float
     cost: float
     place: str | None = None
+    pace: SavedPace | None = None
+
+    def build(self) -> Action:
+        fields = self.model_dump(exclude={"label", "pace"})
+        return Action(**fields) if self.pace is None else Pace(**fields, **dict(self.pace))
 
 
 class SavedGrid(Strict):
@@ -184,7 +198,10 @@ class SavedProtocol(Strict):
         timeline = setup.timeline
         return {
             "name": protocol.name,
-            "actions": [{"label": timeline.label(one), **asdict(one)} for one in protocol.actions],
+            "actions": [
+                {"label": timeline.label(one), **asdict(one), "pace": pace_of([one])}
+                for one in protocol.actions
+            ],
             "axis": timeline.axis,
             "layout": setup.layout.given(Layout),
             "sampling": setup.sampling,
@@ -196,7 +213,7 @@ class SavedProtocol(Strict):
 
     @property
     def protocol(self) -> Protocol:
-        return Protocol(self.name, tuple(Action(**one.model_dump(exclude={"label"})) for one in self.actions))
+        return Protocol(self.name, tuple(one.build() for one in self.actions))
 
     def setup(self) -> Setup:
         try:
@@ -208,7 +225,7 @@ class SavedProtocol(Strict):
 
     @property
     def paid(self) -> int:
-        return len(self.actions) * max(len(self.grid.channels.signals), 1)
+        return observation_of(self.grid.build(), self.protocol.actions).paid
 
     @property
     def sizes(self) -> tuple[int, int, int]:
@@ -230,6 +247,10 @@ class SavedProtocol(Strict):
     def _readings_fit(self) -> Self:
         grid = self.grid
         slack = (grid.end - grid.start) / grid.times.size
+        for pace in (one.pace for one in self.actions if one.pace is not None):
+            has_times = all(0 <= index < grid.times.size for index in pace.barred)
+            if len(self.actions) > 1 or pace.signal not in grid.channels.alongside or not has_times:
+                raise ValueError("its pace does not suit its signals and times")
         for one in self.actions:
             ends = (one.start, one.end or one.start)
             if one.place not in (grid.channels.places or [None]):

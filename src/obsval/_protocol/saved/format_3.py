@@ -1,21 +1,23 @@
 """The present format: the processes, and for each target how its estimate is made from them and was calibrated."""
 
 from dataclasses import asdict, replace
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
 from obsval import __version__
 from obsval._errors import InputError
-from obsval._model import Function, Observation, Process, Target, Transform
+from obsval._model import Function, Process, Target, Transform
+from obsval._model.paced import observation_of
 from obsval._notation.scopes import Scopes
 from obsval._protocol.fitted import CalibratedEstimate, Estimate, FittedProtocol
 from obsval._protocol.link import Regression
-from obsval._protocol.members import Component
+from obsval._protocol.members import AnyComponent, Component
 from obsval._protocol.predictor import Predictor, Specialist
 from obsval._protocol.probability import PlainAnswer, Probability
 from obsval._protocol.recalibration import Recalibration
+from obsval._protocol.saved.dependent import SavedDependent
 from obsval._protocol.saved.fields import (
     Array,
     OptionalArray,
@@ -41,7 +43,6 @@ class _Process(Strict):
     transform: Transform
     stretch: Array | None
     noise: float = Field(ge=0)
-    freedom: float = Field(gt=2)
 
     def build(self, times: int) -> Process:
         fields: dict[str, Any] = dict(self) | {"covariance": self.covariance.build(times)}
@@ -74,7 +75,9 @@ class _Component(Strict):
 
 
 class _Predictor(Strict):
-    components: list[_Component] = Field(min_length=1)
+    components: list[Annotated[_Component | SavedDependent, Field(discriminator="kind")]] = Field(
+        min_length=1
+    )
     shares: Array
     offset: float
     is_share: bool
@@ -98,6 +101,9 @@ class _Predictor(Strict):
         yield self.shares, (len(self.components),)
         yield self.usual_covariates, (q,)
         for one in self.components:
+            if isinstance(one, SavedDependent):
+                yield from one.shapes(file.grid, q)
+                continue
             if one.process >= len(file.processes):
                 raise ValueError("its predictor names a process that it does not hold")
             size = d + 1 if one.kind == "readings" else width
@@ -136,10 +142,12 @@ class Format3(SavedProtocol):
 
     @model_validator(mode="after")
     def _predictors_fit(self) -> Self:
+        compared = len(observation_of(self.grid.build(), self.protocol.actions).comparable_readings)
+
         def shapes() -> Shapes:
             for one in self.targets:
                 yield one.noise, (self.sizes[0],)
-                yield from one.usual.shapes(self.paid)
+                yield from one.usual.shapes(compared)
                 yield from one.predictor.shapes(self)
 
         self.check_predictors(shapes(), ((one, one.predictor.shares) for one in self.targets))
@@ -148,7 +156,7 @@ class Format3(SavedProtocol):
     def build(self) -> FittedProtocol:
         setup = self.setup()
         grid = setup.timeline.grid
-        observation = Observation(grid, self.protocol.actions)
+        observation = observation_of(grid, self.protocol.actions)
         processes = [one.build(grid.size) for one in self.processes]
         scopes = Scopes(setup.timeline, setup.weights is not None, setup.layout.at_start)
         targets = []
@@ -258,9 +266,17 @@ def _target_fields(
 
 def _predictor_fields(predictor: Predictor, processes: list[Process]) -> dict[str, Any]:
     return vars(predictor) | {
-        "components": [vars(one) | {"process": processes.index(one.process)} for one in predictor.components],
+        "components": [_component_fields(one, processes) for one in predictor.components],
         "specialists": [
             vars(one) | {"predictor": _predictor_fields(one.predictor, processes)}
             for one in predictor.specialists
         ],
     }
+
+
+def _component_fields(component: AnyComponent, processes: list[Process]) -> dict[str, Any]:
+    """A joint process is named by its place in the file's list."""
+    fields = vars(component) | {"kind": component.kind}
+    for process in component.processes:
+        fields["process"] = processes.index(process)
+    return fields

@@ -9,6 +9,7 @@ from obsval._results.comparison import Comparison, Design
 from obsval._views import decisions, methods, published, timing, wording
 from obsval._views.charts import comparison as charts
 from obsval._views.charts import decisions as decision_charts
+from obsval._views.charts import pacing
 from obsval._views.drawing import styled
 from obsval._views.page import Block, Facts, Page, Plot, Section, lead_first
 from obsval._views.pages import equation
@@ -46,7 +47,7 @@ def page(result: Comparison) -> Page:
         subtitle=wording.source_sentence(result),
         answer=answer,
         sections=[
-            Section("The readings", [_places(result), _times(result)]),
+            Section("The readings", [_places(result), _paced(result), _times(result)]),
             Section("What each protocol is worth", worth),
             Section("How well the readings decide", list(_decided(result))),
         ],
@@ -76,6 +77,18 @@ def _places(result: Comparison) -> Plot | None:
         partial(charts.places, result),
         "Where and when the recommended protocol reads.",
     )
+
+
+def _paced(result: Comparison) -> Plot | None:
+    """The recommended protocol if it is paced, and else the first that is."""
+    paced = [one for one in (result[result.recommended], *result.protocols) if one.pace is not None]
+    if not paced or (pace := paced[0].pace) is None:
+        return None
+    caption = (
+        f"This is where {paced[0].name} would have read in {pace.example}. A dot is a reading, and each pale line is "
+        "a sum at which one falls due. Other units have other times, so the next chart shows none for it."
+    )
+    return Plot("A paced protocol in one unit", partial(pacing.example, pace, result.timeline), caption)
 
 
 def _times(result: Comparison) -> Plot:
