@@ -6,6 +6,7 @@ from pathlib import Path
 
 from benchmarks.advice import (
     ablation,
+    as_taken,
     channels,
     coverage,
     decisions,
@@ -14,6 +15,7 @@ from benchmarks.advice import (
     horizon,
     limited_sampling,
     regret,
+    river,
     scattered,
     signals,
     size,
@@ -37,6 +39,8 @@ PARTS = {
     "decisions": decisions.run,
     "limited-sampling": limited_sampling.run,
     "channels": channels.run,
+    "river": river.run,
+    "as-taken": as_taken.run,
     "size": size.run,
     "verdict": verdict.run,
     "ablation": ablation.run,

@@ -6,7 +6,9 @@ import numpy as np
 
 from obsval._notation.protocols import Timeline, rounded
 from obsval._results.pacing import Pacing
-from obsval._views.layout import plural
+from obsval._views.layout import listing, plural
+
+_MOST_STRETCHES = 7
 
 
 def instruction(pace: Pacing, timeline: Timeline) -> str:
@@ -21,7 +23,9 @@ def instruction(pace: Pacing, timeline: Timeline) -> str:
         f"further {rounded(pace.every)}.",
     ]
     if pace.barred:
-        sentences.append("If one falls due at a time that is not allowed, wait for the next time that is.")
+        sentences.append(
+            f"Read only {_allowed(pace, timeline)}. If a reading falls due at another time, wait for the next of these."
+        )
     if pace.gap:
         sentences.append(
             f"Wait until at least {timeline.axis.duration_label(pace.gap)} after the last reading."
@@ -32,6 +36,16 @@ def instruction(pace: Pacing, timeline: Timeline) -> str:
         f"{pace.average:.1f} on average.",
     ]
     return " ".join(sentences)
+
+
+def _allowed(pace: Pacing, timeline: Timeline) -> str:
+    """The stretches of allowed times, if they are few."""
+    allowed = np.delete(np.arange(timeline.grid.size), pace.barred)
+    runs = np.split(allowed, np.flatnonzero(np.diff(allowed) > 1) + 1)
+    if len(runs) > _MOST_STRETCHES:
+        return "at the times that the design allowed"
+    ends = ([timeline.axis.label(time) for time in timeline.grid.times[run[[0, -1]]]] for run in runs)
+    return listing([f"at {first}" if first == last else f"from {first} to {last}" for first, last in ends])
 
 
 def _length(length: float, timeline: Timeline) -> str:

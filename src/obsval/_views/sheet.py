@@ -5,11 +5,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from obsval._model import Action, State
+from obsval._notation.protocols import rounded
 from obsval._results.comparison import Comparison
 from obsval._results.fieldwork import LOST_PRECISION, Allowance
+from obsval._results.pacing import Pacing
 from obsval._views import equation, wording
 from obsval._views.drawing import shorten
 from obsval._views.layout import listing, plural
+from obsval._views.pacing import instruction
 from obsval._views.page import Sheet
 
 # What fits on a page of Letter, which is shorter than A4.
@@ -22,7 +25,9 @@ _MOST_COVARIATES = 3
 
 def sheet(result: Comparison, labels: Sequence[str] | None = None, over: str = "") -> Sheet:
     """`labels` replace the usual words for the readings' times, and `over` follows those for the targets."""
-    return _SheetWords(result).sheet(labels, over)
+    pace = result[result.recommended].pace
+    words = _SheetWords(result) if pace is None else _PacedSheetWords(result, pace)
+    return words.sheet(labels, over)
 
 
 class _SheetWords:
@@ -123,12 +128,7 @@ class _SheetWords:
     def _instructions(self, listed: int, is_narrow: bool) -> Iterator[str]:
         if wording.is_unreliable(self.result):
             yield "Do not rely on these readings yet: the pilot does not show that they predict the target."
-        count = len(self.actions)
-        yield f"Take {plural(count, 'reading')}" + (
-            ", and write down when each was really taken." if self.is_timed else "."
-        )
-        if listed < count:
-            yield f"This page has room for the first {listed}, and `to_dict()` lists all."
+        yield from self._what_to_take(listed)
         if self.is_movable:
             yield "They may start at any time, if their spacing stays as it is here."
         if self.layout.reading == "record":
@@ -145,6 +145,14 @@ class _SheetWords:
             yield f"Record {shorten(listing(alongside), 60)} throughout as well."
         if (allowance := self.result.allowance) is not None:
             yield from self._punctuality(allowance, is_narrow)
+
+    def _what_to_take(self, listed: int) -> Iterator[str]:
+        count = len(self.actions)
+        yield f"Take {plural(count, 'reading')}" + (
+            ", and write down when each was really taken." if self.is_timed else "."
+        )
+        if listed < count:
+            yield f"This page has room for the first {listed}, and `to_dict()` lists all."
 
     def _punctuality(self, allowance: Allowance, is_narrow: bool) -> Iterator[str]:
         lost = f"{LOST_PRECISION:.0%} of the precision"
@@ -197,3 +205,21 @@ class _SheetWords:
             and self.result.saved_equation is None
         ):
             yield f"Expect the estimate to have an error (RMSE) of about {wording.error_size(first.expected, first)}."
+
+
+class _PacedSheetWords(_SheetWords):
+    """A row for each reading of the pilot's busiest unit, with the sum at which it falls due."""
+
+    def __init__(self, result: Comparison, pace: Pacing) -> None:
+        super().__init__(result)
+        self.pace = pace
+        self.actions = self.actions * max(pace.most, 1)
+
+    def _columns(self, labels: Sequence[str] | None, is_narrow: bool) -> dict[str, Sequence[str]]:
+        numbers = range(1, len(self.actions) + 1)
+        sums = [rounded((number - 0.5) * self.pace.every) for number in numbers]
+        return {"No.": list(map(str, numbers)), f"Sum of {shorten(self.pace.signal, 14)}": sums}
+
+    def _what_to_take(self, listed: int) -> Iterator[str]:
+        yield instruction(self.pace, self.timeline)
+        yield "Write down when each was taken, and go on in the same way if the rows run out."

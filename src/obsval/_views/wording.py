@@ -163,9 +163,10 @@ def _about_baseline(result: Comparison) -> str:
         f"With no reading at all, {listing(baseline.known)} alone would give an R² of {r2(baseline.held_out.r2)}, so "
         f"the readings add {r2(baseline.added)} ({r2(baseline.low)} to {r2(baseline.high)})."
     )
-    return (
-        sentence if baseline.low > 0 else f"{sentence} This pilot does not show that they are worth taking."
-    )
+    # One wild unit blurs a difference in R², even where the two scores are far apart.
+    chosen = result[result.recommended].held_out
+    is_clear = baseline.low > 0 or (chosen is not None and chosen.low > baseline.held_out.high)
+    return sentence if is_clear else f"{sentence} This pilot does not show that they are worth taking."
 
 
 def _about_alongside(result: Comparison) -> str:
