@@ -242,3 +242,15 @@ def test_a_damaged_model_is_refused(design, tmp_path):
 def test_the_report_shows_an_example_unit(design, tmp_path):
     design.report(tmp_path / "report.html", curve=False)
     assert "would have read in" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_bootstrap_ranks_a_pace_among_fixed_times():
+    result = obsval.compare(
+        table(FLOW[:, :8], C[:, :8]),
+        **LAYOUT,
+        target="mean",
+        protocols=["even:2", "paced:flow:2"],
+        resamples=20,
+        splits=1,
+    )
+    assert 0 < result.resolution.uniform_error < 1

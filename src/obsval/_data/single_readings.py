@@ -5,21 +5,21 @@ import numpy as np
 from obsval._data.pilot import Pilot
 from obsval._data.signal import Signal
 from obsval._model import Target
-from obsval._model.taken import Samples
+from obsval._model.taken import SingleReadings
 
 _DAY = 24.0
 
 
-def single_readings(units: Pilot, signal: Signal, target: Target) -> Samples:
+def single_readings(units: Pilot, signal: Signal, target: Target) -> SingleReadings:
     """Of every channel that a protocol may read. Bins and episodes have no moment, and are read on the grid."""
     grid = signal.grid
     if grid.binned or units.cohort.episodes or units.is_on_grid:
         unit, coordinate = np.nonzero(~np.isnan(signal.values[:, : grid.readable_width]))
         channel, index = np.divmod(coordinate, grid.size)
-        return Samples(unit, channel, grid.times[index], signal.values[unit, coordinate])
+        return SingleReadings(unit, channel, grid.times[index], signal.values[unit, coordinate])
     parts = [units.parts[name] for name in grid.channels.readable] or [units]
     records = [part.of_signal(part.cohort.records, target) for part in parts]
-    samples = Samples(
+    samples = SingleReadings(
         np.concatenate([one.unit for one in records]),
         np.repeat(np.arange(len(records)), [len(one.unit) for one in records]),
         np.concatenate([one.time for one in records]),

@@ -17,7 +17,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pace(Action):
+class PacedAction(Action):
     """A whole protocol. Reading k is due once the running sum of the `signal`'s samples reaches (k − ½) · `every`.
 
     It is taken at the next time that is not `barred` and is at least `gap` after the last. Readings that wait for the
@@ -43,7 +43,7 @@ class PacedObservation(Observation):
 
     follows_units = True
 
-    pace: Pace
+    pace: PacedAction
 
     @property
     def _always(self) -> Observation:
@@ -116,5 +116,5 @@ def observation_of(grid: Grid, actions: Actions) -> Observation:
     return Observation(grid, actions) if pace is None else PacedObservation(grid, actions, pace)
 
 
-def pace_of(actions: Sequence[Action]) -> Pace | None:
-    return next((action for action in actions if isinstance(action, Pace)), None)
+def pace_of(actions: Sequence[Action]) -> PacedAction | None:
+    return next((action for action in actions if isinstance(action, PacedAction)), None)

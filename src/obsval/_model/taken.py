@@ -11,7 +11,7 @@ from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.observation import Actions, Observation
 
 
-class Samples(NamedTuple):
+class SingleReadings(NamedTuple):
     """Single readings, in order of unit, channel and time."""
 
     unit: Indices
@@ -19,8 +19,8 @@ class Samples(NamedTuple):
     time: Floats
     value: Floats
 
-    def take(self, chosen: Indices | Mask) -> "Samples":
-        return Samples(self.unit[chosen], self.channel[chosen], self.time[chosen], self.value[chosen])
+    def take(self, chosen: Indices | Mask) -> "SingleReadings":
+        return SingleReadings(self.unit[chosen], self.channel[chosen], self.time[chosen], self.value[chosen])
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,7 +9,7 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model import Action, Grid, Protocol
-from obsval._model.paced import Pace, pace_of
+from obsval._model.paced import PacedAction, pace_of
 from obsval._notation.numbers import parse_count
 from obsval._notation.templates import TEMPLATES, count_of_times
 from obsval._notation.times import TimeAxis
@@ -63,14 +63,14 @@ class Timeline:
             replace(one, place=one.place or place) for one, place in zip(actions, cycle(places or [None]))
         ]
 
-    def _parse_pace(self, text: str, where: str) -> Pace:
+    def _parse_pace(self, text: str, where: str) -> PacedAction:
         signal, _, number = text.rpartition(":")
         if not signal.strip():
             raise InputError(f"Give {where} a signal alongside and a number of readings, like paced:flow:12.")
         count = count_of_times(number.strip(), where, self.grid)
-        return Pace(self.grid.start, cost=float(count), signal=signal.strip(), count=count)
+        return PacedAction(self.grid.start, cost=float(count), signal=signal.strip(), count=count)
 
-    def _placed_pace(self, pace: Pace) -> Pace:
+    def _placed_pace(self, pace: PacedAction) -> PacedAction:
         channels = self.grid.channels
         names = {name.casefold(): name for name in channels.alongside}
         name = names.get(pace.signal.casefold()) or names.get(pace.signal.strip("[]").casefold())
@@ -124,7 +124,7 @@ class Timeline:
 
     def place(self, action: Action) -> Action:
         """Move a point to the nearest time of the grid; check that a window holds one."""
-        if isinstance(action, Pace):
+        if isinstance(action, PacedAction):
             return self._placed_pace(action)
         grid, label = self.grid, self.axis.label
         if action.place is not None:
@@ -157,7 +157,7 @@ class Timeline:
 
     def label(self, action: Action) -> str:
         """The action as a person reads it."""
-        if isinstance(action, Pace):
+        if isinstance(action, PacedAction):
             total = f"1/{action.count} of the usual total" if action.every is None else rounded(action.every)
             return f"each {total} of {action.signal}"
         if action.end is not None and action.is_window:

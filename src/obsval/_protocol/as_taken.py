@@ -9,7 +9,7 @@ import scipy  # its submodules load on first use, which keeps predict quick to s
 from obsval._errors import InputError
 from obsval._estimation.units import design_matrix
 from obsval._model import Action, Floats, Indices, Mask, Observation, patterns, plain_estimate
-from obsval._model.taken import Samples, TakenObservation, moved
+from obsval._model.taken import SingleReadings, TakenObservation, moved
 from obsval._protocol.fitted import CalibratedEstimate, Estimate
 from obsval._protocol.members import JointMember
 from obsval._protocol.predictor import Predictor
@@ -42,7 +42,7 @@ def why_not(estimate: Estimate) -> str | None:
     return None
 
 
-def retimed(calibrated: CalibratedEstimate, on_time: Readings, others: Samples) -> Readings:
+def retimed(calibrated: CalibratedEstimate, on_time: Readings, others: SingleReadings) -> Readings:
     """From the readings that were taken `on_time`, and `others` at any times."""
     estimate = calibrated.estimate
     if (reason := why_not(estimate)) is not None:
@@ -72,7 +72,7 @@ def retimed(calibrated: CalibratedEstimate, on_time: Readings, others: Samples) 
     return replace(on_time, values=values, plain=plain, due=_still_due(on_time, values), retimed=timing)
 
 
-def _observation(plan: Observation, samples: Samples) -> TakenObservation:
+def _observation(plan: Observation, samples: SingleReadings) -> TakenObservation:
     names = plan.grid.channels.names or (None,)
     pairs = zip(samples.time.tolist(), samples.channel.tolist(), strict=True)
     return TakenObservation(plan.grid, tuple(Action(at, place=names[channel]) for at, channel in pairs), plan)
@@ -96,7 +96,11 @@ def _figures(
         seen = plain_estimate(estimate.target.figure, observation, np.hstack([own, extra, alongside]))
     modelled = predictor.predict(readings.values, readings.covariates)
     as_planned = predictor.variance_as_planned(readings)
-    as_taken = as_planned + predictor.variance_beyond_plan(readings)
+    is_partial = np.zeros(readings.values.shape, dtype=bool)
+    if on_time.is_partial is not None:  # for the interval, these count as missed
+        is_partial[:, :paid] = on_time.is_partial[:, :paid]
+    whole = replace(readings, values=np.where(is_partial, np.nan, readings.values))
+    as_taken = as_planned + predictor.variance_beyond_plan(whole)
     plain = seen
     last = estimate.recalibration
     last = last.line if isinstance(last, Probability) else last

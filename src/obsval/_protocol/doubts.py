@@ -7,7 +7,7 @@ import numpy as np
 from obsval._data.pilot import Pilot
 from obsval._model import Actions, Floats, Indices, Mask
 from obsval._model.paced import pace_of
-from obsval._model.taken import Samples
+from obsval._model.taken import SingleReadings
 from obsval._notation.protocols import Timeline
 from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
 from obsval._protocol.promise import Promise
@@ -155,7 +155,7 @@ def _about_ranges(
         yield from _outside(units, what, values, span)
 
 
-def outside_range(units: Pilot, calibrated: CalibratedEstimate, samples: Samples) -> Iterator[str]:
+def outside_range(units: Pilot, calibrated: CalibratedEstimate, samples: SingleReadings) -> Iterator[str]:
     """The same for readings at any times."""
     target = calibrated.target
     own = samples.take(target.like_coordinates[samples.channel * target.scope.grid.size])

@@ -12,7 +12,7 @@ from obsval._data.signal import Signal, signal_of
 from obsval._data.single_readings import single_readings
 from obsval._errors import InputError
 from obsval._model import Floats, Indices, Mask, Observation, row_means
-from obsval._model.taken import Samples
+from obsval._model.taken import SingleReadings
 from obsval._options.reading import ReadOptions
 from obsval._protocol.as_taken import carried, retimed, why_not
 from obsval._protocol.covariates import encode
@@ -66,7 +66,7 @@ def take(
         readings, remarks = _readings(units, fitted, calibrated, signal, on_time)
         unit, column = np.nonzero(shifts)
         channel, index = np.divmod(observation.coordinates[column] + shifts[unit, column], signal.grid.size)
-        late = Samples(unit, channel, signal.grid.times[index], values[unit, column])
+        late = SingleReadings(unit, channel, signal.grid.times[index], values[unit, column])
         notes += [f"{opening} It is used at that time, with what was alongside then.", *remarks]
         return retimed(calibrated, readings, late), notes
     if shifts.any():

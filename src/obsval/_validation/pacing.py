@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from obsval._model import Floats, Protocol
-from obsval._model.paced import Pace, pace_of
+from obsval._model.paced import PacedAction, pace_of
 from obsval._notation.protocols import Timeline
 from obsval._results.comparison import ProtocolScore
 from obsval._results.pacing import Pacing
@@ -45,7 +45,7 @@ def _paced(space: Space, signal: str) -> Protocol:
     spacing = space.rules.spacing
     gap = 0.0 if spacing is None else float(spacing.ends[0] - spacing.starts[0] + grid.tolerance)
     allowed = {grid.nearest(action.start) for action in space.actions}
-    pace = Pace(
+    pace = PacedAction(
         grid.start,
         repeats=reading.repeats,
         noise=reading.noise,

@@ -11,6 +11,7 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model import Action, Actions, Floats, Objective, Protocol
+from obsval._model.paced import pace_of
 from obsval._notation.protocols import Timeline
 from obsval._resampling.folds import bootstrap_counts
 from obsval._resampling.parallel import generator, one_thread, run_all
@@ -150,7 +151,8 @@ def _resolution(
     ranked = sorted(((valuation.value(*candidates.starts(one)), one.name) for one in protocols), reverse=True)
     resolved = tuple((a, b) for (high, a), (low, b) in combinations(ranked, 2) if high - low > 2 * error)
     bound = math.inf
-    if isinstance(valuation.objective, Objective):
+    protocols = [one for one in protocols if pace_of(one.actions) is None]  # the bound is for fixed times
+    if protocols and isinstance(valuation.objective, Objective):
         bound = explicit_bound(
             valuation.objective, [valuation.reads(one.actions) for one in protocols], distance
         )

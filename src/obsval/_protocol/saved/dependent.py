@@ -11,7 +11,7 @@ from obsval._protocol.dependent import DependentComponent
 from obsval._protocol.saved.fields import Array, SavedGrid, Shapes, Strict
 
 
-class _Process(Strict):
+class _DependentProcess(Strict):
     channel: NonNegativeInt
     size: int
     is_cyclic: bool
@@ -27,7 +27,7 @@ class _Process(Strict):
 
 class SavedDependent(Strict):
     kind: Literal["dependent"]
-    process: _Process
+    process: _DependentProcess
     is_affine: bool
     seed: NonNegativeInt
 

@@ -25,7 +25,7 @@ from obsval._model import (
     RecordFunction,
     Target,
 )
-from obsval._model.paced import Pace, observation_of, pace_of
+from obsval._model.paced import PacedAction, observation_of, pace_of
 from obsval._notation.protocols import Timeline
 from obsval._notation.scopes import Scopes
 from obsval._notation.targets import target_in
@@ -93,7 +93,7 @@ class SavedAction(Strict):
 
     def build(self) -> Action:
         fields = self.model_dump(exclude={"label", "pace"})
-        return Action(**fields) if self.pace is None else Pace(**fields, **dict(self.pace))
+        return Action(**fields) if self.pace is None else PacedAction(**fields, **dict(self.pace))
 
 
 class SavedGrid(Strict):
