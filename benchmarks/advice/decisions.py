@@ -40,7 +40,7 @@ KEPT_APART = {
     "Huairou PM10": ["mean(x) > 150"],
     PROFILED: ["mean(x) > 40", "max(x) > 150", "mean(x > 60) >= 0.25"],
 }
-FUNCTIONS = {"glucose": [mean_above_100], "Huairou O3": [peak_above_160], "Changping PM10": [mean_above_100]}
+FUNCTIONS = {"Huairou O3": [peak_above_160], "Changping PM10": [mean_above_100]}
 
 
 def profiled() -> tuple[np.ndarray, np.ndarray]:
@@ -55,7 +55,10 @@ def one_pilot(
     pilot, new = draw_pilot(name, subjects, number)
     answers = obsval.read(values).targets(target)
     new = new[:600]
-    result = obsval.design(values[pilot], subject=subjects[pilot], target=target, readings=READINGS)
+    splits = 1 if callable(target) else None  # a function is slow, and the splits change no probability
+    result = obsval.design(
+        values[pilot], subject=subjects[pilot], target=target, readings=READINGS, splits=splits
+    )
     ours = obsval.predict(result, values[new]).per_unit()
     estimates = {"obsval": ours["estimate"].to_numpy()} | peers(values, answers, pilot, new, is_share=True)
     is_decided = ours["decision"] != "measure more"
