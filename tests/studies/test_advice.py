@@ -168,3 +168,11 @@ def test_omitting_values_below_the_limit_draws_a_warning():
     table.loc[5, "level"] = "<40"
     warnings = {rule: obsval.read(table, **DAYS, below_limit=rule).warnings for rule in ("omit", "half")}
     assert "too high" in " ".join(warnings["omit"]) and "too high" not in " ".join(warnings["half"])
+
+
+def test_predict_names_a_unit_whose_covariate_is_far_out():
+    weight = np.random.default_rng(0).uniform(50, 110, 40)
+    values = model(grid=6).simulate(40) + weight[:, None] / 20
+    saved = obsval.compare(values, target="mean", protocols="even:2", covariate={"weight": weight}, splits=1)
+    result = obsval.predict(saved, values[:3], covariate={"weight": [75, 750, 115]})
+    assert [one.unlike_pilot for one in result.predictions] == [False, True, False]

@@ -14,7 +14,7 @@ from obsval._model.marginals import Affine, Marginals
 from obsval._model.objective import REDUNDANT, Objective, reciprocal, root_of, split_covariance, whitener
 from obsval._model.observation import Actions, Observation, readings_of
 from obsval._model.plain import plain_estimate
-from obsval._model.process import GAUSSIAN, Conditional, Process, patterns
+from obsval._model.process import Conditional, Process, patterns
 from obsval._model.records import Records, expand, grouped_means, row_means, run_starts
 from obsval._model.rules import RULES, Rule
 from obsval._model.scope import Scope

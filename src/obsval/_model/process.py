@@ -11,8 +11,6 @@ from obsval._model.marginals import Affine, Marginals
 from obsval._model.objective import reciprocal, root_of, split_covariance, whitener
 from obsval._model.transform import Transform, TransformedMarginals
 
-GAUSSIAN = 1e6  # degrees of freedom
-
 
 @dataclass(frozen=True, eq=False)
 class Process:

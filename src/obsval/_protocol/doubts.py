@@ -19,6 +19,7 @@ _SLACK = 0.05
 _GAPS_ALONGSIDE = 0.05  # of the period
 _OFF_TIME = 0.25  # of the gap to the next planned time
 _MOST_NAMED = 5
+_FAR_COVARIATE = 1.5  # times its range in the pilot, from the middle of that
 
 
 def doubts(
@@ -36,8 +37,9 @@ def doubts(
             "there is not the equation's: it was fitted to the pilot, and uses the readings that the unit has."
         )
     if (strange := strangers(fitted, calibrated, readings)).any():
+        what = "readings or covariates" if fitted.covariates else "readings"
         yield (
-            f"The readings of {some_units(strange[:, None], units)} are far from those of every unit of the pilot. "
+            f"The {what} of {some_units(strange[:, None], units)} are far from those of every unit of the pilot. "
             "Do not rely on those estimates or their intervals, and check the readings."
         )
     yield from _about_ranges(units, fitted, calibrated, readings)
@@ -45,10 +47,20 @@ def doubts(
 
 def strangers(fitted: FittedProtocol, calibrated: CalibratedEstimate, readings: Readings) -> Mask:
     """Whether each unit is unlike the pilot's."""
-    own = fitted.observation.comparable(readings.values)
-    if calibrated.usual is None:
-        return np.zeros(len(own), dtype=bool)
-    return np.asarray(calibrated.usual.strangers(own).any(axis=1))
+    is_strange = np.zeros(len(readings.values), dtype=bool)
+    if calibrated.usual is not None:
+        is_strange |= calibrated.usual.strangers(fitted.observation.comparable(readings.values)).any(axis=1)
+    for _, values, (low, high) in _numeric_covariates(fitted, readings):
+        is_strange |= np.abs(values[:, 0] - (low + high) / 2) > _FAR_COVARIATE * (high - low)
+    return is_strange
+
+
+def _numeric_covariates(
+    fitted: FittedProtocol, readings: Readings
+) -> list[tuple[str, Floats, tuple[float, float]]]:
+    """Each one's name, its values (m, 1), and its range in the pilot."""
+    columns = [covariate for covariate in fitted.covariates for _ in covariate.columns]
+    return [(one.name, readings.covariates[:, [at]], one.span) for at, one in enumerate(columns) if one.span]
 
 
 def shifted(
@@ -147,10 +159,7 @@ def _about_ranges(
 ) -> Iterator[str]:
     estimate = calibrated.estimate
     spans = [("a reading", estimate.own(readings.values), estimate.signal_range)]
-    columns = [covariate for covariate in fitted.covariates for _ in covariate.columns]
-    spans += [
-        (one.name, readings.covariates[:, [at]], one.span) for at, one in enumerate(columns) if one.span
-    ]
+    spans += _numeric_covariates(fitted, readings)
     for what, values, span in spans:
         yield from _outside(units, what, values, span)
 

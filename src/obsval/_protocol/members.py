@@ -3,13 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import lru_cache, partial
 from typing import ClassVar, Literal, Self
 
 import numpy as np
 
 from obsval._model import (
-    GAUSSIAN,
     Affine,
     Conditional,
     Floats,
@@ -31,6 +30,7 @@ from obsval._protocol.logistic import logistic_slopes
 
 _ROUNDING = 1e-10  # a variance below this share of another is none
 _CURVE_STREAM = 8
+_NOISE_STREAM = 9
 _CURVES = 32  # each is used with both signs
 
 
@@ -162,14 +162,9 @@ class SeriesMember(_OfRecords):
 
 @dataclass(frozen=True, eq=False)
 class SimulatedMember(_OfRecords):
-    """The target's mean over curves that agree with the readings.
+    """The target's mean over curves that agree with the readings."""
 
-    `draws` (n, width + d) holds residuals and their readings. Each unit has a scale of its own, which follows
-    Student's t with this `freedom`, and which the readings update.
-    """
-
-    draws: Floats
-    freedom: float = GAUSSIAN  # only files of format 2 hold another
+    draws: Floats  # (n, width + d), residuals and their readings
     precision: type = np.float64
 
     def predict(self, target: Target, readings: Floats, design: Floats) -> Floats:
@@ -179,16 +174,17 @@ class SimulatedMember(_OfRecords):
         for posterior in self.law.given(self.to_scale(readings), design):
             unknown = curves - read[:, posterior.taken] @ posterior.whitening @ posterior.gain
             unknown = np.vstack([unknown, -unknown]).astype(self.precision)
-            squares = self.freedom - 2 + (posterior.scores**2).sum(axis=1)
-            scales = np.sqrt(squares / (self.freedom - 2 + posterior.scores.shape[1])).astype(self.precision)
             means: Floats = posterior.means.astype(self.precision)
             figures = np.empty((len(means), len(unknown)))
             for some in in_cache(len(means), unknown.size):
-                paths = scales[some, None, None] * unknown
-                paths += means[some, None]
+                paths = means[some, None] + self._scaled(unknown, posterior.scores[some])
                 figures[some] = self._figures(target, paths, readings[posterior.units[some]])
             estimates[posterior.units] = defined_means(figures)
         return estimates
+
+    def _scaled(self, unknown: Floats, scores: Floats) -> Floats:
+        """What the readings leave unknown, for units with these whitened readings. It is the same for all of them."""
+        return unknown
 
     def _figures(self, target: Target, paths: Floats, readings: Floats) -> Floats:
         """Of paths (m, n, width). A signal alongside enters as it was recorded, and only its gaps are simulated."""
@@ -336,14 +332,18 @@ class Component(AnyComponent):
         return SimulatedMember(law, to_scale, transform, target.loading, draws, precision=precision)
 
     def _draws(self, target: Target, rows: Floats, noise: Floats) -> Floats:
-        # NumPy keeps this generator's stream the same in every version, as a saved protocol needs.
-        random = np.random.RandomState(np.random.MT19937([self.seed, _CURVE_STREAM]))
         # An event needs more of them, since each says only yes or no.
         count = 2 * _CURVES if target.is_binary else _CURVES
-        residuals = random.standard_normal((count, self.process.size)) @ self.process.root.T
-        recorded = residuals + np.sqrt(self.process.noise) * random.standard_normal(residuals.shape)
-        read = residuals @ rows.T + np.sqrt(noise) * random.standard_normal((len(rows), count)).T
-        return np.hstack([recorded, read])
+        own, of_record = _normals(self.seed, _CURVE_STREAM, (2, count, self.process.size))
+        residuals = own @ self.process.root.T
+        read = residuals @ rows.T + np.sqrt(noise) * _normals(self.seed, _NOISE_STREAM, (len(rows), count)).T
+        return np.hstack([residuals + np.sqrt(self.process.noise) * of_record, read])
+
+
+@lru_cache(maxsize=8)
+def _normals(seed: int, stream: int, shape: tuple[int, ...]) -> Floats:
+    # NumPy keeps this generator's stream the same in every version, as a saved protocol needs.
+    return np.random.RandomState(np.random.MT19937([seed, stream])).standard_normal(shape)
 
 
 def pointwise(target: Target, values: Floats, is_own: Mask) -> Floats:

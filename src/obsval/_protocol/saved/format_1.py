@@ -11,6 +11,8 @@ from obsval._notation.targets import parse_average
 from obsval._protocol.saved.fields import Array, SavedAction, SavedGrid, Strict, digest
 from obsval._protocol.saved.format_2 import SavedLaw, SavedPredictor
 
+_TARGETS = ("mean", "above", "below", "between", "outside", "state", "logistic")  # all that there were
+
 
 class _Format1(Strict):
     """The fields that its migration reads."""
@@ -27,8 +29,10 @@ class _Format1(Strict):
         """It has no digest of its target, so only a change of kind shows. One threshold passes for another."""
         if self.function is not None:
             fits = self.target.startswith("function:")
+        elif self.target.partition(":")[0].strip().lower() not in _TARGETS:
+            fits = False
         else:
-            is_share = parse_average(self.target).is_share  # the only targets that there were
+            is_share = parse_average(self.target).is_share
             members = [
                 one for one in self.predictor.members if isinstance(one, SavedLaw) and one.weights is None
             ]

@@ -70,6 +70,17 @@ class SavedLaw(Strict):
             yield self.weights, (width,)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class _ScaledMember(SimulatedMember):
+    """Each unit has a scale of its own, which follows Student's t with this `freedom`, and which its readings update."""
+
+    freedom: float
+
+    def _scaled(self, unknown: Floats, scores: Floats) -> Floats:
+        squares = (self.freedom - 2 + (scores**2).sum(axis=1)) / (self.freedom - 2 + scores.shape[1])
+        return np.sqrt(squares)[:, None, None] * unknown
+
+
 class _Simulating(Strict):
     """`draws` of curves and their readings, or else a `table` of readings and their target."""
 
@@ -82,7 +93,7 @@ class _Simulating(Strict):
         law, to_scale, transform = self.model.parts(target)
         if self.table is not None:
             return ExampleMember(law, to_scale, transform, self.model.weights, self.table)
-        return SimulatedMember(law, to_scale, transform, self.model.weights, self.draws, self.freedom)
+        return _ScaledMember(law, to_scale, transform, self.model.weights, self.draws, freedom=self.freedom)
 
     def shapes(self, d: int, q: int, width: int) -> Shapes:
         rows, columns = (self.draws, width + d) if self.table is None else (self.table, d + 1)
