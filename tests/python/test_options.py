@@ -14,6 +14,7 @@ from mypy import api
 from pilots import DAYS, hourly_days, model
 
 import obsval
+from obsval._app.server import serve
 from obsval._errors import with_flags
 from obsval._io import delimited
 from obsval._model import Records
@@ -56,10 +57,10 @@ def test_a_type_checker_rejects_slips_and_accepts_good_calls(tmp_path):
 @pytest.mark.parametrize("function", FUNCTIONS, ids=lambda function: function.__name__)
 def test_help_explains_every_keyword(function):
     explained = set(re.findall(r"^(\w+)\n    \S", function.__doc__, re.MULTILINE))
-    kept_for_old_callers = {"compare": {"protocol"}, "pilot_size": {"resamples"}}.get(
+    other_spellings = {"compare": {"protocol", "equation"}, "pilot_size": {"resamples"}}.get(
         function.__name__, set()
     )
-    assert set(inspect.signature(function).parameters) - explained == kept_for_old_callers
+    assert set(inspect.signature(function).parameters) - explained == other_spellings
 
 
 @pytest.mark.parametrize(
@@ -95,7 +96,7 @@ def test_messages_name_only_options_that_exist_and_no_flags():
     ]
     known = {
         name
-        for function in (*FUNCTIONS, obsval.fetch, obsval.demo)
+        for function in (*FUNCTIONS, obsval.fetch, obsval.demo, serve)
         for name in inspect.signature(function).parameters
     }
     assert set(re.findall(r"`([a-z_]+)=", " ".join(texts))) - known == set()

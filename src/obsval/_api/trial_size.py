@@ -21,7 +21,7 @@ from obsval._results.trial_size import Arm, AssumedEffect, TrialSize
 from obsval._sources.model import Model
 from obsval._sources.protocols import is_file, listed_protocols, open_protocols
 from obsval._validation.amounts import check_share
-from obsval._validation.effects import Control, Treated, treat
+from obsval._validation.effects import ControlArm, Treated, treat
 from obsval._validation.horizon_study import HorizonStudy
 from obsval._validation.horizon_trial import control_arm, horizon_endpoint
 from obsval._validation.model_study import ModelStudy
@@ -37,7 +37,7 @@ _FEW_SUBJECTS = 10
 class _Source:
     """All that a trial's size needs of a pilot or a model."""
 
-    control: Control
+    control: ControlArm
     target: Target
     words: str
     mean: float
@@ -49,7 +49,7 @@ class _Source:
     notes: tuple[str, ...]
     can_be_edited: bool  # false for states and outcomes, which no arithmetic on the records moves
     covariates: tuple[str, ...] = ()
-    endpoint: Callable[[Control, Treated, Sequence[Action], float], Endpoint | None] = endpoint
+    endpoint: Callable[[ControlArm, Treated, Sequence[Action], float], Endpoint | None] = endpoint
     model: Model | None = None
 
 
@@ -140,7 +140,7 @@ def _open(asked: TrialSizeRequest) -> _Source:
             "The readings are scattered, so the sizes come from a model fitted to them, and have no interval."
         )
         return _Source(
-            control=Control(units, ones[:, 0] / len(ones), ones),
+            control=ControlArm(units, ones[:, 0] / len(ones), ones),
             target=target,
             words=study.setup.words(target),
             setup=study.setup,
@@ -171,7 +171,9 @@ def _open(asked: TrialSizeRequest) -> _Source:
         )
     recorded = RecordedUnits(target, pilot, study.pilot_noise)
     return _Source(
-        control=Control(recorded, sample.shares, sample.design, (sample.groups, study.independence.subjects)),
+        control=ControlArm(
+            recorded, sample.shares, sample.design, (sample.groups, study.independence.subjects)
+        ),
         target=target,
         words=pilot.setup.layout.outcome or pilot.setup.words(target),
         setup=pilot.setup,

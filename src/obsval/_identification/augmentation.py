@@ -5,7 +5,7 @@ from itertools import combinations
 
 import numpy as np
 
-from obsval._identification.finding import SAME, Finding, Question
+from obsval._identification.finding import SAME, Finding, Inquiry
 from obsval._identification.linear import LinearQuestion
 from obsval._identification.readings import LatentReadings
 from obsval._model import Floats
@@ -16,7 +16,7 @@ _EFFORT = 6_000_000
 
 
 def cheapest(
-    question: Question, alternative: LatentReadings, rows: Floats, costs: Floats
+    question: Inquiry, alternative: LatentReadings, rows: Floats, costs: Floats
 ) -> tuple[list[int], bool]:
     """The candidates that identify the value whatever they read, and whether every cheaper set was tried.
 
@@ -46,7 +46,7 @@ def cheapest(
 
 
 def narrowest(
-    question: Question, alternative: LatentReadings, rows: Floats, jobs: int
+    question: Inquiry, alternative: LatentReadings, rows: Floats, jobs: int
 ) -> tuple[int, Finding] | None:
     """The candidate that leaves the narrowest range, and that range; None if none narrows it."""
     candidates = _distinct(question, alternative, rows, np.ones(len(rows)), copies=1)
@@ -66,11 +66,11 @@ def narrowest(
     return min(found, key=lambda item: round(_span(question, item[1]), 5))
 
 
-def _width(question: Question, alternative: LatentReadings, rows: Floats) -> float:
+def _width(question: Inquiry, alternative: LatentReadings, rows: Floats) -> float:
     return _span(question, question.with_readings(rows).find(alternative, quick=True))
 
 
-def _span(question: Question, finding: Finding) -> float:
+def _span(question: Inquiry, finding: Finding) -> float:
     """Values found by permutation are not a range, so there the bounds count."""
     if isinstance(question, LinearQuestion):
         return finding.highest.value - finding.lowest.value
@@ -78,7 +78,7 @@ def _span(question: Question, finding: Finding) -> float:
 
 
 def _distinct(
-    question: Question, alternative: LatentReadings, rows: Floats, costs: Floats, copies: int
+    question: Inquiry, alternative: LatentReadings, rows: Floats, costs: Floats, copies: int
 ) -> list[int]:
     """The candidates that read something new. Without stationarity, a few stand for all that are alike."""
     evidence = question.evidence

@@ -7,7 +7,7 @@ from itertools import permutations
 import numpy as np
 
 from obsval._identification.evidence import Gap
-from obsval._identification.finding import SAME, Finding, Question
+from obsval._identification.finding import SAME, Finding, Inquiry
 from obsval._identification.readings import LatentReadings
 from obsval._model import Floats
 from obsval._resampling.parallel import run_all
@@ -27,7 +27,7 @@ class Regrets:
 
 
 def regrets(
-    question: Question, alternatives: list[LatentReadings], findings: list[Finding], jobs: int
+    question: Inquiry, alternatives: list[LatentReadings], findings: list[Finding], jobs: int
 ) -> Regrets:
     count = len(alternatives)
     bound = np.zeros((count, count))
@@ -58,5 +58,5 @@ def least(attained: Floats, bound: Floats) -> tuple[int, bool]:
     return best, bool(bound[best] <= np.delete(attained, best).min() + SAME)
 
 
-def _gap(question: Question, alternatives: list[LatentReadings], pair: tuple[int, int]) -> Gap:
+def _gap(question: Inquiry, alternatives: list[LatentReadings], pair: tuple[int, int]) -> Gap:
     return question.gap(alternatives[pair[1]], alternatives[pair[0]])

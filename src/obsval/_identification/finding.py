@@ -34,7 +34,7 @@ class Finding:
 
 
 @dataclass(frozen=True, eq=False)
-class Question(ABC):
+class Inquiry(ABC):
     """The evidence, and one model that is compatible with it."""
 
     evidence: Evidence
@@ -53,7 +53,7 @@ class Question(ABC):
         """The largest I(ahead) − I(behind). A quick answer searches less and proves less."""
 
     @abstractmethod
-    def with_readings(self, rows: Floats) -> "Question":
+    def with_readings(self, rows: Floats) -> "Inquiry":
         """The question after further readings of the same units, were `member` the truth."""
 
     @abstractmethod

@@ -6,7 +6,7 @@ import numpy as np
 
 from obsval._identification.classes import is_member
 from obsval._identification.evidence import Gap, Verdict
-from obsval._identification.finding import DIFFERENT, SAME, Question, Witness
+from obsval._identification.finding import DIFFERENT, SAME, Inquiry, Witness
 from obsval._identification.free import free_gap
 from obsval._identification.invisible import invisible
 from obsval._identification.readings import LatentReadings
@@ -15,7 +15,7 @@ from obsval._resampling.parallel import generator
 
 
 @dataclass(frozen=True, eq=False)
-class LinearQuestion(Question):
+class LinearQuestion(Inquiry):
     def value(self, readings: LatentReadings, covariance: Floats) -> float:
         return readings.value(covariance, self.evidence.loading)
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from obsval._identification.classes import is_member
 from obsval._identification.evidence import Gap, Verdict
-from obsval._identification.finding import Question, Witness
+from obsval._identification.finding import Inquiry, Witness
 from obsval._identification.invisible import invisible
 from obsval._identification.readings import LatentReadings
 from obsval._model import Floats, Indices, Objective
@@ -29,7 +29,7 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class NonlinearQuestion(Question):
+class NonlinearQuestion(Inquiry):
     target: LatentTarget
     traits: Floats  # (k, p): times are exchangeable only if their columns are equal
 

@@ -21,7 +21,7 @@ _NEGLIGIBLE = 0.01  # as a share of the signal's values
 
 
 @dataclass(frozen=True, eq=False)
-class Control:
+class ControlArm:
     """The control arm. Units of different groups are independent, under each of the `groupings`."""
 
     units: TrialUnits
@@ -64,7 +64,7 @@ def _usual_change(units: TrialUnits) -> str:
     return "reweight"
 
 
-def treat(control: Control, wanted: str | None, effect: float) -> Treated:
+def treat(control: ControlArm, wanted: str | None, effect: float) -> Treated:
     """Under the `wanted` change, or else the usual one. `effect` is signed, and in the target's units."""
     change = wanted or _usual_change(control.units)
     if change == "reweight":
@@ -77,7 +77,7 @@ def treat(control: Control, wanted: str | None, effect: float) -> Treated:
     return treated
 
 
-def _edited(control: Control, change: str, effect: float) -> Treated:
+def _edited(control: ControlArm, change: str, effect: float) -> Treated:
     units = control.units
     is_positive = np.mean(units.signal < 0) < _NEGLIGIBLE
     if change == "scale" and not is_positive:
@@ -174,7 +174,7 @@ def _reaching(progress: Callable[[float], float]) -> tuple[dict[float, float], f
     return {}, float(np.nanmax(list(seen.values())))
 
 
-def _reweighted(control: Control, effect: float) -> Treated:
+def _reweighted(control: ControlArm, effect: float) -> Treated:
     """Exponential tilting: weights ∝ exp(strength · r), where r is the target less what the covariates explain."""
     truths = control.units.truths
     residuals = truths - control.design @ regress(control.design, truths[:, None], control.shares)[:, 0]

@@ -9,24 +9,24 @@ from scipy.special import stdtrit
 
 from obsval._estimation.day_fit import DaySample, seen_mean
 from obsval._model import Action, Floats, row_means
-from obsval._validation.effects import Control, Part, Treated
+from obsval._validation.effects import ControlArm, Part, Treated
 from obsval._validation.horizon_errors import band
 from obsval._validation.horizon_study import HorizonStudy
 from obsval._validation.power import Endpoint
 from obsval._validation.trial_units import RecordedUnits
 
 
-def control_arm(study: HorizonStudy) -> Control:
+def control_arm(study: HorizonStudy) -> ControlArm:
     """The pilot's own short records, on which a treatment can be tried."""
     units = RecordedUnits(study.targets[0], study.short.pilot, 0.0)
     if np.isnan(units.truths).any():
         units = replace(units, pilot=units.pilot.without(np.where(np.isnan(units.truths), "no target", "")))
     ones = np.ones((len(units.truths), 1))
-    return Control(units, ones[:, 0] / len(ones), ones)
+    return ControlArm(units, ones[:, 0] / len(ones), ones)
 
 
 def horizon_endpoint(
-    study: HorizonStudy, control: Control, treated: Treated, actions: Sequence[Action], effect: float
+    study: HorizonStudy, control: ControlArm, treated: Treated, actions: Sequence[Action], effect: float
 ) -> Endpoint | None:
     """The control arm's variance is the law's. The pilot's days show how much of the effect the protocol's times of
     day see, and by what factor the treatment changes the variance of so many days' mean.
@@ -38,8 +38,8 @@ def horizon_endpoint(
     accuracy = owner.accuracy([actions], [weights], owner.law)
     read = (weights @ owner.rows(actions)).reshape(owner.law.days, -1)
     days = 1 / float(np.sum(read.sum(axis=1) ** 2))
-    before = _Arm(study, [Part(control.units, control.shares)], read.sum(axis=0), days)
-    after = _Arm(study, treated.parts, read.sum(axis=0), days)
+    before = _HorizonArm(study, [Part(control.units, control.shares)], read.sum(axis=0), days)
+    after = _HorizonArm(study, treated.parts, read.sum(axis=0), days)
     moved = after.true_mean - before.true_mean
     seen = (after.mean - before.mean) / moved if moved else 0.0
     variance = band(accuracy.variance[0])
@@ -61,7 +61,7 @@ def horizon_endpoint(
     return Endpoint(pooled, pooled, difference, float(covariance / owner.variance), margin)
 
 
-class _Arm:
+class _HorizonArm:
     """The pilot's units under one treatment, read at the times of day in `pattern` (S,) on so many `days`."""
 
     def __init__(self, study: HorizonStudy, parts: Sequence[Part], pattern: Floats, days: float) -> None:

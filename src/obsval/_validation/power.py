@@ -11,7 +11,7 @@ from obsval._estimation.units import regress
 from obsval._model import Action, Floats, Mask, Observation, Target, error_variances, plain_estimate
 from obsval._resampling.scores import mean_error
 from obsval._sources.model import Model
-from obsval._validation.effects import Control, Treated
+from obsval._validation.effects import ControlArm, Treated
 
 _MOST_SUBJECTS = 10**9
 
@@ -48,7 +48,9 @@ class _Arm(NamedTuple):
         return np.sum(self.shares * self.centred(values), axis=0) / sampled
 
 
-def endpoint(control: Control, treated: Treated, actions: Sequence[Action], effect: float) -> Endpoint | None:
+def endpoint(
+    control: ControlArm, treated: Treated, actions: Sequence[Action], effect: float
+) -> Endpoint | None:
     """None where the plain estimate does not move with the effect, or most units lack it."""
     parts = [(control.units, control.shares), *treated.parts]
     estimates = np.array([units.estimates(actions) for units, _ in parts])

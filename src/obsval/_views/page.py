@@ -27,14 +27,14 @@ class Facts(NamedTuple):
     lines: Sequence[tuple[str, str]]
 
 
-class Formula(NamedTuple):
+class Terms(NamedTuple):
     """Terms that are set apart from the text, each kept on one line."""
 
     terms: Sequence[str]
 
 
 # A string is a paragraph. An empty one is skipped, as is None.
-Block = str | Table | Plot | Facts | Formula | None
+Block = str | Table | Plot | Facts | Terms | None
 
 
 class Section(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from obsval._api.identify.case import Case, Posed
 from obsval._identification.augmentation import cheapest, narrowest
 from obsval._identification.choice import least, regrets
-from obsval._identification.finding import Finding, Question
+from obsval._identification.finding import Finding, Inquiry
 from obsval._identification.invisible import invisible
 from obsval._model import Action, Protocol
 from obsval._options.requests import IdentifyRequest
@@ -33,7 +33,7 @@ def find_range(case: Case, task: tuple[Posed, Protocol]) -> tuple[Range, Finding
     ), finding
 
 
-def _described(case: Case, question: Question, finding: Finding) -> Range:
+def _described(case: Case, question: Inquiry, finding: Finding) -> Range:
     ends = finding.lowest, finding.highest
     return Range(
         assume=question.evidence.assumption,
@@ -98,7 +98,7 @@ def _time(action: Action) -> float | tuple[float, float]:
 
 
 def choose(
-    case: Case, question: Question, results: tuple[Alternative, ...], findings: list[Finding], jobs: int
+    case: Case, question: Inquiry, results: tuple[Alternative, ...], findings: list[Finding], jobs: int
 ) -> Choice:
     readings = [case.readings(result.actions) for result in results]
     found = regrets(question, readings, findings, jobs)

@@ -10,7 +10,7 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._identification.classes import is_member
 from obsval._identification.evidence import STATIONARY, Assumption, Evidence
-from obsval._identification.finding import Finding, Question
+from obsval._identification.finding import Finding, Inquiry
 from obsval._identification.invisible import Invisible, invisible
 from obsval._identification.linear import LinearQuestion
 from obsval._identification.nonlinear import NonlinearQuestion
@@ -39,7 +39,7 @@ class Posed:
     """The question under one assumption; without one, `failure` says why no model was found."""
 
     evidence: Evidence
-    question: Question | None
+    question: Inquiry | None
     failure: str = ""
     is_contradicted: bool = False
     warnings: tuple[str, ...] = ()
@@ -99,9 +99,7 @@ class Case(ABC):
             invisible_dimension=self.hidden(posed).dimension,
         )
 
-    def completed(
-        self, found: Range, question: Question, readings: LatentReadings, finding: Finding
-    ) -> Range:
+    def completed(self, found: Range, question: Inquiry, readings: LatentReadings, finding: Finding) -> Range:
         """The range, with whatever this kind of source adds to it."""
         return found
 
@@ -175,7 +173,7 @@ class ModelCase(Case):
         latent = form.g.latent(form.weights, marginals)
         rows = realised.joint(self.loading)
         evidence = Evidence(self.loading, realised, rows @ matrix @ rows.T, assumption, unit_variance=True)
-        question: Question = LinearQuestion(evidence, matrix, seed)
+        question: Inquiry = LinearQuestion(evidence, matrix, seed)
         tested = evidence
         if not isinstance(latent, LinearTarget):
             traits = np.vstack([form.weights, marginals.mean, marginals.sd])

@@ -10,7 +10,7 @@ from obsval._api.identify.table import SparseTable
 from obsval._data.pilot import Pilot
 from obsval._errors import InputError
 from obsval._identification.evidence import STATIONARY, VARIANCE_CAP, Assumption, Evidence
-from obsval._identification.finding import Finding, Question
+from obsval._identification.finding import Finding, Inquiry
 from obsval._identification.linear import LinearQuestion
 from obsval._identification.moments import estimate_moments
 from obsval._identification.readings import LatentReadings
@@ -150,9 +150,7 @@ class TableCase(Case):
             f"No {assumption} model fits the data, beyond sampling error (a test at the 0.1% level). {facts}"
         )
 
-    def completed(
-        self, found: Range, question: Question, readings: LatentReadings, finding: Finding
-    ) -> Range:
+    def completed(self, found: Range, question: Inquiry, readings: LatentReadings, finding: Finding) -> Range:
         assert isinstance(question, LinearQuestion)
         found = replace(found, interval=self.sample.interval(question, readings, finding))
         if finding.high_bound - finding.low_bound < _NARROW and not question.why_identified(readings):

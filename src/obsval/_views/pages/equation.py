@@ -3,7 +3,7 @@
 from obsval._model import State
 from obsval._protocol.fitted import FittedProtocol
 from obsval._views.equation import terms
-from obsval._views.page import Formula, Section
+from obsval._views.page import Section, Terms
 
 _TITLE = "From readings to an estimate"
 
@@ -11,7 +11,7 @@ _TITLE = "From readings to an estimate"
 def section(fitted: FittedProtocol, otherwise: str = "") -> Section:
     """`otherwise` stands in where the predictor is not linear."""
     found = terms(fitted)
-    return Section(_TITLE, [Formula(found), _key(fitted)] if found else [otherwise])
+    return Section(_TITLE, [Terms(found), _key(fitted)] if found else [otherwise])
 
 
 def _units(fitted: FittedProtocol) -> str:
