@@ -157,8 +157,15 @@ def test_from_a_file_to_a_plan_and_its_use(page, cli):
     expect_number(page.locator("#estimate-0"), expected["estimate"])
     ends = page.locator("#interval-0").inner_text().split(" to ")
     assert list(map(float, ends)) == pytest.approx([expected["low"], expected["high"]], abs=0.06)
-    page.get_by_text("Upload many").click()
+    page.get_by_text("Upload readings").click()
     page.set_input_files("#readings", "new.csv")
+    assert download(page, "Download the estimates") == Path("estimates.csv").read_bytes()
+    Path("late.csv").write_text("person,time,glucose\nlate,09:10,150\nlate,17:40,120\n")
+    press(page, "Change")
+    page.set_input_files("#readings", "late.csv")
+    expect(page.get_by_role("alert")).to_contain_text("No unit has a reading")
+    field(page, "Use readings as they were taken").check()
+    assert cli("predict", "protocol.json", "late.csv", "--as-taken", "--csv", "estimates.csv").status == 0
     assert download(page, "Download the estimates") == Path("estimates.csv").read_bytes()
     page.get_by_text("Check it on new data").click()
     page.set_input_files("#dense", "pilot.csv")
@@ -249,6 +256,32 @@ def test_a_decision_and_a_horizon(page, cli):
     found = scores("steps", "--target", "mean", "--horizon", "60d")
     expect_number(page.locator("#plain-error"), found["plain_error"]["rmse"])
     expect(page.locator("#held-out-r2")).to_have_count(0)
+
+
+def test_a_paced_protocol_is_set_beside_fixed_times(page, cli):
+    rows = [row for row in EXAMPLES["river"].csv().splitlines() if row.startswith(("time", "1995", "1996"))]
+    Path("river.csv").write_text("\n".join(rows))
+    page.set_input_files("#source", "river.csv")
+    expect(page.locator("#facts")).to_be_visible()
+    field(page, "Measurement").select_option("phosphorus")
+    field(page, "Period").select_option("week")
+    page.get_by_text("More reading options").click()
+    field(page, "Signal known all the time").select_option("flow")
+    press(page, "Ask a question")
+    press(page, re.compile(r"auc\(x \* flow\)"))
+    press(page, "Make a plan")
+    field(page, "Another protocol").fill("paced:flow:2")
+    press(page, re.compile("^Compare$"))
+    flags = [
+        "--time=time",
+        "--value=phosphorus",
+        "--alongside=flow",
+        "--period=week",
+        "--target=auc(x * flow)",
+    ]
+    (paced,) = cli("compare", "river.csv", *flags, "--protocol", "paced:flow:2", "--json").json["protocols"]
+    row = page.get_by_role("row", name="paced by flow")
+    expect(row).to_contain_text(f"{paced['held_out']['r2']:.3f} ({paced['held_out']['low']:.3f}")
 
 
 def test_a_faulty_file_is_mended_beside_its_controls(page, cli):

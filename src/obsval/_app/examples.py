@@ -178,10 +178,10 @@ EXAMPLES = {
     ),
     "river": Example(
         "River water",
-        "On which days should a year's phosphorus be sampled?",
+        "When should twelve samples be taken, to know a year's load?",
         _river,
-        {"time": "time", "value": "phosphorus", "period": "year", "measured_in": "mg/L"},
-        {"target": "mean", "readings": "6"},
+        {"time": "time", "value": "phosphorus", "alongside": "flow", "period": "year", "measured_in": "phosphorus=mg/L\nflow=m³/s"},
+        {"target": "auc(phosphorus * flow)", "readings": "12"},
     ),
     "steps": Example(
         "Daily steps",

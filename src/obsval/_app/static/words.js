@@ -51,7 +51,7 @@ function parts(message) {
 
 /** Advice about protocols that the user never had to name. */
 export function withoutNotation(advice) {
-  return advice.replace(/\beven:\d+( \(adapted\))?/g, "even spacing").replace(/\bblock:\d+( \(adapted\))?/g, "one block of readings");
+  return advice.replace(/\beven:\d+( \(adapted\))?/g, "even spacing").replace(/\bpaced:([^:\s]+):\d+( \(adapted\))?/g, "pacing by $1").replace(/\bblock:\d+( \(adapted\))?/g, "one block of readings");
 }
 
 export function plain(message) {

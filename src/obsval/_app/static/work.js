@@ -62,7 +62,7 @@ export function recommended() {
   const found = design().answer;
   const entry = found?.protocols.find((one) => one.name === found.recommended);
   if (!entry) return null;
-  const labels = entry.actions.map((action) => action.label);
+  const labels = entry.pace ? [] : entry.actions.map((action) => action.label);
   return { ...entry, labels, protocol: entry.pace ? entry.name : spell(labels) };
 }
 

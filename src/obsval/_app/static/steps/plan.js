@@ -55,8 +55,10 @@ function planner(facts, target, times, evenStart) {
   const error = isEmpty ? {} : askError(plan.protocol);
   const even = isEmpty ? {} : askEven(plan.readings.length);
   const rows = rowsBeside(plan, even.answer && spell(inOrder(times, even.answer.labels)));
-  const isStill = !passing.drag && !even.isWaiting && rows.length > 0;
-  const scores = isStill ? askScores(rows.map((row) => row.protocol)) : { isWaiting: !isEmpty };
+  // The design's paced protocol may wait for allowed times, which its name does not say. So only the design scores it.
+  const scored = rows.filter((row) => !(row.isBest && recommended().pace)).map((row) => row.protocol);
+  const isStill = !passing.drag && !even.isWaiting && scored.length > 0;
+  const scores = isStill ? askScores(scored) : { isWaiting: !isEmpty };
   const gains = passing.drag || scores.isWaiting ? null : askGains(plan.sorted).answer?.errors;
   const unit = target.is_yes_or_no ? "points of probability" : target.is_share ? "percentage points" : target.error_in;
   const choosable = [...spotsOf(times).values()].filter((spot) => spot.isAllowed && !plan.readings.includes(spot.label));
@@ -182,7 +184,7 @@ function search(plan) {
   const job = design();
   if (job.isWaiting) return h("section", waiting("Searching", job));
   if (plan.isBest) return h("section", h("p.badge", { role: "status" }, "✓ This is the recommended plan"));
-  if (job.answer) return h("section", plan.canShowBest ? button("Show the recommended plan", startSearch, { class: "wide" }) : h("p.note", "The recommended protocol is described below."));
+  if (job.answer) return h("section", !plan.canShowBest && h("p.note", "The recommended protocol has no single fixed times, so the chart cannot show it."), plan.canShowBest ? button("Show the recommended plan", startSearch, { class: "wide" }) : button("See the recommendation ↓", () => document.getElementById("advice").scrollIntoView(), { class: "wide" }));
   return h("section", problem(job.problem, goTo), button("Find the best protocol", startSearch, { class: "primary wide" }));
 }
 

@@ -34,7 +34,7 @@ export function rowsBeside(plan, even) {
   return [...shown, ...others].filter((row, at, all) => all.findIndex((one) => one.protocol === row.protocol) === at);
 }
 
-const labelsOf = (entry) => entry.actions.map((action) => action.label);
+const labelsOf = (entry) => (entry.pace ? [] : entry.actions.map((action) => action.label));
 
 /**
  * Whether `row` is better than `other` beyond chance, and whether that flatters it. Null if it cannot be tested.
@@ -54,7 +54,7 @@ function difference(row, other, scores) {
 
 function verdict(row, other, scores) {
   const found = difference(row, other, scores);
-  if (!found) return h("span.quiet", "Cannot be tested");
+  if (!found) return h("span.quiet", "Not compared");
   if (!found.isReal) return h("span.tag.grey", "No clear difference");
   const isTested = scores.protocols.every((one) => one.held_out);
   const how = isTested ? `beyond chance${found.isFlattered ? " *" : ""}` : "by the model";
@@ -112,7 +112,7 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
   const said = design().answer?.warnings ?? facts.warnings;
   const isNew = (note) => !said.includes(note) && !(recommended() && note.includes(recommended().protocol));
   return h("div.card", { id: "side-by-side" },
-    h("div.row", h("h2", "Side by side"), adder()),
+    h("div.row", h("h2", "Side by side"), adder(facts)),
     problem(passing.refused?.text === state.typedProtocol ? passing.refused.problem : scores.problem, goTo),
     table(header, rows.map(cells), { class: "protocols" }),
     h("p.note", state.options.horizon ? "No pilot this short can test a protocol. Errors are of the readings' plain average, by the model." : "Errors are of units that were left out of the fitting.",
@@ -123,7 +123,7 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
 }
 
 /** A typed protocol joins the others once it has been scored alone, so that a slip does not hide their scores. */
-function adder() {
+function adder({ alongside: [signal] }) {
   const text = state.typedProtocol.trim();
   const trial = passing.trying === text && text ? ask(compareRequest([text])) : {};
   if (trial.answer) {
@@ -137,7 +137,7 @@ function adder() {
     set(passing, "trying", text);
   };
   return h("form.adder", { onsubmit },
-    textBox({ "aria-label": "Another protocol", placeholder: "Another, such as even:6 or at:…" }, state.typedProtocol, (typed) => set(state, "typedProtocol", typed)),
+    textBox({ "aria-label": "Another protocol", placeholder: `Another, such as ${signal ? `paced:${signal}:12` : "even:6 or block:3"}` }, state.typedProtocol, (typed) => set(state, "typedProtocol", typed)),
     button(trial.isWaiting ? "Scoring…" : "Compare", null, { type: "submit", class: "small", disabled: !text || trial.isWaiting }),
   );
 }

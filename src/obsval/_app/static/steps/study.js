@@ -46,7 +46,7 @@ const STUDIES = {
 function valuesOf(name) {
   const even = `even:${firstCount()}`;
   const own = ownPlan()?.sorted ?? [];
-  const plans = new Set([recommended()?.protocol, own.length > 0 && spell(own)].filter(Boolean));
+  const plans = new Set([!recommended()?.pace && recommended()?.protocol, own.length > 0 && spell(own)].filter(Boolean));
   // Even spacing takes no notice of the allowed times.
   if (plans.size && !state.options.allow && !state.options.forbid) plans.add(even);
   const follows = {

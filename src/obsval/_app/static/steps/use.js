@@ -8,7 +8,7 @@ import { freshUse, passing, set, setup, state } from "../state.js";
 import { amount, capital, count, optionsIn, shortList } from "../words.js";
 import { design, designRequest } from "../work.js";
 
-const WAYS = { one: "Type one unit's readings", predict: "Upload many", check: "Check it on new data" };
+const WAYS = { one: "Type one unit's readings", predict: "Upload readings", check: "Check it on new data" };
 const UPLOADS = {
   predict: { file: "readings", title: "Drop the new readings here", text: "A table laid out like the pilot's, or one with a column for each time.", usual: ["within", "as_taken"] },
   check: { file: "dense", title: "Drop whole records here", text: "Records of new units, laid out like the pilot's. Nothing is refitted, so this shows whether the protocol holds for them.", usual: ["tolerance"] },
@@ -27,14 +27,17 @@ export async function openPlan(asked) {
 }
 
 export function useStep() {
-  const { protocol, how } = state.use;
+  const { protocol } = state.use;
   const saved = protocol ? ask(request("protocol", [], {}, { files: { protocol } })) : {};
   if (!saved.answer) return opener(saved);
   const { targets, labels } = saved.answer;
-  const when = labels.length ? `, from ${count(labels.length, "reading")} at ${shortList(labels)}` : "";
+  // A protocol that reads stretches of a record, or a signal alongside, takes more than can be typed.
+  const ways = Object.fromEntries(Object.entries(WAYS).filter(([way]) => way !== "one" || saved.answer.boxes.length));
+  const how = state.use.how in ways ? state.use.how : "predict";
+  const when = saved.answer.boxes.length ? `, from ${count(labels.length, "reading")} at ${shortList(labels)}` : "";
   return [
     heading("Use the protocol", `${protocol.name} estimates ${targets.map((one) => one.words).join(" and ")}${when}.`, button("Open another", () => set(state, "use", freshUse()))),
-    switcher("how", "What to do", WAYS, how, (way) => set(state.use, "how", way)),
+    switcher("how", "What to do", ways, how, (way) => set(state.use, "how", way)),
     how === "one" ? oneUnit(saved.answer) : manyUnits(how),
   ];
 }
@@ -53,10 +56,6 @@ function opener(saved) {
 }
 
 function oneUnit({ targets, boxes, states, covariates }) {
-  if (!boxes.length) {
-    const toUpload = button("Upload readings", () => set(state.use, "how", "predict"), { class: "primary" });
-    return h("div.card", empty("This protocol needs a file", "It reads stretches of a record, or a signal that is known all the time, which is too much to type.", toUpload));
-  }
   const typed = state.use.boxes;
   const readings = boxes.map((_, at) => typed[`reading-${at}`] ?? "");
   const details = { readings, covariates: covariates.map((_, at) => typed[`covariate-${at}`] ?? "") };
