@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from obsval._model import Average, Event, Target, Thresholds
+from obsval._model import Average, Decision, Event, Target, Thresholds
 from obsval._model.dimensions import KnownUnits, spelled
 from obsval._notation.unit_names import in_header
 
@@ -78,6 +78,9 @@ class Measure:
 def target_words(target: Target, known: KnownUnits) -> str:
     """With the unit of a threshold, as in "the share of time above 140 mg/dL"."""
     noun = target.noun
-    if not (isinstance(target, Average | Event) and isinstance(target.g, Thresholds) and noun[-1].isdigit()):
-        return target.words
-    return target.words.replace(noun, Measure(spelled(known.of(target.scope.channel))).after(noun), 1)
+    dimension = None
+    if isinstance(target, Average | Event) and isinstance(target.g, Thresholds) and noun[-1].isdigit():
+        dimension = known.of(target.scope.channel)
+    elif isinstance(target, Decision) and target.level and noun.endswith(f" {target.level:.12g}"):
+        dimension = target.figure.dimension(known)
+    return target.words.replace(noun, Measure(spelled(dimension)).after(noun), 1)

@@ -9,6 +9,7 @@ from obsval._errors import InputError
 from obsval._model import Channels
 from obsval._model.dimensions import KnownUnits
 from obsval._notation.protocols import Timeline
+from obsval._notation.times import TimeAxis
 from obsval._options.reading import Layout
 
 _BRACKETS = re.compile(r"\S\s*(?:\(([^()]+)\)|\[([^\[\]]+)\])\s*$")
@@ -116,11 +117,15 @@ def _conflicts(ours: dict[str | None, str], theirs: dict[str | None, str]) -> li
     return [(first, second) for first, second in pairs if first and second and plain(first) != plain(second)]
 
 
+def time_unit(axis: TimeAxis) -> str:
+    """What one on the axis lasts; empty where that is not known."""
+    if axis.kind == "relative" or axis.unit_seconds is None:
+        return ""
+    return _TIME_UNITS.get(axis.unit_seconds) or axis.duration_label(1)
+
+
 def known_units(layout: Layout, timeline: Timeline) -> KnownUnits:
-    axis = timeline.axis
-    time = ""
-    if axis.kind != "relative" and axis.unit_seconds is not None:
-        time = _TIME_UNITS.get(axis.unit_seconds) or axis.duration_label(1)
-    elif axis.kind == "number" and _TIME_NAMES.fullmatch(_bracketed(layout.time)):
+    time = time_unit(timeline.axis)
+    if not time and timeline.axis.kind == "number" and _TIME_NAMES.fullmatch(_bracketed(layout.time)):
         time = _bracketed(layout.time)
     return KnownUnits(signal_units(layout, timeline.grid.channels), time)

@@ -37,14 +37,23 @@ SquaredErrors = Callable[[Floats, Indices], Floats]
 def on_pilot(targets: Sequence[TargetData], weights: Floats, seed: int, fitted: FittedProtocol) -> Allowance:
     """Each estimate is left as it is and given readings from other times, so a daily profile shows as its bias."""
     used = even_indices(min(_MOST_UNITS, len(weights)), len(weights))
+    shares = weights[used] / weights[used].sum()
 
-    def squared_errors(steps: Floats, whole: Indices) -> Floats:
+    def errors_at(steps: Floats, whole: Indices) -> Floats:
         found = []
         for data, one in zip(targets, fitted.targets, strict=True):
             truths = data.truths[used]
             errors = one.estimate.predict(_between(data, fitted, steps, whole, used)) - truths
-            found.append(weights[used] @ (errors / truths if one.is_relative else errors) ** 2)
+            found.append(errors / truths if one.is_relative else errors)
         return np.array(found)
+
+    none = np.zeros(len(fitted.protocol.actions), dtype=int)
+    on_time = errors_at(none.astype(float), none)
+
+    def squared_errors(steps: Floats, whole: Indices) -> Floats:
+        """A shift of all estimates counts as a loss, even where it happens to undo a published equation's bias."""
+        errors = errors_at(steps, whole)
+        return np.maximum(errors**2 @ shares, on_time**2 @ shares + ((errors - on_time) @ shares) ** 2)
 
     ranges = _Ranges(fitted.timeline, fitted.protocol.actions, squared_errors, seed)
     return Allowance(*ranges.find(), is_replayed=True)

@@ -106,7 +106,9 @@ class _SheetWords:
 
     def _early_or_late(self, earlier: float, later: float) -> str:
         sides = [(earlier, "early"), (later, "late")]
-        return " or ".join(f"{self.timeline.axis.duration_label(by)} {side}" for by, side in sides if by)
+        return "up to " + " or ".join(
+            f"{self.timeline.axis.duration_label(by)} {side}" for by, side in sides if by
+        )
 
     def _boxes(self) -> list[str]:
         """The titles of the columns to fill in."""
@@ -163,8 +165,7 @@ class _SheetWords:
             # Readings that have less room lie beside another, or at an end of the period.
             most = self._early_or_late(max(allowance.earlier), max(allowance.later))
             yield (
-                f"A reading may be up to {most}, if it stays "
-                "inside the period and less than halfway to the next."
+                f"A reading may be {most}, if it stays inside the period and less than halfway to the next."
             )
         growth = (1 - LOST_PRECISION) ** -0.5 - 1
         proviso = (
@@ -197,13 +198,11 @@ class _SheetWords:
             yield "The equation is too long for this page, and stands earlier in the report."
         elif not self.is_movable:
             yield "There is no short equation. For the estimate, give these readings to obsval predict."
+        if self.result.saved_equation is not None:
+            return  # the figures below are of the recommended protocol, which may be another
         if first.plain_bias is not None:
             yield wording.plain_bias(first)
-        if (
-            first.expected is not None
-            and first.expected.decision is None
-            and self.result.saved_equation is None
-        ):
+        if first.expected is not None and first.expected.decision is None:
             yield f"Expect the estimate to have an error (RMSE) of about {wording.error_size(first.expected, first)}."
 
 

@@ -8,7 +8,9 @@ from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator
 
 from obsval._model import Action, Floats, Grid, State, Thresholds, TimeAverage
+from obsval._notation.measures import Measure
 from obsval._notation.protocols import Timeline
+from obsval._notation.unit_names import time_unit
 from obsval._views.drawing import BLUE, GREY, INK, ORANGE, PALE, legend_above, per_cent, shorten
 
 _CLOCK_STEPS = (1 / 60, 1 / 12, 0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 168, 336, 672)
@@ -23,7 +25,8 @@ def mark_times(axis: Axis, timeline: Timeline, most: int = 8) -> None:
     if kind != "clock":
         is_whole = kind == "number" and not (grid.times % 1).any()
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=is_whole))
-        axis.set_label_text("Share of the record's length" if kind == "relative" else "Time")
+        title = Measure(time_unit(timeline.axis)).title("Time")
+        axis.set_label_text("Share of the record's length" if kind == "relative" else title)
         return
     is_one_day = grid.length <= 24
     least = grid.length / (most if is_one_day else most - 1)
