@@ -7,17 +7,20 @@ from functools import cache, cached_property
 
 import numpy as np
 
-from obsval._estimation.units import observed_mean
+from obsval._estimation.units import Units, observed_mean
 from obsval._model import Actions, Floats, Grid, Indices, Observation, even_indices
 from obsval._notation.protocols import Timeline
 from obsval._protocol.fitted import FittedProtocol
 from obsval._protocol.training import Readings
 from obsval._resampling.parallel import generator, one_thread
+from obsval._resampling.scores import mean_error
 from obsval._results.fieldwork import LOST_PRECISION, Allowance
 from obsval._validation.candidates import Valuation
 from obsval._validation.training_fit import TargetData
 
 _STREAM = 12
+_MOST_RATIO = 1 / (1 - LOST_PRECISION)  # of the mean squared errors
+_SURE = 1.645  # standard errors
 _MOST_APART = 12  # more readings than this share one allowance
 _MOST_UNITS = 400
 _DRAWS = 32
@@ -28,22 +31,23 @@ _DAY = 86400
 _ROUND_SECONDS = (0, 1, 2, 5, 10, 15, 30, *(60 * one for one in (1, 2, 3, 5, 10, 15, 20, 30, 45, 60, 90)))
 
 
-# Each target's mean squared error, up to a factor, where the readings are so many steps of the grid late. The steps
+# Squared errors (targets, units), up to a factor, where the readings are so many steps of the grid late. The steps
 # need not be whole, so they come with the whole ones that they were rounded to.
 SquaredErrors = Callable[[Floats, Indices], Floats]
 
 
 @one_thread()
-def on_pilot(targets: Sequence[TargetData], weights: Floats, seed: int, fitted: FittedProtocol) -> Allowance:
+def on_pilot(targets: Sequence[TargetData], units: Units, seed: int, fitted: FittedProtocol) -> Allowance:
     """Each estimate is left as it is and given readings from other times, so a daily profile shows as its bias."""
-    used = even_indices(min(_MOST_UNITS, len(weights)), len(weights))
-    shares = weights[used] / weights[used].sum()
+    count = len(units.ids)
+    used = even_indices(min(_MOST_UNITS, count), count)
+    units = units.take(used)
 
     def errors_at(steps: Floats, whole: Indices) -> Floats:
         found = []
-        for data, one in zip(targets, fitted.targets, strict=True):
-            truths = data.truths[used]
-            errors = one.estimate.predict(_between(data, fitted, steps, whole, used)) - truths
+        for own, one in zip(targets, fitted.targets, strict=True):
+            truths = own.truths[used]
+            errors = one.estimate.predict(_between(own, fitted, steps, whole, used)) - truths
             found.append(errors / truths if one.is_relative else errors)
         return np.array(found)
 
@@ -53,9 +57,10 @@ def on_pilot(targets: Sequence[TargetData], weights: Floats, seed: int, fitted: 
     def squared_errors(steps: Floats, whole: Indices) -> Floats:
         """A shift of all estimates counts as a loss, even where it happens to undo a published equation's bias."""
         errors = errors_at(steps, whole)
-        return np.maximum(errors**2 @ shares, on_time**2 @ shares + ((errors - on_time) @ shares) ** 2)
+        uncounted = ((errors - on_time) @ units.shares) ** 2 - (errors**2 - on_time**2) @ units.shares
+        return errors**2 + uncounted.clip(0)[:, None]
 
-    ranges = _Ranges(fitted.timeline, fitted.protocol.actions, squared_errors, seed)
+    ranges = _Ranges(fitted.timeline, fitted.protocol.actions, squared_errors, units, seed)
     return Allowance(*ranges.find(), is_replayed=True)
 
 
@@ -97,12 +102,13 @@ def under_model(valuations: Sequence[Valuation], seed: int, fitted: FittedProtoc
 
     @cache
     def unexplained(moved: Actions) -> Floats:
-        return np.array([1 - one.value(moved) for one in valuations])
+        return np.array([[max(1 - one.value(moved), 0.0)] for one in valuations])
 
     def squared_errors(steps: Floats, whole: Indices) -> Floats:
         return unexplained(_moved(fitted.timeline.grid, actions, whole))
 
-    return Allowance(*_Ranges(fitted.timeline, actions, squared_errors, seed).find(), is_replayed=False)
+    ranges = _Ranges(fitted.timeline, actions, squared_errors, Units.independent(1), seed)
+    return Allowance(*ranges.find(), is_replayed=False)
 
 
 def _moved(grid: Grid, actions: Actions, steps: Indices) -> Actions:
@@ -121,6 +127,7 @@ class _Ranges:
     timeline: Timeline
     actions: Actions
     squared_errors: SquaredErrors
+    units: Units
     seed: int
 
     def find(self) -> tuple[tuple[float, ...], tuple[float, ...]]:
@@ -155,10 +162,22 @@ class _Ranges:
         return np.array([self.timeline.grid.nearest(action.start) for action in self.actions])
 
     @cached_property
-    def _most(self) -> Floats:
-        """The squared errors at which the stated share of the precision is lost."""
-        on_time = np.zeros(len(self.actions), dtype=int)
-        return self.squared_errors(on_time.astype(float), on_time) / (1 - LOST_PRECISION) + 1e-12
+    def _on_time(self) -> Floats:
+        none = np.zeros(len(self.actions), dtype=int)
+        return self.squared_errors(none.astype(float), none) + 1e-100
+
+    def _keeps_precision(self, squared: Floats) -> bool:
+        """For every target, at the upper limit of the loss, lest a wide range owe itself to the pilot's luck."""
+        units = self.units
+        for own, on_time in zip(squared, self._on_time, strict=True):
+            usual = units.shares @ on_time
+            ratio = units.shares @ own / usual
+            if (
+                ratio + _SURE * mean_error((own - ratio * on_time) / usual, units.weights, units.groups)
+                > _MOST_RATIO
+            ):
+                return False
+        return True
 
     def _steps(self, delays: Floats) -> Floats:
         times = self.timeline.grid.times
@@ -173,7 +192,7 @@ class _Ranges:
         if (is_between := steps > before).any():
             chance = (steps - before)[is_between].mean()
             squared = (1 - chance) * squared + chance * self.squared_errors(steps, before + is_between)
-        return bool((squared <= self._most).all())
+        return self._keeps_precision(squared)
 
     def _reach(self, sign: int, room: Floats) -> Floats:
         """The longest delays in this direction, within each reading's `room`, with every probe on the way fine."""
@@ -197,7 +216,7 @@ class _Ranges:
         where, rounding = (slices + random.random(slices.shape)) / _DRAWS
         steps = self._steps(where * (earlier + later) - earlier)
         squared = list(map(self.squared_errors, steps, np.floor(steps + rounding).astype(int)))
-        return bool((np.mean(squared, axis=0) <= self._most).all())
+        return self._keeps_precision(np.mean(squared, axis=0))
 
     def _rounded_down(self, length: float) -> float:
         """To what a person would say; and to whole steps where the times are days or are counted."""

@@ -354,7 +354,7 @@ class HeldOutAssessment(Assessment):
 
     def allowance_finder(self) -> Callable[[FittedProtocol], Allowance]:
         data = self.study.data
-        return partial(on_pilot, data.targets, data.units.weights, self.study.options.seed)
+        return partial(on_pilot, data.targets, data.units, self.study.options.seed)
 
     @one_thread()
     def closed_places(self) -> tuple[ClosedPlace, ...]:
