@@ -22,6 +22,10 @@ def predict(asked: PredictRequest) -> Predictions:
     )
     units = read_units(asked.readings, fitted.setup, fitted.observation, asked)
     notes = list(units.notes)
+    if asked.seed:
+        notes.append(
+            "`seed=` has no effect on predict, since a saved protocol gives the same estimates every time."
+        )
     intervals = {}
     missed = np.zeros(len(units.units), dtype=int)
     is_strange = np.zeros(len(units.units), dtype=bool)
@@ -29,7 +33,8 @@ def predict(asked: PredictRequest) -> Predictions:
         readings, remarks = take(units, fitted, calibrated, asked.within, asked.as_taken)
         notes += [*remarks, *doubts(units, fitted, calibrated, readings, asked.within)]
         notes += [
-            f"{how} The estimates may be biased and their intervals too narrow; check tells, from some whole records."
+            f"{how} The estimates may be biased and their intervals too narrow. To find out, give some whole "
+            "records of such units to check."
             for how in shifted(units, fitted, calibrated, readings)
         ]
         intervals[calibrated.target.name] = calibrated.predict_interval(readings).T.tolist()

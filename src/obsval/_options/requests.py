@@ -191,6 +191,13 @@ class _Saved(Options):
 class PredictRequest(_Saved, ReadOptions, CertaintyOptions, RunOptions):
     """Apply a saved protocol to new units."""
 
+    # The saved protocol fixes the first of these, the next serve only to fit or score one, and nothing is drawn.
+    unlisted = (
+        *("grid", "reading", "rule", "at_start", "weights", "covariate"),
+        *("subject", "stratify", "outcome", "min_coverage"),
+        *("seed", "jobs"),
+    )
+
     readings: Any
     """The new units, laid out like the pilot unless options say otherwise."""
     within: str | None = field(default=None, converter=text, kw_only=True)

@@ -91,7 +91,9 @@ def day_sample(short: ShortPilot, target: Target, notes: list[str]) -> tuple[Day
     dates = short.first_days[stretches.owners] + stretches.firsts
     sample = replace(sample, groups=_groups(sample, dates, notes))
     begins_record = np.diff(stretches.owners, prepend=-1) > 0
-    return settled(sample, begins_record, target, notes), stretches
+    return settled(
+        sample, begins_record, target, short.pilot.setup.measure(target, target.is_share), notes
+    ), stretches
 
 
 def _groups(sample: DaySample, dates: Indices, notes: list[str]) -> Indices:

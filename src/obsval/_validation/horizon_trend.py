@@ -8,13 +8,16 @@ from scipy.special import stdtr
 from obsval._estimation.day_fit import DaySample
 from obsval._model import Floats, Mask, Target
 from obsval._model.day_law import WEEK, WEEKEND
+from obsval._notation.measures import Measure
 
 _LEVEL = 0.01
 _MATERIAL = 0.2  # standard deviations of a unit's days
 _FEWEST_TO_DROP = 5  # days, of which the first can be spared
 
 
-def settled(sample: DaySample, begins_record: Mask, target: Target, notes: list[str]) -> DaySample:
+def settled(
+    sample: DaySample, begins_record: Mask, target: Target, measure: Measure, notes: list[str]
+) -> DaySample:
     """Warn of either, and leave out a first day that is clearly no weekly pattern. `begins_record` has shape (m,)."""
     day = np.broadcast_to(np.arange(sample.days), sample.daily.shape)
     is_first = (day == 0) & begins_record[:, None]
@@ -35,14 +38,14 @@ def settled(sample: DaySample, begins_record: Mask, target: Target, notes: list[
     if trend:
         notes.append(
             f"The pilot has a trend: over its length, {target.words} {'rises' if trend > 0 else 'falls'} by "
-            f"{_amount(trend, target)} on average.{doubt} If the trend goes on, the errors of a run of days will be "
+            f"{measure.difference(abs(trend))} on average.{doubt} If the trend goes on, the errors of a run of days will be "
             "larger than these. Days that are spread over the horizon suffer far less."
         )
     if not first:
         return sample
     said = (
         f"The pilot has a first-day effect: on the first day, {target.words} is {'higher' if first > 0 else 'lower'} "
-        f"than on the others by {_amount(first, target)}.{doubt}"
+        f"than on the others by {measure.difference(abs(first))}.{doubt}"
     )
     if not is_apart or sample.days < _FEWEST_TO_DROP:
         notes.append(
@@ -60,9 +63,3 @@ def _is_clear(slopes: Floats, influence: Floats, sample: DaySample) -> Mask:
     errors = np.sqrt(np.sum(influence**2, axis=0) * sample.group_count / freedom)
     p_values = 2 * stdtr(freedom, -np.abs(slopes) / np.maximum(errors, 1e-300))
     return (p_values < _LEVEL) & (np.abs(slopes) > _MATERIAL * sample.within_sd)
-
-
-def _amount(value: float, target: Target) -> str:
-    return (
-        f"{100 * abs(value):.2g} percentage points" if target.is_share else f"{float(f'{abs(value):.3g}'):,g}"
-    )

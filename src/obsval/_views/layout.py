@@ -1,6 +1,5 @@
 """Plain-text building blocks."""
 
-import math
 import textwrap
 from collections.abc import Sequence
 
@@ -34,14 +33,6 @@ def plural(count: int, noun: str) -> str:
 def r2(value: float) -> str:
     """Three decimals, unless they would round a high value up to 1."""
     return f"{value:.4f}" if 0.9995 <= value < 0.99995 else f"{value:z.3f}"
-
-
-def amount(value: float, is_share: bool, scale: float | None = None) -> str:
-    """A target or an error: a share in per cent, anything else to three digits of `scale`."""
-    if is_share:
-        return f"{100 * value:z.{1 if abs(scale or value) >= 0.005 else 2}f}%"
-    size = abs(scale or value) or 1.0
-    return f"{value:z,.{max(0, 2 - math.floor(math.log10(size)))}f}" if 1e-5 < size < 1e12 else f"{value:.3g}"
 
 
 def listing(items: tuple[str, ...] | list[str]) -> str:

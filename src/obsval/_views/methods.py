@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from obsval._notation.unit_names import known_units
+from obsval._notation.protocols import rounded
 from obsval._resampling.folds import FOLDS
 from obsval._results.comparison import SEARCHED, Comparison, Design, OnModel, TargetScores
 from obsval._results.evidence import OnPilot
@@ -199,15 +199,17 @@ def _folds(study: OnPilot) -> str:
 
 def _chosen(result: Comparison, readings: str) -> str:
     chosen = result[result.recommended]
-    if chosen.starts > 1 or not chosen.labels:
-        return f"The protocol {chosen.name} was recommended{', at any start' if chosen.labels else ''}."
-    pilot = result.basis.overview
-    unit = ""
-    if pilot is not None and result.timeline.axis.kind == "number" and result.timeline.grid.size > 1:
-        unit = f" {known_units(pilot.cohort.layout, result.timeline).time}".rstrip()
+    if chosen.pace is not None:
+        return (
+            f"The protocol {chosen.name} was recommended, with a reading each time the running sum of "
+            f"{chosen.pace.signal} had grown by {rounded(chosen.pace.every)}, and {chosen.pace.average:.1f} readings "
+            "on average."
+        )
+    if chosen.starts > 1:
+        return f"The protocol {chosen.name} was recommended, at any start."
     name = "The searched protocol" if chosen.name == SEARCHED else f"The protocol {chosen.name}"
     when = listing(chosen.labels) if len(chosen.labels) <= _MOST_NAMED else short_listing(chosen.labels)
-    return f"{name} was recommended, with readings at {readings or when}{unit}."
+    return f"{name} was recommended, with readings at {readings or when + wording.times_unit(result)}."
 
 
 def _outcome(result: Comparison, target: TargetScores) -> str:

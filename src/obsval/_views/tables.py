@@ -89,7 +89,8 @@ def _usual_estimates(result: Comparison) -> Table:
                     [one.name, name, r2(scores.r2), error(scores, result.first), _bias(scores, result.first)]
                 )
     note = f"The plain estimate interpolates the readings. {RATIO_NOTE}"
-    return Table("Against the usual estimates", ["Protocol", "Estimate", "R²", "Error", "Bias"], rows, note)
+    header = ["Protocol", "Estimate", "R²", _error_title(result), _error_title(result, "Bias")]
+    return Table("Against the usual estimates", header, rows, note)
 
 
 def _protocols(result: Comparison, with_plain: bool = False) -> Table:

@@ -4,6 +4,7 @@ import math
 
 from obsval._model import Channels
 from obsval._notation.measures import Measure
+from obsval._notation.unit_names import known_units
 from obsval._results.comparison import (
     SEARCHED,
     Comparison,
@@ -112,7 +113,7 @@ def is_unreliable(result: Comparison) -> bool:
 def advice(result: Comparison) -> str:
     """What to do, and how sure that is."""
     chosen = result[result.recommended]
-    when = f"{plural(len(chosen.labels), 'reading')}, at {listing(chosen.labels)}"
+    when = f"{plural(len(chosen.labels), 'reading')}, at {listing(chosen.labels)}{times_unit(result)}"
     when = "at any start" if chosen.starts > 1 else when
     name = "the searched protocol" if chosen.name == SEARCHED else chosen.name
     when = when if chosen.pace is None else f"readings that follow {chosen.pace.signal}"
@@ -135,6 +136,17 @@ def advice(result: Comparison) -> str:
         plain_biases(result),
     ]
     return " ".join(filter(None, sentences))
+
+
+def times_unit(result: Comparison) -> str:
+    """What follows a list of times that are plain numbers."""
+    pilot = result.basis.overview
+    if pilot is None or result.timeline.axis.kind != "number" or result.timeline.grid.size == 1:
+        return ""
+    unit = known_units(pilot.cohort.layout, result.timeline).time
+    if unit[:1].isdigit():
+        return f" (in steps of {unit})"
+    return f" {unit}".rstrip()
 
 
 def _about_times(result: Comparison) -> str:
