@@ -1,5 +1,7 @@
 """A target of one signal, beside the signals that are known alongside it."""
 
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
@@ -11,6 +13,19 @@ from obsval._model.targets import Target
 _PROBED_UNITS = 6
 _KEPT_UNITS = 128
 _LONG_UNITS = range(100, 400)  # times. Fewer save nothing, and more take too long to weigh one by one.
+
+
+@dataclass(frozen=True)
+class InEveryFold:
+    """A target as the key of a cache. Each fold has its own copy of a formula, which differs only if it is delicate."""
+
+    key: Hashable
+    target: Target = field(compare=False)
+
+    @classmethod
+    def of(cls, target: Target) -> "InEveryFold":
+        is_copy = target.kept_ranges is not None and not target.is_delicate
+        return cls((target.name, target.scope) if is_copy else target, target)
 
 
 def _used(target: Target) -> Mask:
@@ -73,16 +88,19 @@ def figures_beside(target: Target, channel: int, curves: Floats, alongside: Floa
 def affine_figures(target: Target, channel: int, curves: Floats, alongside: Floats) -> Floats:
     """`figures_beside` for a target that `is_affine`. A few long units are each reduced once to their weights."""
     is_worth_it = len(curves) <= _KEPT_UNITS // 2 and curves.shape[2] in _LONG_UNITS
-    # A target that keeps a pilot's ranges is another in each fold, and so would never be found again.
-    if not is_worth_it or target.kept_ranges is not None or target.form is not None:
+    # A delicate target is held within the pilot's range, which the probes leave.
+    if not is_worth_it or target.is_delicate or target.form is not None:
         return figures_beside(target, channel, curves, alongside)
-    forms = np.array([_affine_form(target, channel, own.tobytes()) for own in alongside.astype(float)])
+    forms = np.array(
+        [_affine_form(InEveryFold.of(target), channel, own.tobytes()) for own in alongside.astype(float)]
+    )
     return forms[:, :1] + (curves @ forms[:, 1:, None])[..., 0]
 
 
 @lru_cache(maxsize=_KEPT_UNITS)
-def _affine_form(target: Target, channel: int, alongside: bytes) -> Floats:
+def _affine_form(same: InEveryFold, channel: int, alongside: bytes) -> Floats:
     """The target of one unit where its signal is 0, then the weight of each time; shape (1 + p,)."""
+    target = same.target
     size = target.scope.grid.size
     figures = figures_beside(
         target, channel, np.eye(size + 1, size, -1)[None], np.frombuffer(alongside)[None]

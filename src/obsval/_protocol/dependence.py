@@ -11,7 +11,7 @@ from obsval._errors import InputError
 from obsval._estimation.dependent import fit_dependent
 from obsval._estimation.units import Units, observed_mean
 from obsval._model import AnyObjective, Floats, Grid, Indices, Mask, Observation, Target, even_indices
-from obsval._model.alongside import bridged, counted, figures_beside, is_affine, own_channel
+from obsval._model.alongside import InEveryFold, bridged, counted, figures_beside, is_affine, own_channel
 from obsval._model.dependent import DependentProcess
 from obsval._model.linearised import Linearised
 from obsval._protocol import recalibration
@@ -114,7 +114,10 @@ class DependentMethod(Method):
         sd = process.scale.slope(curves) * process.moments(self._alongside, self.units.design)[1]
         examples = even_indices(min(_MOST_EXAMPLES, len(curves)), len(curves))
         slopes = np.array(
-            [_slopes(self.target, process.channel, self.values[unit].tobytes()) for unit in examples]
+            [
+                _slopes(InEveryFold.of(self.target), process.channel, self.values[unit].tobytes())
+                for unit in examples
+            ]
         )
         reachable = 1 - min(self.link.unexplained * total / max(float(shares @ unknown**2), 1e-300), 1.0)
         if not self.is_affine:
@@ -152,8 +155,9 @@ def _squared_correlation(first: Floats, second: Floats) -> float:
 
 
 @lru_cache(maxsize=4 * _MOST_EXAMPLES)
-def _slopes(target: Target, channel: int, record: bytes) -> Floats:
+def _slopes(same: InEveryFold, channel: int, record: bytes) -> Floats:
     """How the target moves with each time (p,) of one unit's own record. Every fold asks for the same."""
+    target = same.target
     grid = target.scope.grid
     values = np.frombuffer(record)[None]
     own = bridged(values[:, channel * grid.size : (channel + 1) * grid.size])
@@ -198,7 +202,7 @@ def method_with_alongside(
     """The dependent model, the joint one, or both in the shares that units left out of both ask for.
 
     A few long units show the joint model nothing but a stationary and linear pattern, which the dependent one holds too.
-    So it is not fitted where the signals alongside matter and the times outnumber the units four to one.
+    So it is not fitted where the times outnumber the units four to one. It stands alone where nothing alongside matters.
     """
     grid = fit.grid
     channel = own_channel(target)
@@ -206,7 +210,9 @@ def method_with_alongside(
     if channel is None or not is_plain_figure or grid.size < _FEWEST_TIMES or fit.units.has_few_dates:
         return joint(fit, truths)
     dependent = DependentMethod.fit(target, fit, truths, channel, seed)
-    if grid.size > max(_LONG, 4 * len(truths)) and (target.uses_alongside or dependent.is_related):
+    if not (target.uses_alongside or dependent.is_related):
+        return joint(fit, truths)
+    if grid.size > max(_LONG, 4 * len(truths)):
         return dependent
     whole = joint(fit, truths)
     share = _held_out_share(
