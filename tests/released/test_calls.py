@@ -25,6 +25,7 @@ from released.cases import (
 )
 
 import obsval
+from obsval._cli.main import build_app
 from obsval.sklearn import ProtocolRegressor
 
 
@@ -45,11 +46,12 @@ def test_every_name_is_still_public(released):
 def test_every_command_still_has_its_flags(released, cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "300")
     for command, flags in released["flags"].items():
+        name = command.replace("_", "-")
         # The release listed a model's flags for these two commands, but refused every one of them.
         refused = {"--model", "--horizon", "--covariance"} if command in ("predict", "inspect") else set()
-        assert set(flags) - refused - shapes.flags(cli(command.replace("_", "-"), "--help").out) == set(), (
-            command
-        )
+        listed = shapes.flags(cli(name, "--help").out)
+        accepted = {flag for one in build_app()[name].assemble_argument_collection() for flag in one.names}
+        assert set(flags) - refused - listed - accepted == set(), command
     assert obsval.__version__ in cli("--version").out
 
 

@@ -93,7 +93,7 @@ def test_a_quieter_device_is_not_credited_in_the_held_out_score():
     )
     assert quieter.protocols[0].held_out.r2 == pytest.approx(same.protocols[0].held_out.r2)
     assert quieter.protocols[0].model_value > same.protocols[0].model_value + 0.05
-    assert any("pilot's device" in warning for warning in quieter.warnings) and not same.warnings
+    assert any("as noisy as the pilot's" in warning for warning in quieter.warnings) and not same.warnings
 
 
 def test_replicates_give_the_pilots_noise():

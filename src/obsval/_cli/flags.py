@@ -62,7 +62,7 @@ def command(
         ]
         arguments.append(Argument("details", Argument.KEYWORD_ONLY, default=False, annotation=switch))
     output = LocalOutput if "jobs" in request.unlisted else Output
-    arguments.append(Argument("output", Argument.KEYWORD_ONLY, default=Output(), annotation=output))
+    arguments.append(Argument("output", Argument.KEYWORD_ONLY, default=output(), annotation=output))
     vars(run)["__signature__"] = Signature(sorted(arguments, key=lambda argument: argument.kind))
     run.__annotations__ = {argument.name: argument.annotation for argument in arguments}
     run.__name__, run.__doc__ = name, f"{request.__doc__}\n\nExample, after obsval demo:\n\n{example(name)}"

@@ -38,8 +38,8 @@ def settled(
     if trend:
         notes.append(
             f"The pilot has a trend: over its length, {target.words} {'rises' if trend > 0 else 'falls'} by "
-            f"{measure.difference(abs(trend))} on average.{doubt} If the trend goes on, the errors of a run of days will be "
-            "larger than these. Days that are spread over the horizon suffer far less."
+            f"{measure.difference(abs(trend))} on average.{doubt} If the trend goes on, the errors of a run of days "
+            "will be larger than these. Days that are spread over the horizon suffer far less."
         )
     if not first:
         return sample
