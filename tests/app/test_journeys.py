@@ -13,6 +13,7 @@ from playwright.sync_api import expect
 
 import obsval
 from obsval._app.examples import EXAMPLES
+from obsval._views.layout import r2
 
 expect.set_options(timeout=60_000)
 
@@ -268,6 +269,7 @@ def test_a_paced_protocol_is_set_beside_fixed_times(page, cli):
     page.get_by_text("More reading options").click()
     field(page, "Signal known all the time").select_option("flow")
     press(page, "Ask a question")
+    page.get_by_text("My own formula").click()
     press(page, re.compile(r"auc\(x \* flow\)"))
     press(page, "Make a plan")
     field(page, "Another protocol").fill("paced:flow:2")
@@ -281,7 +283,7 @@ def test_a_paced_protocol_is_set_beside_fixed_times(page, cli):
     ]
     (paced,) = cli("compare", "river.csv", *flags, "--protocol", "paced:flow:2", "--json").json["protocols"]
     row = page.get_by_role("row", name="paced by flow")
-    expect(row).to_contain_text(f"{paced['held_out']['r2']:.3f} ({paced['held_out']['low']:.3f}")
+    expect(row).to_contain_text(f"{r2(paced['held_out']['r2'])} ({r2(paced['held_out']['low'])}")
 
 
 def test_a_faulty_file_is_mended_beside_its_controls(page, cli):

@@ -121,7 +121,7 @@ class Call:
     def arguments(self) -> dict[str, Any]:
         return {name: one.path if isinstance(one, Upload) else one for name, one in self.keywords.items()}
 
-    def command(self, *outputs: str) -> str:
+    def command(self, **outputs: str) -> str:
         """For a POSIX shell, with each flag on the line of its value."""
         names = [f"./{one.name}" if one.name.startswith("-") else one.name for one in self.positional]
         parts = [shlex.join(["obsval", self.function.replace("_", "-"), *names])]
@@ -129,8 +129,9 @@ class Call:
             parts += [
                 _flag(CONTROLS[name].flag, one) for one in (value if isinstance(value, list) else [value])
             ]
+        parts += [_flag(f"--{name}", path) for name, path in outputs.items()]
         lines = [parts[0]]
-        for part in [*parts[1:], *outputs]:
+        for part in parts[1:]:
             if len(lines[-1]) + len(part) < _WIDTH:
                 lines[-1] += f" {part}"
             else:

@@ -180,7 +180,13 @@ EXAMPLES = {
         "River water",
         "When should twelve samples be taken, to know a year's load?",
         _river,
-        {"time": "time", "value": "phosphorus", "alongside": "flow", "period": "year", "measured_in": "phosphorus=mg/L\nflow=m³/s"},
+        {
+            "time": "time",
+            "value": "phosphorus",
+            "alongside": "flow",
+            "period": "year",
+            "measured_in": "phosphorus=mg/L\nflow=m³/s",
+        },
         {"target": "auc(phosphorus * flow)", "readings": "12"},
     ),
     "steps": Example(

@@ -217,7 +217,7 @@ def _scores(question: Question) -> Answer:
         "expected": result.first.expected
         and {name: getattr(result.first.expected, name) for name in _EXPECTED},
         "is_relative": result.first.is_relative and not result.is_share,
-        "command": call.command("--save protocol.json", "--report report.html"),
+        "command": call.command(save="protocol.json", report="report.html"),
         "python": call.python("result.save('protocol.json')", "result.report('report.html')"),
     }
 
