@@ -34,6 +34,10 @@ def scale(values, by):
     return values * np.exp(by / 100)
 
 
+def tilt(values, by):
+    return values + by * (HOURS - HOURS.mean()) / 10
+
+
 def spread(values, by):
     level = values.mean(axis=1, keepdims=True)
     return level + (values - level) * np.exp(by / 100)
@@ -170,6 +174,10 @@ CASES = {
     "sd": Case("sd", -5, lambda values, hours: values.std(axis=1), spread),
     "cv": Case("cv", 0.04, lambda values, hours: values.std(axis=1) / values.mean(axis=1), spread),
     "any": Case("any:above:160", 0.2, lambda values, hours: (values > 160).any(axis=1).astype(float)),
+    "formula, a range": Case("max(x) - min(x)", -20, lambda values, hours: np.ptp(values, axis=1), spread),
+    "formula, an excess": Case("mean((x - 140) * (x > 140))", 3, share(excess)),
+    "decision": Case("mean(x) > 112", 0.2, lambda values, hours: (values.mean(axis=1) > 112).astype(float)),
+    "slope": Case("slope(x)", 0.6, lambda values, hours: np.polyfit(hours, values.T, 1)[0], tilt),
     "function of a value": Case(excess, 3, share(excess)),
     "function of a record": Case(swing, -20, lambda values, hours: np.ptp(values, axis=1), spread),
     # These two are sized by reweighting, and the treatment really multiplies the signal behind them.

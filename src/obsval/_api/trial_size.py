@@ -98,7 +98,7 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
         )
     notes += _about_options(asked, source, protocols)
     words = treated.words
-    if treated.change == "shift":
+    if treated.change in ("shift", "trend"):
         shifted = Measure(source.setup.known_units.signals.get(target.scope.channel, ""))
         words = f"{words} {shifted.difference_unit}".rstrip()
     return TrialSize(

@@ -62,7 +62,7 @@ class InspectRequest(ReadRequest, RunOptions):
     """Show how a file or folder is read: layout, units, span, step, coverage, and what is left out."""
 
     target: TargetLike | None = None
-    """Also compute this target for each unit, such as above:180."""
+    """Also compute one target for each unit, such as above:180."""
 
 
 @frozen(kw_only=True, slots=False)
@@ -156,13 +156,15 @@ class TrialSizeRequest(_Study, SourceOptions, NoiseOptions, RunOptions):
     an effect beyond that is refused. Where rounded values cross a level in jumps, the treated arm mixes the two
     shifts on either side of the effect.
     """
-    change: Literal["shift", "scale", "spread", "reweight"] | None = None
-    """How the treatment acts: shift adds to every value, scale multiplies it, spread multiplies its distance from the
-    unit's mean, and reweight makes subjects like the pilot's higher or lower ones. Default: shift, where it can.
+    change: Literal["shift", "scale", "trend", "spread", "reweight"] | None = None
+    """How the treatment acts: shift adds to every value, scale multiplies it, trend adds a straight line in time,
+    spread multiplies its distance from the unit's mean, and reweight makes subjects like the pilot's higher or lower
+    ones. Default: shift, where it can.
 
-    Only the target's own signal is changed, at every place, and for a contrast only in its first span. The default is
-    spread for sd, cv and a Python function that a shift does not move. It is reweight for states, `outcome=`, a
-    signal of two values, a level at a heap of values such as above:0, and a figure that nothing else moves.
+    Only the target's own signal is changed, at every place, and a contrast is shifted only in its first span. Where a
+    shift does not move the target, the default is trend for a linear figure such as a slope, and spread for others.
+    It is spread for sd and cv too. It is reweight for states, `outcome=`, a signal of two values, a level at a heap of
+    values such as above:0, and a figure that nothing else moves.
     Reweighting gives each unit a weight that is exponential in its target, less what the covariates explain of it. It
     stops where the weights are worth a quarter of the pilot, and the rest of the effect is extrapolated along a line,
     with a warning.

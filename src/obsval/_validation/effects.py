@@ -10,7 +10,7 @@ from scipy.optimize import brentq
 
 from obsval._errors import InputError
 from obsval._estimation.units import effective_size, regress
-from obsval._model import Floats, Indices
+from obsval._model import Floats, Indices, Target
 from obsval._validation.trial_units import TrialUnits
 
 # The strengths that are tried, in both directions. A strength of 1 shifts the signal by its standard deviation.
@@ -57,7 +57,7 @@ def _usual_change(units: TrialUnits) -> str:
         return "reweight"
     if units.target.is_spread:
         return "spread"
-    for change in ("shift", "spread"):
+    for change in ("shift", "trend" if units.target.figure.is_linear else "spread"):
         moves = _changed(units, change, _amount(units, change, 1.0)).truths - units.truths
         if not np.abs(moves).max() <= 1e-6 * np.ptp(units.truths) or not np.ptp(units.truths):
             return change
@@ -115,7 +115,9 @@ def _edited(control: ControlArm, change: str, effect: float) -> Treated:
 
 
 def _amount(units: TrialUnits, change: str, strength: float) -> float:
-    return strength * float(units.signal.std()) if change == "shift" else math.exp(_LOG_FACTOR * strength)
+    if change in ("scale", "spread"):
+        return math.exp(_LOG_FACTOR * strength)
+    return strength * float(units.signal.std())
 
 
 def _changed(units: TrialUnits, change: str, amount: float) -> TrialUnits:
@@ -126,15 +128,29 @@ def _changed(units: TrialUnits, change: str, amount: float) -> TrialUnits:
             level = units.levels[unit]
             spread = level + amount * (values - level)
             return np.maximum(spread, 0) if target.needs_positive else spread
+        if change == "trend":
+            first, last = _ends(target)
+            return values + amount * (times - (first + last) / 2) / (last - first)
         moved = values + amount if change == "shift" else values * amount
         return moved if target.shifted is None else np.where(target.shifted.holds(times), moved, values)
 
     return units.edited(edit)
 
 
+def _ends(target: Target) -> tuple[float, float]:
+    times = target.scope.grid.times
+    if len(times) == 1:
+        raise InputError("`change='trend'` needs two times or more. Use `change='shift'`.")
+    return float(times[0]), float(times[-1])
+
+
 def _words(units: TrialUnits, change: str, amount: float) -> str:
     if change == "spread":
         return f"multiplies each value's distance from the unit's own mean by {amount:.3g}"
+    if change == "trend":
+        direction = "rises" if amount > 0 else "falls"
+        line = "adds a straight line that is 0 halfway"
+        return f"{line}, and from the first time to the last {direction} by {abs(amount):.3g}"
     target = units.target
     values = "every value"
     if not np.array_equal(target.mix > 0, target.scope.mix > 0):
