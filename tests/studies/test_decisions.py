@@ -205,3 +205,12 @@ def test_the_text_and_the_report_show_the_decisions(compared, tmp_path):
     assert "Negative predictive value" in str(compared)
     compared.report(tmp_path / "report.html")
     assert "Share that are truly yes" in (tmp_path / "report.html").read_text()
+
+
+def test_a_unit_with_no_reading_gets_the_pilots_share_of_yes():
+    pilot = skewed(TRUTH.simulate(400, seed=2)) ** 1.5
+    level = np.median(pilot.mean(axis=1))
+    result = obsval.compare(pilot, target=f"mean(x) > {level}", protocols="at:1,5,10", splits=1)
+    new = np.vstack([pilot[0], np.full(12, np.nan)])
+    new[1, 0] = 1.0  # at a time that the protocol does not read
+    assert chances(result, new)[1] == pytest.approx(0.5, abs=0.075)

@@ -16,6 +16,8 @@ _QUANTILES = 40
 _KEPT = 0.8
 _BLURRED = 0.6
 _FREEDOM = 6  # of the blur, whose heavy tails allow for errors larger than the pilot's
+_SHAPE_QUANTILES = 12
+_SHAPE_KEPT = 0.95
 _CLEAR_GAIN = 3.0  # in log likelihood, which two coefficients reach by chance once in twenty
 
 
@@ -23,18 +25,19 @@ _CLEAR_GAIN = 3.0  # in log likelihood, which two coefficients reach by chance o
 class ErrorLaw:
     """The true figure is its estimate + the usual size of an error there × (one of the `scores` + a blur).
 
-    The `sizes` are at some `estimates`, and interpolated in between.
+    The `sizes` are at some `estimates`, and interpolated in between. What missed readings would have added to the
+    estimate has the `shape` of the pilot's own estimates, so that a unit with no reading gets the pilot's share of yes.
     """
 
     estimates: tuple[float, ...]
     sizes: tuple[float, ...]
     scores: tuple[float, ...]
     blur: float
+    shape: tuple[float, ...]  # quantiles of the standardised estimates
 
     def __post_init__(self) -> None:
-        if not (
-            self.scores and len(self.estimates) == len(self.sizes) > 0 and min(*self.sizes, self.blur) > 0
-        ):
+        has_sizes = len(self.estimates) == len(self.sizes) > 0
+        if not (self.scores and self.shape and has_sizes and min(*self.sizes, self.blur) > 0):
             raise ValueError("the law of its errors needs scores, and a size above 0 for each estimate")
 
     @classmethod
@@ -61,16 +64,36 @@ class ErrorLaw:
             tuple(sizes.tolist()),
             tuple((_KEPT * quantiles).tolist()),
             _BLURRED * spread,
+            tuple(_shape(estimates, units.shares).tolist()),
         )
 
     def chance(self, cut: Cut, estimates: Floats, lost: Floats | float) -> Floats:
         """That the true figure is on the side of yes. `lost` is the variance that missed readings add."""
         sizes = np.interp(estimates, self.estimates, self.sizes)
-        # With readings missed, the estimate no longer says that this is one of the easy units.
-        sizes = np.where(np.asarray(lost) > 0, np.maximum(sizes, np.mean(self.sizes)), sizes)
-        scales = np.sqrt(((self.blur * sizes) ** 2 + lost) * (_FREEDOM - 2) / _FREEDOM)
+        chances = self._chance(cut, estimates, sizes, 0.0)
+        lost = np.broadcast_to(lost, estimates.shape)
+        missed = lost > 0
+        if missed.any():
+            # The estimate no longer says that this is one of the easy units.
+            sizes = np.maximum(sizes[missed], np.mean(self.sizes))[:, None]
+            variances = lost[missed][:, None]
+            shape = np.array(self.shape)
+            complete = estimates[missed][:, None] + np.sqrt(variances) * shape
+            chances[missed] = self._chance(cut, complete, sizes, (1 - shape.var()) * variances).mean(axis=1)
+        return chances
+
+    def _chance(self, cut: Cut, estimates: Floats, sizes: Floats, variances: Floats | float) -> Floats:
+        """With these `variances` added to that of the blur."""
+        scales = np.sqrt(((self.blur * sizes) ** 2 + variances) * (_FREEDOM - 2) / _FREEDOM)
         distances = cut.distances(estimates[..., None] + sizes[..., None] * self.scores)
         return np.asarray(scipy.special.stdtr(_FREEDOM, distances / scales[..., None]).mean(axis=-1))
+
+
+def _shape(estimates: Floats, shares: Floats) -> Floats:
+    """Some standardised quantiles, drawn in a little so that the blur has the rest of their variance."""
+    levels = (np.arange(_SHAPE_QUANTILES) + 0.5) / _SHAPE_QUANTILES
+    quantiles = np.quantile(estimates, levels, weights=shares, method="inverted_cdf")
+    return _SHAPE_KEPT * (quantiles - quantiles.mean()) / max(float(quantiles.std()), 1e-300)
 
 
 @dataclass(frozen=True, kw_only=True)

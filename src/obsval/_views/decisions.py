@@ -13,6 +13,7 @@ NOTE = (
     "Sensitivity, specificity and the predictive values call a unit yes where its probability is above one half. "
     "The predictive values hold only where yes is as common as it is here."
 )
+SIMULATED_NOTE = "These intervals show only the error of the simulation, and not that of the model."
 _RATES = ("sensitivity", "specificity", "ppv", "npv", "undecided", "wrong_if_decided")
 
 
@@ -23,13 +24,13 @@ def certainty(value: float) -> str:
 def answers(result: Comparison) -> list[str]:
     """For each target that is a yes or no, how much the recommended readings decide."""
     at = [one.name for one in result.protocols].index(result.recommended)
-    found = (
-        (one.target, one.protocols[at].decision if one.expected is None else one.expected.decision)
-        for one in result.targets
-    )
-    return [
-        sentence(scores, name if result.targets[1:] else "") for name, scores in found if scores is not None
-    ]
+    sentences = []
+    for one in result.targets:
+        scores = one.protocols[at].decision if one.expected is None else one.expected.decision
+        if scores is not None:
+            name = one.target if result.targets[1:] else ""
+            sentences.append(sentence(scores, name, is_simulated=one.expected is None))
+    return sentences
 
 
 def about_cutoff(result: Comparison) -> str:
@@ -48,16 +49,23 @@ def about_cutoff(result: Comparison) -> str:
     )
 
 
-def sentence(scores: DecisionScores, target: str = "") -> str:
-    opening = f"For {target}, at" if target else "At"
-    opening += f" a certainty of {certainty(scores.certainty)}, the readings decide"
+def sentence(scores: DecisionScores, target: str = "", is_simulated: bool = False) -> str:
+    """An interval from simulated units would leave out the model's own error, so none is given."""
+    conditions = [f"at a certainty of {certainty(scores.certainty)}"]
+    if is_simulated:
+        conditions.insert(0, "if the model is right")
+    if target:
+        conditions.insert(0, f"for {target}")
+    opening = ", ".join(conditions)
+    opening = f"{opening[0].upper()}{opening[1:]}, the readings decide"
     wrong = scores.wrong_if_decided
     if wrong is None:
         return f"{opening} no unit, so every unit needs more measurement."
+    interval = "" if is_simulated else f" (95% interval {wrong.low:.1%} to {wrong.high:.1%})"
+    others = " The others need more measurement." if scores.undecided.found else ""
     return (
-        f"{opening} {1 - scores.undecided.share:.0%} of the units, and {wrong.share:.1%} of those are decided wrongly "
-        f"(95% interval {wrong.low:.1%} to {wrong.high:.1%})."
-        + (" The others need more measurement." if scores.undecided.found else "")
+        f"{opening} {1 - scores.undecided.share:.0%} of the units, and {wrong.share:.1%} of those are decided "
+        f"wrongly{interval}.{others}"
     )
 
 
