@@ -7,6 +7,7 @@ import shutil
 import pytest
 import reference
 from examples import PAGES, ROOT, blocks, excerpt, run_examples
+from pilots import model
 
 import obsval
 from obsval._cli.main import run
@@ -59,6 +60,15 @@ def test_links_lead_somewhere(page):
 
     links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8"))
     assert [link for link in links if is_broken(*link)] == []
+
+
+def test_the_reference_explains_each_field_of_a_design():
+    found = obsval.design(
+        model("ou:tau=4", grid=6).simulate(20), target="mean", readings=2, splits=1
+    ).to_dict()
+    text = reference.pages()[reference.FOLDER / "results.md"]
+    fields = [*found, *found["protocols"][0], *found["protocols"][0]["held_out"]]
+    assert [field for field in fields if f"`{field}`" not in text] == []
 
 
 def test_the_reference_names_the_whole_api():

@@ -162,7 +162,9 @@ def _function(function: Any) -> Iterator[str]:
 def _class(item: type) -> Iterator[str]:
     yield f"## {item.__name__}"
     yield _prose(item)
-    for title, body in re.findall(r"^(\w+)\n-+\n(.*?)(?=\n\n|\Z)", inspect.getdoc(item) or "", re.S | re.M):
+    for title, body in re.findall(
+        r"^(\w[\w ]*)\n-+\n(.*?)(?=\n\n|\Z)", inspect.getdoc(item) or "", re.S | re.M
+    ):
         entries = re.findall(r"^(\S.*)\n((?:    .*\n?)+)", body, re.M)
         yield _table(title, [(names.replace(", ", "`, `"), text) for names, text in entries])
     members = [(name, getattr(item, name)) for name in _MEMBERS.get(item, "").split()]

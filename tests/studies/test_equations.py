@@ -124,3 +124,13 @@ def test_mavoglurant_against_numpy():
     assert found[text][on_time].to_numpy() == pytest.approx(expected[on_time].to_numpy())
     by_subject = (found[text] - found.target).groupby(level=0).mean()
     assert result[text].held_out.bias == pytest.approx(by_subject.mean())
+
+
+def test_the_verdict_on_a_refit_is_about_the_relative_errors_that_are_quoted():
+    pilot = np.exp(model("ou:tau=8,trait=0.7", grid=8).simulate(80, seed=3))
+    equation = "0.3 + 0.4*x@1 + 0.4*x@5"
+    result = obsval.compare(pilot, target="mean", equation=equation)
+    own, refit = (one.held_out for one in result.protocols)
+    assert own.relative_rmse > 2 * refit.relative_rmse
+    assert not result.differences[0].distinguishable
+    assert "it is better than the equation, beyond chance" in " ".join(str(result).split())

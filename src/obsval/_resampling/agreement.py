@@ -71,7 +71,7 @@ class HeldOut:
         The R², and its 95% interval.
     rmse, bias, limits_of_agreement
         In the target's units. The limits are the bias ± 1.96 standard deviations of the error.
-    relative_rmse, relative_bias
+    relative_rmse, relative_bias, relative_limits
         The same as shares of the true value, for a target that is always above 0.
     within_subject_r2
         The R² for changes within one subject.

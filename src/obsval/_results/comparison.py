@@ -41,6 +41,40 @@ class PlainError:
 
 @dataclass(frozen=True, eq=False)
 class ProtocolScore:
+    """What one protocol is worth for one target.
+
+    Attributes
+    ----------
+    name, times, actions, cost
+        A window's time is its start and its end. The `actions` also hold each reading's channel, repeats and cost.
+    model_value, simulation_error
+        The R² if the fitted or assumed model were exact, and its standard error where it is simulated.
+    model_interval
+        The range of the model value, where the pilot seldom has these readings or is shorter than the horizon. There
+        is then no held-out score.
+    held_out, plain, ratio
+        The HeldOut scores of the fitted estimate, of the target's own formula on the readings, and, for a target such
+        as a load, of the ratio estimate.
+    plain_error
+        With `horizon=`: the plain estimate's `rmse`, its range from `low` to `high`, and the `spearman_brown` figure.
+    decision
+        For a true-or-false target: `sensitivity`, `specificity`, `ppv` and `npv` at a probability of a half, `roc_auc`,
+        the share `undecided` at the `certainty`, and the share `wrong_if_decided`. The JSON has each share's units and
+        interval under `counts`.
+    detection
+        Of the `units` with an event, those `found` by a reading, and their `share` from `low` to `high`.
+    pace
+        For a paced protocol: the `signal`, the total `every` between readings, the least `gap`, and the `fewest` and
+        `most` readings of a pilot unit. It has no times, and its cost is the average.
+    given_up
+        With several targets, the model value that is lost against this target's own best protocol.
+    starts, rmse_by_start
+        How many starting positions the figures are over, and the lowest and highest held-out error among them.
+    timing
+        With `jitter=` or `miss_rate=`: the model value as `planned` and as `expected`, and for each of the `readings`
+        how much `earlier` or `later` it may be, and the `value_if_missed`.
+    """
+
     name: str
     actions: tuple[Action, ...]
     labels: tuple[str, ...]
@@ -163,9 +197,46 @@ class TargetScores:
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Result):
-    """What each protocol is worth, and which to use. `units` and `subjects` are None for a model.
+    """What each protocol is worth, and which to use. With several `targets`, the rest describes the first.
 
-    With several `targets`, the other attributes describe the first.
+    Attributes
+    ----------
+    units, subjects, left_out
+        How many were used, and each unit that was left out, with the reason. A model has none.
+    target, target_mean, targets
+        The first target and its mean over the units. Each of the `targets` has these two and its own `protocols`.
+    protocols
+        A ProtocolScore for each. In Python, `result["even:4"]` gives one by its name.
+    differences
+        For each pair `a` and `b`, the better first: the `difference` in R² from `low` to `high`, and whether they are
+        `distinguishable`, allowing for the number of pairs.
+    recommended, recommendation
+        A protocol's name. Then the `reason`, whether its lead over all others is `resolved`, and the `held_out` scores
+        when each fold follows its own advice.
+    baseline
+        The HeldOut scores with no reading at all, where there are covariates or a signal alongside.
+    alongside
+        The `signals` alongside, and the scores of the recommended times with them (`held_out`) and `without`.
+    equations
+        For each published equation: its `name`, the protocol that is its `refit`, the `bias_interval` and the
+        `relative_bias_interval`. Where errors are relative, a `refit_gain_interval` above 0 shows a better refit.
+    closed_places
+        For each `place` that is not read: its `mean`, and the held-out `r2`, `rmse` and `relative_rmse` of that mean.
+    resolution
+        With `resamples=`: the `uniform_error`, the `regret_bound`, the `resolved` pairs, the `explicit_bound` and whether
+        it is `vacuous`, the nested `families`, and the finest that is `supported`.
+
+    In the JSON only
+    ----------------
+    measured_in, errors_are_relative
+        The target's unit of measure, and whether the text gives its errors as shares of the true value.
+    added
+        The `r2`, from `low` to `high`, that the readings add to the baseline.
+    plain_bias
+        The plain estimate's `bias` at the recommended times, from `low` to `high`, where it is notable.
+    horizon
+        With `horizon=`: its `days` and the `pilot_days`, the `assumption`, the `longer_pilot` that would halve the
+        range, what a `weekend` day changes, and the error and reliability `by_days`.
     """
 
     view = Of[str]("basis")
@@ -258,7 +329,20 @@ class Comparison(Result):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Design(Comparison):
-    """A comparison of the searched protocol with simple ones."""
+    """A Comparison of the protocol named searched with simple ones.
+
+    Attributes
+    ----------
+    proven_optimal, upper_bound, evaluated
+        Under the fitted or assumed model: whether no protocol is better, what none can pass, and how many were valued.
+    stability
+        For each searched time, the share of other searches that chose the `same` one, and one `close` to it.
+    reach
+        With `reach=` or `reach_error=`: the `goal` and its `measure`, the `readings` that reach it, and those that
+        `surely` do, over the whole interval.
+    curve
+        For each number of `readings`, its `model_value` and `held_out` scores. The JSON has it only with a goal.
+    """
 
     search: Search
 

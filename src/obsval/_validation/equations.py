@@ -76,14 +76,31 @@ class Equations:
 
     def scores(self, assessment: HeldOutAssessment) -> tuple[EquationScore, ...]:
         truths = self.study.data.targets[0].truths
-        names = {entry.protocol.actions: entry.protocol.name for entry in assessment.entries}
+        entries = {entry.protocol.actions: at for at, entry in enumerate(assessment.entries)}
         found = []
         for at, protocol in enumerate(self.protocols):
-            errors = assessment.replay(0, at).estimates[0] - truths
+            estimates = assessment.replay(0, at).estimates
+            errors = estimates[0] - truths
             relative = self._mean_interval(errors / truths) if truths.min() > 0 else None
-            refit = names[tuple(protocol.actions)]
-            found.append(EquationScore(protocol.name, refit, self._mean_interval(errors), relative))
+            refit = entries[tuple(protocol.actions)]
+            found.append(
+                EquationScore(
+                    name=protocol.name,
+                    refit=assessment.entries[refit].protocol.name,
+                    bias_interval=self._mean_interval(errors),
+                    relative_bias_interval=relative,
+                    refit_gain_interval=self._relative_gain(assessment.replay(0, refit).estimates, estimates),
+                )
+            )
         return tuple(found)
+
+    def _relative_gain(self, first: Floats, second: Floats) -> tuple[float, float] | None:
+        """The interval of what the first estimates gain on the second, with each error over its true value."""
+        if not self.study.data.targets[0].is_relative:
+            return None
+        scorer = self.study.scorers[0]
+        gain = replace(scorer, weights=scorer.weights / scorer.targets**2).difference(first, second)
+        return gain.value - gain.margin, gain.value + gain.margin
 
     def _mean_interval(self, errors: Floats) -> tuple[float, float]:
         units = self.study.data.units

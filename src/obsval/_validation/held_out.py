@@ -239,7 +239,8 @@ class HeldOutAssessment(Assessment):
     def _baseline(self, target: int) -> Baseline:
         study = self.study
         unread = self.folds.fixed(target, ()).estimates
-        gain = study.scorers[target].difference(self._calibrating(target).replay.estimates, unread)
+        expected = min(self._recommended[target], key=lambda one: one.scores.r2)
+        gain = study.scorers[target].difference(expected.replay.estimates, unread)
         known = (*(one.name for one in study.covariates), *study.timeline.grid.channels.alongside)
         scores = study.scorers[target].held_out(unread)
         return Baseline(known, scores, gain.value, gain.value - gain.margin, gain.value + gain.margin)

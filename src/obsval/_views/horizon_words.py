@@ -81,7 +81,12 @@ class HorizonWords:
         )
         if reach.surely is None:
             return f"{said}. No number that was tried meets it over the whole range."
-        return f"{said}, and {reach.surely} surely {'does' if reach.surely == 1 else 'do'}."
+        said += f", and {reach.surely} surely {'does' if reach.surely == 1 else 'do'}."
+        if reach.surely == reach.readings:
+            return said
+        return (
+            f"{said} The best estimate falls short about half the time, so plan on {reach.surely} if you can."
+        )
 
     def assumption(self) -> str:
         basis = self.basis

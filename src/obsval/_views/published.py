@@ -41,12 +41,23 @@ def _about(result: Comparison, equation: EquationScore) -> str:
         sentences.append(
             f"Of its estimates, {own.within_tolerance:.0%} lie within ±{result.options.tolerance}."
         )
-    gap = next(one for one in result.differences if {one.a, one.b} == {equation.name, equation.refit})
-    if not gap.distinguishable:
-        verdict = "this pilot cannot tell the two apart"
-    else:
-        verdict = f"it is {'better' if gap.a == equation.refit else 'worse'} than the equation, beyond chance"
     sentences.append(
-        f"A refit at the same times has an error of {error_size(refit, target)} on held-out units, and {verdict}."
+        f"A refit at the same times has an error of {error_size(refit, target)} on held-out units, and "
+        f"{_verdict(result, equation)}."
     )
     return " ".join(sentences)
+
+
+def _verdict(result: Comparison, equation: EquationScore) -> str:
+    """It is about the errors that are quoted, which for a skewed target are not those that R² measures."""
+    if equation.refit_gain_interval is None:
+        gap = next(one for one in result.differences if {one.a, one.b} == {equation.name, equation.refit})
+        is_clear = gap.distinguishable
+        is_better = gap.a == equation.refit
+    else:
+        low, high = equation.refit_gain_interval
+        is_clear = not low <= 0 <= high
+        is_better = low > 0
+    if not is_clear:
+        return "this pilot cannot tell the two apart"
+    return f"it is {'better' if is_better else 'worse'} than the equation, beyond chance"

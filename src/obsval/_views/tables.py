@@ -1,6 +1,7 @@
 """The tables of a comparison, as cells of text."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from obsval._options.analysis import AgreementOptions
@@ -194,10 +195,11 @@ def _yes_or_no(target: TargetScores, names: list[str]) -> Iterator[Table]:
         if one.decision and one.name in names
     ]
     which = "simulated" if target.expected is None else "held-out"
+    last_note = f"{decisions.NOTE} {decisions.SIMULATED_NOTE}" if target.expected is None else decisions.NOTE
     for first in range(0, len(scored), _SIDE_BY_SIDE):
         some = dict(scored[first : first + _SIDE_BY_SIDE])
         rows = [[title, *(cells[title] for cells in some.values())] for title in scored[0][1]]
-        note = decisions.NOTE if first + _SIDE_BY_SIDE >= len(scored) else ""
+        note = last_note if first + _SIDE_BY_SIDE >= len(scored) else ""
         yield Table(f"Deciding {target.target}, on {which} units", ["Figure", *some], rows, note)
 
 
@@ -326,19 +328,16 @@ def _plain(result: Comparison) -> Table:
 
 
 def _curve(result: Design) -> Table:
-    header = [
-        "Readings",
-        "Model value",
-        *["Held-out R² (95% interval)", _error_title(result)] * bool(result.on_pilot),
-    ]
-    rows = [
-        [
-            str(point.readings),
-            r2(point.model_value),
-            *_scored(point.held_out, result.first) * bool(result.on_pilot),
-        ]
-        for point in result.search.curve
-    ]
+    """Its errors are relative if the goal is, and absolute if the goal is."""
+    target = result.first
+    if result.reach is not None and result.reach.measure != "r2":
+        target = replace(target, is_relative=result.reach.measure == "relative_rmse")
+    header = ["Readings", "Model value"]
+    rows = [[str(point.readings), r2(point.model_value)] for point in result.search.curve]
+    if result.on_pilot:
+        header += ["Held-out R² (95% interval)", target.measure.error_title("Error")]
+        for row, point in zip(rows, result.search.curve, strict=True):
+            row += _scored(point.held_out, target)
     return Table("Value against the number of readings", header, rows)
 
 
