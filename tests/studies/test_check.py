@@ -162,3 +162,12 @@ def test_no2_does_not_carry_over_to_another_station(data):
     result = obsval.check(saved, there)
     assert "bias" in result.failures and abs(result.held_out.bias) > 2
     assert any("unlike" in text for text in obsval.predict(saved, there).warnings)
+
+
+def test_less_bias_than_was_promised_is_no_failure():
+    plain_peak = fitted_on(TRUTH.simulate(150), target="max", predictor="plain")
+    new = TRUTH.simulate(300, seed=1)
+    level = new.mean(axis=1, keepdims=True)
+    result = obsval.check(plain_peak, level + 0.3 * (new - level))
+    assert result.promised.bias < 2 * result.held_out.bias < 0
+    assert result.holds

@@ -255,3 +255,15 @@ def test_real_glucose_below_70(data):
     control = np.tile(whole, (20, 1)) + np.random.default_rng(0).random((20 * len(whole), 1))
     case = Case("below:70", 0.05, share(lambda values: values < 70))
     assert powers(case, result, control, [[12, 36, 60, 84]]) == [NOMINAL]
+
+
+def test_a_percentage_says_what_a_factor_would_need():
+    hours = np.arange(24)
+    levels = np.exp(0.3 * np.random.default_rng(0).standard_normal((200, 1))) * 100 * np.exp(-hours / 4)
+    asked = {"target": "auc", "effect": "20%", "protocols": "at:0,2,6"}
+    usual = obsval.trial_size(levels, **asked)
+    scaled = obsval.trial_size(levels, change="scale", **asked)
+    size = scaled.protocols[0].subjects_per_arm
+    assert usual.protocols[0].subjects_per_arm > 2 * size
+    assert any(f"needs {size} subjects per arm" in warning for warning in usual.warnings)
+    assert not any("multiplies the values" in warning for warning in scaled.warnings)

@@ -31,6 +31,7 @@ from obsval._validation.prepared import PreparedPilot
 from obsval._validation.trial_units import RecordedUnits, SimulatedUnits
 
 _FEW_SUBJECTS = 10
+_NOTABLE_RATIO = 1.25  # between two sizes
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -68,16 +69,7 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
     protocols, notes = open_protocols(wanted, source.timeline, source.noise)
     effect = _effect(asked, source)
     treated = treat(control, _change(asked, source), effect)
-    model = source.model
-    if (
-        model is not None
-        and isinstance(model.marginals, Affine)
-        and target.is_mean
-        and treated.change == "shift"
-    ):
-        endpoints = [shifted_mean(model, target, one.actions, effect) for one in protocols]
-    else:
-        endpoints = [source.endpoint(control, treated, one.actions, effect) for one in protocols]
+    endpoints = _endpoints(source, treated, protocols, effect)
     arms = [_arm(one, found, source, asked) for one, found in zip(protocols, endpoints, strict=True)]
     sized = [
         (one.cost, at, found) for at, (one, found) in enumerate(zip(arms, endpoints, strict=True)) if found
@@ -96,6 +88,8 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
             "that change brings, so a treatment that acts at other times would be missed. `change='reweight'` sizes "
             "the trial for differences like those between the units."
         )
+    if asked.change is None and treated.change == "shift":
+        notes += _about_a_factor(asked, source, protocols[best], arms[best], effect)
     notes += _about_options(asked, source, protocols)
     words = treated.words
     if treated.change in ("shift", "trend"):
@@ -120,6 +114,36 @@ def trial_size(asked: TrialSizeRequest) -> TrialSize:
         seed=asked.seed,
         inputs=source.inputs + tuple(map(Path, filter(is_file, wanted))),
     )
+
+
+def _endpoints(
+    source: _Source, treated: Treated, protocols: Sequence[Protocol], effect: float
+) -> list[Endpoint | None]:
+    model = source.model
+    is_normal = model is not None and isinstance(model.marginals, Affine)
+    if model is not None and is_normal and source.target.is_mean and treated.change == "shift":
+        return [shifted_mean(model, source.target, one.actions, effect) for one in protocols]
+    return [source.endpoint(source.control, treated, one.actions, effect) for one in protocols]
+
+
+def _about_a_factor(
+    asked: TrialSizeRequest, source: _Source, protocol: Protocol, arm: Arm, effect: float
+) -> Iterator[str]:
+    """An effect in per cent may well mean a factor, which can need a very different trial."""
+    if asked.effect is None or not asked.effect.is_percent or source.is_share:
+        return
+    try:
+        (found,) = _endpoints(source, treat(source.control, "scale", effect), [protocol], effect)
+    except InputError:  # a factor cannot bring this effect
+        return
+    own = arm.subjects_per_arm
+    other = _arm(protocol, found, source, asked).subjects_per_arm
+    if own and other and max(own / other, other / own) > _NOTABLE_RATIO:
+        yield (
+            f"These sizes take the treatment to add the same amount at all times. If it multiplies the values, as "
+            f"is usual for a concentration, {protocol.name} needs {other:,} subjects per arm and not {own:,}. "
+            "For that, pass `change='scale'`."
+        )
 
 
 def _open(asked: TrialSizeRequest) -> _Source:

@@ -101,9 +101,10 @@ def _p_values(
 
     p_values = {}
     if bias is not None:
-        p_values["bias"] = two_sided(
-            float(shares @ errors) - bias, mean_error(errors, weights, groups), pilot.bias_error
-        )
+        # A bias between the promised one and none is no failure.
+        observed = float(shares @ errors)
+        beyond = observed - float(np.clip(observed, min(bias, 0), max(bias, 0)))
+        p_values["bias"] = two_sided(beyond, mean_error(errors, weights, groups), pilot.bias_error)
     if promise is not None and (squared := float(shares @ errors**2)) > 0:
         excess = math.log(squared / max(promise.rmse**2, 1e-300))
         p_values["error"] = one_sided(

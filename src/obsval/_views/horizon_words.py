@@ -68,7 +68,7 @@ class HorizonWords:
         if reach.measure == "r2":
             return f"An R² (reliability) of {reach.goal:g}"
         goal = self.size(reach.goal) if reach.measure == "rmse" else f"{100 * reach.goal:.3g}% of the mean"
-        return f"An error of at most {goal}"
+        return f"A typical error (RMSE) of {goal} or less"
 
     def _reached(self) -> str:
         reach = self.reach

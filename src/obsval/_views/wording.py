@@ -328,10 +328,11 @@ def reach_sentence(result: Design) -> str:
         sentence = f"An R² of {reach.goal:g} takes {readings}."
         is_unsure = following is not None and 1 - following.r2 > _SHORT**2 * (1 - reach.goal)
     else:
-        is_absolute = reach.measure == "rmse" and not result.is_share
-        unit = result.first.measure.difference_unit
-        goal = f"{reach.goal:.3g} {unit}".rstrip() if is_absolute else f"{100 * reach.goal:.3g}%"
-        sentence = f"An error of at most {goal} takes {readings}."
+        is_relative = reach.measure == "relative_rmse"
+        goal = f"{100 * reach.goal:.3g}%" if is_relative else result.first.measure.difference(reach.goal)
+        sentence = (
+            f"A typical error (RMSE) of {goal} or less takes {readings}. Single units can be off by more."
+        )
         is_unsure = (getattr(following, reach.measure, None) or 0) > _SHORT * reach.goal
     if is_unsure:
         sentence += " Parts of the pilot fall short with their own choice, so take that as a lower limit."
