@@ -24,6 +24,6 @@ def with_flags(message: str) -> str:
         flag, value = "--" + _FLAGS.get(match[1], match[1]).replace("_", "-"), match[2]
         with suppress(ValueError, SyntaxError):
             value = ast.literal_eval(value) if value and value[0] in "'\"" else value
-        return flag if not value or value == "True" else f"{flag} {shlex.quote(str(value))}"
+        return flag if not match[2] or value == "True" else f"{flag} {shlex.quote(str(value))}"
 
     return _OPTION.sub(as_flag, message)

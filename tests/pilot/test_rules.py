@@ -67,7 +67,7 @@ def test_actual_times_and_missed_samples_equal_numpy_trapezoid(seed):
         np.testing.assert_allclose(
             areas(pilot), [np.trapezoid(one.x, one.t) for _, one in table.groupby("id")]
         )
-        assert "bridged by a straight line (2, in 2" in " ".join(pilot.warnings)
+        assert any(one.startswith("In 2 of the") and "missing (2 in all)" in one for one in pilot.warnings)
 
 
 @pytest.mark.parametrize("absent", [False, True])

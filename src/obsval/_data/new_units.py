@@ -1,6 +1,7 @@
 """Reading new units as a pilot was read, onto its grid."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,14 +12,17 @@ from obsval._data.build import on_saved_grid
 from obsval._data.cohort import Cohort
 from obsval._data.horizon import inside_saved
 from obsval._data.pilot import Pilot
+from obsval._data.saved_filters import about_conditions, about_coverage, refusal
 from obsval._data.setup import Setup
 from obsval._data.survey import on_plan
 from obsval._errors import InputError
+from obsval._io.conditions import NoRowLeft
 from obsval._io.facts import has_fact
 from obsval._io.frames import adopt
 from obsval._io.limits import enough_memory
 from obsval._io.load import for_wide, is_array, load
 from obsval._io.series import is_folder, is_path
+from obsval._io.short_names import by_full_names
 from obsval._io.workbooks import WORKBOOKS
 from obsval._notation.days import calendar_of
 from obsval._notation.times import TimeAxis, duration_seconds, parse_clock
@@ -34,9 +38,13 @@ def read_new(given: Any, saved: Setup, typed: ReadOptions, dense: bool = False) 
         given = given.with_partial_units() if dense else given
         return on_saved_grid(_on_saved_axis(given, saved, dense), saved, dense)
     _check_unchanged(saved, typed, dense)
+    return by_full_names(partial(_read, given, saved, dense), typed)
+
+
+def _read(given: Any, saved: Setup, dense: bool, typed: ReadOptions) -> Pilot:
     check_same_units(saved.layout, typed, saved.timeline.grid.channels)
     notes: list[str] = []
-    given, typed = adopt(given, typed.only(ReadOptions), notes)
+    given, typed = adopt(given, typed, notes)
     inherited = evolve(saved.layout, stratify=None)
     if not dense:
         inherited = evolve(inherited, subject=None, outcome=None, min_coverage=None)
@@ -59,13 +67,22 @@ def read_new(given: Any, saved: Setup, typed: ReadOptions, dense: bool = False) 
         )
         saved = replace(saved, sampling=replace(saved.sampling, reach=None))
         placing = replace(saved, timeline=replace(timeline, axis=TimeAxis()))
-    source, layout = load(given, options, notes, typed)
+    try:
+        source, layout = load(given, options, notes, typed)
+    except NoRowLeft as error:
+        raise error if typed.where else refusal(error, options) from None
     if typed.subject is None and layout.subject is not None and not has_fact(source, layout.subject):
         notes.append(
             f'There is no column "{layout.subject}", so each series is a subject of its own. `subject=` names one.'
         )
         layout = evolve(layout, subject=None)
-    return on_saved_grid(assemble(source, layout, notes, placing, dense), saved, dense)
+    cohort = assemble(source, layout, notes, placing, dense)
+    if not typed.where and any(layout.where):
+        cohort = replace(
+            cohort, notes=(*about_conditions(given, options, typed, placing, cohort), *cohort.notes)
+        )
+    units = on_saved_grid(cohort, saved, dense)
+    return replace(units, notes=(*units.notes, *about_coverage(units, typed)))
 
 
 def _on_saved_axis(pilot: Pilot, saved: Setup, dense: bool) -> Cohort:

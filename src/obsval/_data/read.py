@@ -1,5 +1,6 @@
 """Reading a pilot."""
 
+from functools import partial
 from typing import Any
 
 from obsval._data.assemble import assemble
@@ -9,6 +10,7 @@ from obsval._data.pilot import Pilot
 from obsval._io.frames import adopt
 from obsval._io.limits import enough_memory
 from obsval._io.load import load
+from obsval._io.short_names import by_full_names
 from obsval._model import check_size
 from obsval._notation.targets import names_span
 from obsval._options.declare import takes
@@ -35,6 +37,10 @@ def read_pilot(given: Any, options: ReadOptions) -> Pilot:
 def read_cohort(given: Any, options: ReadOptions) -> Cohort:
     if options.grid is not None:
         check_size(options.grid)
+    return by_full_names(partial(_cohort, given), options)
+
+
+def _cohort(given: Any, options: ReadOptions) -> Cohort:
     notes: list[str] = []
-    given, options = adopt(given, options.only(ReadOptions), notes)
+    given, options = adopt(given, options, notes)
     return assemble(*load(given, options, notes), notes, None, dense=True)

@@ -83,6 +83,10 @@ def left_out_warning(
     causes = ", ".join(f"{count:,} with {cause}" for cause, count in counts.items())
     unit, reason = left_out[0]
     text = f'Left out {len(left_out):,} of {total:,} units: {causes}. The first is "{unit}" ({reason}).'
+    if any(cause.startswith("no value at the") for cause in counts):
+        text += " A whole record needs a value at both ends of the time over which most units were sampled."
+    if counts["low coverage"]:
+        text += " Coverage is the share of a unit's time that its values cover."
     if is_thin and counts["low coverage"]:
         text += f" A few samples at a unit's own times are no whole record. {thin_advice(layout)}"
     if counts["low coverage"] <= total / 4 or (is_thin and layout.may_have_channels):

@@ -26,6 +26,7 @@ from obsval._errors import InputError
 from obsval._io.source import Source
 from obsval._model import RULES, Floats, Mask, Records, Rule
 from obsval._notation.times import TimeAxis
+from obsval._notation.unit_names import time_unit
 from obsval._options.reading import Layout
 
 SCATTERED_BINS = 48
@@ -269,22 +270,23 @@ def _by_trapezoids(
         coverage = _coverage(units, span[1] - span[0], end - start)
     faults = _faults(found, plan, units.axis)
     if layout.outcome is None:
+        planned = f"{label(span[0])} to {label(span[1])}"
+        planned += f" {time_unit(units.axis)}".rstrip() if units.axis.kind == "number" else ""
         if layout.rule is None:
             notes.append(
-                f"The sample times are uneven, so targets follow the trapezoid rule from {label(span[0])} to "
-                f"{label(span[1])}. `rule='step'` holds each value until the next."
+                f"The sample times, which run from {planned}, are uneven. So areas and averages join the samples "
+                "by straight lines (the trapezoid rule). To hold each value until the next instead, pass `rule='step'`."
             )
         if (missed := (len(plan) - found.planned)[faults == ""]).any():
             line = "curve" if layout.rule == "log-down" else "straight line"
             notes.append(
-                f"Missed samples are bridged by a {line} ("
-                f"{missed.sum():,.0f}, in "
-                f"{np.count_nonzero(missed):,} of the units)."
+                f"In {np.count_nonzero(missed):,} of the {len(units.names):,} units, planned samples are missing "
+                f"({missed.sum():,.0f} in all). Each gap is bridged by a {line} between the samples on either side."
             )
         if beyond := np.count_nonzero((found.lengths == 0) & ~in_reach(samples.time, plan)):
             notes.append(
-                f"Few units have values outside {label(span[0])} to {label(span[1])}, so those count in no "
-                f"time average ({beyond:,})."
+                f"Most units were sampled from {planned}. The samples outside that time ({beyond:,} in all) count "
+                "in no area or average, since too few units have any there."
             )
         notes += (
             partial_cover(schedule, end - start, units.axis, layout) if schedule and units.horizon else []

@@ -13,13 +13,14 @@ from attrs import evolve
 
 from obsval._errors import InputError
 from obsval._io.cells import to_names
+from obsval._io.conditions import with_known_conditions
 from obsval._io.kinds import mixture_warnings
 from obsval._io.limits import check_limit
 from obsval._io.samples import facts_of, read_long, require_complete
 from obsval._io.series import Series, fact_names, is_path, load_series, paths_among, placement
 from obsval._io.source import Rows, Source
 from obsval._io.stamps import dates_in_names
-from obsval._io.tables import find_column, find_columns, has_column, read_table
+from obsval._io.tables import find_column, find_columns, has_column, is_named, read_table
 from obsval._io.wide import read_wide
 from obsval._model import Channels, Indices, Records, grouped_means, run_starts
 from obsval._options.reading import Layout, ReadOptions
@@ -33,8 +34,9 @@ class _Part(NamedTuple):
     rows: Indices | None = None  # where it has only some of the rows
 
 
-def read_channels(given: Any, options: ReadOptions, notes: list[str], is_new: bool) -> Source:
-    """New units may lack the channels that their protocol does not read."""
+def read_channels(given: Any, options: ReadOptions, notes: list[str], typed: Layout | None) -> Source:
+    """New units, for which some options are `typed`, may lack the channels that their protocol does not read."""
+    is_new = typed is not None
     options.refuse(["start", "relative", "begin", "no_header"], "several signals, places or `alongside=`")
     if options.place_columns and (options.place or options.value):
         raise InputError(
@@ -56,7 +58,9 @@ def read_channels(given: Any, options: ReadOptions, notes: list[str], is_new: bo
         loading = evolve(options, value=None, covariate=(*options.covariate, *wanted))
         series = load_series(
             given, loading, paths_among(options.records, options.units_table, options.weights), notes, False
-        ).chosen(options, notes)
+        )
+        options = with_known_conditions(series.table, options, typed, notes)
+        series = series.chosen(options, notes)
         table = series.table
     own = list(_parts(table, options.value or options.place_columns or "", options, is_new))
     free = [part for names in options.alongside for part in _parts(table, names, options, is_new)]
@@ -109,7 +113,7 @@ def _parts(table: pd.DataFrame, names: str, options: Layout, is_new: bool) -> It
         timed = {match[1]: match[0] for match in matches if match and options.time is None}
         if timed and not has_column(table, name):
             yield _Part(name, timed)
-        elif has_column(table, name) or not is_new:
+        elif is_named(table, name) or not is_new:
             column = find_column(table, name, "place_columns" if options.place_columns else "value")
             yield _Part(column, {"": column})
 
@@ -172,7 +176,7 @@ def _naming_columns(
 ) -> tuple[list[str], list[str]]:
     """The columns of a wide table that name its units, and those of their facts."""
     layout.refuse(["where"], "a wide table with several signals or places")
-    facts = [find_column(table, name) for name in fact_names(layout) if has_column(table, name)]
+    facts = [find_column(table, name) for name in fact_names(layout) if is_named(table, name)]
     taken = {
         *facts,
         *(column for one in parts for column in one.columns.values()),

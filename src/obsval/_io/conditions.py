@@ -8,17 +8,22 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from attrs import evolve
 
 from obsval._errors import InputError
 from obsval._io.calendar import offsets_at
 from obsval._io.cells import as_text, encode, listing, locator, parse_cells, parse_numbers
 from obsval._io.stamps import parse_stamps
-from obsval._io.tables import find_column
+from obsval._io.tables import find_column, has_column
 from obsval._model import Mask
-from obsval._options.reading import Layout
+from obsval._options.reading import Layout, ReadOptions
 
 _CONDITION = re.compile(r"(.+?)\s*(!=|>=|<=|==?|>|<)\s*(.*)", re.DOTALL)
 _ORDERS = {">": operator.gt, ">=": operator.ge, "<": operator.lt, "<=": operator.le}
+
+
+class NoRowLeft(InputError):
+    """The conditions hold in no row."""
 
 
 class Condition(NamedTuple):
@@ -30,7 +35,7 @@ class Condition(NamedTuple):
 
 def parse_conditions(layout: Layout) -> list[Condition]:
     conditions = []
-    for text in layout.where:
+    for text in filter(None, layout.where):  # an empty one lifts those of a saved protocol
         match = _CONDITION.fullmatch(text.strip())
         if match is None:
             raise InputError(
@@ -38,6 +43,19 @@ def parse_conditions(layout: Layout) -> list[Condition]:
             )
         conditions.append(Condition(match[1], match[2], match[3], text))
     return conditions
+
+
+def with_known_conditions(
+    table: pd.DataFrame, options: ReadOptions, typed: Layout | None, notes: list[str]
+) -> ReadOptions:
+    """New units need not have the columns by which the pilot's rows were chosen."""
+    if typed is None or typed.where:
+        return options
+    unknown = [one.text for one in parse_conditions(options) if not has_column(table, one.column)]
+    notes += [
+        f"The pilot's `where={text!r}` is not applied, since there is no such column." for text in unknown
+    ]
+    return evolve(options, where=[text for text in options.where if text not in unknown])
 
 
 def chosen_rows(table: pd.DataFrame, layout: Layout, notes: list[str]) -> Mask:
@@ -51,7 +69,7 @@ def chosen_rows(table: pd.DataFrame, layout: Layout, notes: list[str]) -> Mask:
             keep &= _is_among(table, column, condition, layout, notes) != (condition.sign == "!=")
         if not keep.any():
             held = listing(encode(as_text(table[column]))[1][:1000].to_pylist())
-            raise InputError(
+            raise NoRowLeft(
                 f'No row is left after `where={condition.text!r}`. The column "{column}" holds {held}.'
             )
     return keep

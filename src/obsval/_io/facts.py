@@ -11,7 +11,7 @@ from obsval._io.cells import Locate, as_text, encode, is_blank, listing, locator
 from obsval._io.delimited import key
 from obsval._io.source import DAY, Source
 from obsval._io.stamps import in_zone, parse_stamps
-from obsval._io.tables import find_column, has_column, offered, titles_of
+from obsval._io.tables import NoColumn, find_column, has_column, offered, titles_of
 from obsval._model import Floats, Indices, Mask, Records
 from obsval._options.reading import Layout
 
@@ -111,9 +111,11 @@ class FactFinder:
             *source.facts,
             "duration",
         ]
-        raise InputError(
+        raise NoColumn(
             f'There is no column "{name}". Pass one of {offered(name, list(dict.fromkeys(known_names)))} to `{option}=`, '
-            "or supply it with `units_table=`."
+            "or supply it with `units_table=`.",
+            name,
+            known_names,
         )
 
     def _owners(self) -> list[str]:

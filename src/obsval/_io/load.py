@@ -15,7 +15,7 @@ from obsval._errors import InputError
 from obsval._io.annotations import SUFFIXES, read_annotations
 from obsval._io.arrays import read_array
 from obsval._io.channels import read_channels
-from obsval._io.conditions import parse_conditions
+from obsval._io.conditions import with_known_conditions
 from obsval._io.delimited import named
 from obsval._io.episodes import fill_gaps, read_episodes, with_records
 from obsval._io.facts import FactFinder
@@ -114,7 +114,7 @@ def _read(
             raise InputError(
                 "Several signals or places need a table whose headers name them, and not an array."
             )
-        return read_channels(given, options, notes, typed is not None), options
+        return read_channels(given, options, notes, typed), options
     if is_array(given):
         return read_array(given, options.times, options), options
     if options.times is not None:
@@ -132,7 +132,7 @@ def _read(
         table = read_table(
             given, expected=expected, sheet=options.sheet, notes=notes, place=placement(options)
         )
-        options = _with_known_conditions(table, options, typed, notes)
+        options = with_known_conditions(table, options, typed, notes)
         return read_wide(given, table, options, notes), options
     others = paths_among(options.records, options.units_table, options.weights)
     may_lack_unit = typed is not None and typed.unit is None and is_folder(given)
@@ -147,7 +147,7 @@ def _read(
         with suppress(InputError):
             wide = for_wide(options, typed)
             return read_wide(given, series.table, wide, notes), wide
-    options = _with_known_conditions(series.table, options, typed, notes)
+    options = with_known_conditions(series.table, options, typed, notes)
     if typed is not None and options.counts_rows and options.begin != typed.begin:
         raise InputError("These rows have no times, and the pilot's start is not theirs. Pass `begin=`.")
     series = series.chosen(options, notes)
@@ -172,19 +172,6 @@ def _placed_anew(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions
     ):
         options = evolve(options, skip=typed.skip)
     return evolve(options, begin=typed.begin) if options.time or options.start else options
-
-
-def _with_known_conditions(
-    table: pd.DataFrame, options: ReadOptions, typed: Layout | None, notes: list[str]
-) -> ReadOptions:
-    """New units need not have the columns by which the pilot's rows were chosen."""
-    if typed is None or typed.where:
-        return options
-    unknown = [one.text for one in parse_conditions(options) if not has_column(table, one.column)]
-    notes += [
-        f"The pilot's `where={text!r}` is not applied, since there is no such column." for text in unknown
-    ]
-    return evolve(options, where=[text for text in options.where if text not in unknown])
 
 
 def _without_arrays(options: ReadOptions) -> tuple[ReadOptions, dict[str, Any]]:

@@ -49,7 +49,10 @@ def other_events(table: pd.DataFrame, layout: Layout, censored: Mask, notes: lis
         is_other &= not is_other.all()  # An amount on every row describes the subject.
         rule = "AMT is above 0"
     if is_other.any():
-        notes.append(f"Rows whose {rule} are no readings, as in NONMEM ({is_other.sum():,}).")
+        notes.append(
+            f"Rows whose {rule} are no readings, as in NONMEM. "
+            f"That applies to {is_other.sum():,} of the {len(table):,} rows."
+        )
     return is_other
 
 

@@ -52,8 +52,8 @@ def settle_repeats(
     means, noise = _replicate_means(records.value, firsts)
     if not layout.replicates:
         notes.append(
-            f"{where(table, records.row[pairs[0, 1]])}: two values at one time count as their mean "
-            f"({len(clashes):,} such times)."
+            f"{where(table, records.row[pairs[0, 1]])}: a unit has two values at one time, and they count as "
+            "their mean." + f" This happens at {len(clashes):,} times in all." * (len(clashes) > 1)
         )
     elif telling and not _REPLICATE.fullmatch(telling.column):
         notes.append(

@@ -88,7 +88,8 @@ def _split_at_resets(series: Series, whole: Series, keep: Mask, layout: Layout, 
             list(zip(in_whole, numbers, strict=True))
         ]
     notes.append(
-        f"An EVID of 3 or 4 starts a new unit of the same subject, as in NONMEM ({np.count_nonzero(numbers):,})."
+        f"An EVID of 3 or 4 starts a new unit of the same subject, as in NONMEM. "
+        f"That makes {np.count_nonzero(numbers):,} of the units."
     )
     subjects = series.facts.get("subject", series.names)
     return replace(

@@ -36,6 +36,7 @@ from obsval._io.limits import MAX_BYTES, MAX_ROWS, check_limit
 from obsval._io.sections import LOOKAHEAD, begins_table, second_table_warning
 from obsval._io.statistical import STATISTICAL, read_statistical
 from obsval._io.workbooks import WORKBOOKS, sheet_rows
+from obsval._model.names import lengthened
 
 __all__ = ["find_column", "read_table", "to_numbers"]
 
@@ -47,6 +48,15 @@ FOLDER_TABLES = (".csv", ".tsv", *WORKBOOKS, *_PARQUET)
 
 class NoRows(InputError):
     """A table without data."""
+
+
+class NoColumn(InputError):
+    """A name that none of these headers has."""
+
+    def __init__(self, message: str, name: str = "", headers: Sequence[str] = ()) -> None:
+        super().__init__(message)
+        self.name = name
+        self.headers = headers
 
 
 def read_table(
@@ -254,8 +264,15 @@ def find_column(frame: pd.DataFrame, name: str, option: str | None = None) -> st
     if not matches:
         fix = f"Pass one of them to `{option}=`." if option else "Add or rename one."
         names = [title for title in titles_of(frame) if title] or list(frame.columns)
-        raise InputError(f'{file} has no column "{name}". Its columns are {offered(name, names)}. {fix}')
+        raise NoColumn(
+            f'{file} has no column "{name}". Its columns are {offered(name, names)}. {fix}', name, names
+        )
     return matches[0]
+
+
+def is_named(frame: pd.DataFrame, name: str) -> bool:
+    """Whether the user must mean a column of this table, if only by a name that `by_full_names` has yet to complete."""
+    return has_column(frame, name) or bool(lengthened(name, titles_of(frame)))
 
 
 def find_columns(frame: pd.DataFrame, names: str, option: str) -> list[str]:

@@ -20,7 +20,7 @@ from obsval._io.samples import facts_of, require_complete
 from obsval._io.series import fact_names, paths_among, unit_names
 from obsval._io.source import DAY, Rows, Source
 from obsval._io.stamps import Stamps, in_zone, parse_stamps, relabelled
-from obsval._io.tables import find_column, find_columns, has_column
+from obsval._io.tables import find_column, find_columns, is_named
 from obsval._model import Floats, Records
 from obsval._options.reading import Layout
 
@@ -29,7 +29,7 @@ _NUMBERED = re.compile(r"([^\W\d][^\d]*?)[ _]?([0-9][0-9.:,]*(?: ?(?:s|min|h|hr|
 
 def read_wide(file: Any, table: pd.DataFrame, layout: Layout, notes: list[str]) -> Source:
     """`table` is the content of `file`."""
-    named = {find_column(table, name) for name in fact_names(layout) if has_column(table, name)}
+    named = {find_column(table, name) for name in fact_names(layout) if is_named(table, name)}
     unit, *others = table.columns[:1] if layout.unit is None else find_columns(table, layout.unit, "unit")
     keep = chosen_rows(table, layout, notes)
     tested = {find_column(table, condition.column) for condition in parse_conditions(layout)}

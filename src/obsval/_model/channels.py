@@ -6,6 +6,7 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model.arrays import Floats
+from obsval._model.names import find_name
 
 
 @dataclass(frozen=True)
@@ -31,8 +32,8 @@ class Channels:
         return len(self.names)
 
     def find(self, text: str) -> str | None:
-        """The readable channel of that name, whatever its letter case."""
-        return next((name for name in self.readable if name.casefold() == text.strip().casefold()), None)
+        """The readable channel of that name."""
+        return find_name(text, self.readable)
 
     def named(self, text: str) -> str:
         if (name := self.find(text)) is None:

@@ -1,6 +1,5 @@
 """From a formula's tree to its target. What has a class of its own, with exact values, becomes that class."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
@@ -35,6 +34,7 @@ from obsval._model.expressions import (
     terms,
 )
 from obsval._model.formulas import Combined, Derived, Moving, Variable, all_terms
+from obsval._model.names import find_name
 from obsval._model.sample_figures import ValueAt
 from obsval._notation.averages import known_average
 from obsval._notation.numbers import parse_number
@@ -196,14 +196,11 @@ class Compiler:
         if node.kind == "own":
             return Variable(scopes.channel, scopes.channel or "x")
         typed = node.text
-        # A header may end with its unit of measure.
-        for spelling in (str, str.casefold, lambda name: re.sub(r"\s*[(\[].*[)\]]$", "", name).casefold()):
-            found = [name for name in channels.names if spelling(name) == spelling(typed)]
-            if len(found) == 1 and (spelling is str or spelling(typed) == typed.casefold()):
-                return Variable(found[0], found[0])
-            is_own = scopes.names is None or typed.casefold() in ("x", *map(spelling, scopes.names))
-            if is_own and not channels:
-                return Variable(None, typed)
+        if (found := find_name(typed, channels.names)) is not None:
+            return Variable(found, found)
+        is_own = scopes.names is None or any(find_name(typed, [name]) for name in ("x", *scopes.names))
+        if is_own and not channels:
+            return Variable(None, typed)
         if scopes.channel is None and len(channels.signals) == 1 and typed.casefold() == "x":
             return Variable(channels.signals[0], channels.signals[0])
         if is_own and (channels.places or (scopes.channel and typed.casefold() == "x")):

@@ -9,6 +9,7 @@ import numpy as np
 
 from obsval._errors import InputError
 from obsval._model import Action, Grid, Protocol
+from obsval._model.names import find_name
 from obsval._model.paced import PacedAction, pace_of
 from obsval._notation.numbers import parse_count
 from obsval._notation.templates import TEMPLATES, count_of_times
@@ -72,12 +73,10 @@ class Timeline:
 
     def _placed_pace(self, pace: PacedAction) -> PacedAction:
         channels = self.grid.channels
-        names = {name.casefold(): name for name in channels.alongside}
-        name = names.get(pace.signal.casefold()) or names.get(pace.signal.strip("[]").casefold())
+        names = channels.alongside
+        name = find_name(pace.signal, names) or find_name(pace.signal.strip("[]"), names)
         if name is None:
-            offered = (
-                f"Choose among {', '.join(names.values())}." if names else "Name its column in `alongside=`."
-            )
+            offered = f"Choose among {', '.join(names)}." if names else "Name its column in `alongside=`."
             raise InputError(
                 f'A paced protocol follows a signal alongside, and "{pace.signal}" is none. {offered}'
             )

@@ -8,6 +8,7 @@ from attrs import evolve
 from obsval._errors import InputError
 from obsval._model import Channels
 from obsval._model.dimensions import KnownUnits
+from obsval._model.names import find_name
 from obsval._notation.protocols import Timeline
 from obsval._notation.times import TimeAxis
 from obsval._options.reading import Layout
@@ -44,14 +45,12 @@ def _bracketed(header: str | None) -> str:
 def signal_units(layout: Layout, channels: Channels, signal: str | None = None) -> dict[str | None, str]:
     """Each channel's unit. None is the key of a lone signal, whose header is `signal`, and of the mean over places."""
     units = _from_headers(signal or layout.value, channels)
-    own = {(name or "").casefold() for name in (signal, layout.value)} - {""}
-    names = {name.casefold(): name for name in channels.names}
+    names = (*channels.signals, *channels.alongside)
     shared = [*channels.places, None] if len(channels.signals) < 2 else []
     for name, _, unit in sorted(entry.rpartition("=") for entry in layout.measured_in):
-        key = name.strip().casefold()
-        if key in names and names[key] not in channels.places:
-            named: list[str | None] = [names[key], *(shared if names[key] in channels.signals else ())]
-        elif not key or key in own:
+        if (found := find_name(name, names)) is not None:
+            named: list[str | None] = [found, *(shared if found in channels.signals else ())]
+        elif not name.strip() or any(find_name(name, [own]) for own in (signal, layout.value) if own):
             named = [*channels.signals, *shared]
         else:
             continue  # new units may name their column otherwise
@@ -71,7 +70,7 @@ def _from_headers(header: str | None, channels: Channels) -> dict[str | None, st
 def check_stated(layout: Layout, channels: Channels, signal: str) -> None:
     known = [*(channels.signals or [layout.value or signal]), *channels.alongside]
     for name, _, unit in (entry.rpartition("=") for entry in layout.measured_in):
-        if name and name.strip().casefold() not in [one.casefold() for one in known]:
+        if name and find_name(name, known) is None:
             raise InputError(
                 f'`measured_in=` names "{name}", which is no signal. Choose among {", ".join(known)}.'
             )

@@ -33,7 +33,8 @@ class Layout(Options):
     """The column that names each unit or series, or several, of which the first is the subject.
 
     Names are text, so 007 is not 7. Names that end in a date give the units their dates. Wherever a column is named,
-    a number that matches no header is its position, from 1.
+    a number that matches no header is its position, from 1, and a unit in brackets at the header's end may be left out
+    if only one column then fits.
     """
     time: str | None = field(default=None, converter=columns)
     """The column of times, or several: date,time or year,month,day,hour. Without it, a table is wide.
@@ -87,7 +88,8 @@ class Layout(Options):
     where: tuple[str, ...] = field(default=None, converter=marks)
     """Keep the rows where this holds, such as DVID=cp, stage=N2,N3, kind!=InBed or Validity>0.
 
-    If it is given several times, all must hold.
+    If it is given several times, all must hold. A saved protocol applies it to new units too, and an empty text
+    lifts that.
     """
     skip: Annotated[int | None, Must("0 or more", lambda x: x >= 0)] = None
     """The number of lines above the table. Default: found from the header.

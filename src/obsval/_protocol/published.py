@@ -9,6 +9,7 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._model import Action, Actions, Floats, Mask, Observation
 from obsval._model.expressions import Expression, Operation, Term, evaluate, terms
+from obsval._model.names import find_name
 from obsval._notation.formulas import Compiler
 from obsval._notation.numbers import parse_number
 from obsval._notation.scopes import Scopes
@@ -191,8 +192,9 @@ class _EquationCompiler(Compiler):
 
     def _covariate(self, name: str) -> _CovariateTerm:
         column = 0
+        meant = find_name(name, (one.name for one in self.covariates))
         for covariate in self.covariates:
-            if covariate.name.casefold() == name.casefold():
+            if covariate.name == meant:
                 return _CovariateTerm(covariate, column)
             column += len(covariate.columns)
         raise InputError(

@@ -97,7 +97,8 @@ def _about_influence(
     before, after = ("{:.3f} ({:.3f} to {:.3f})".format(*one) for one in both)
     yield (
         f"{losses[worst].sum() / losses.sum():.0%} of the squared error for {data.target.name} comes from "
-        f"{', '.join(names)}. Without {'it' if count == 1 else 'them'} the same estimates score an R² of {after}, "
+        f"the unit{'s' * (count > 1)} {', '.join(names)}. "
+        f"Without {'it' if count == 1 else 'them'} the same estimates score an R² of {after}, "
         f"not {before}, and a search may choose otherwise. Nothing was dropped. If a record is faulty, as with a "
         f"stuck sensor, pass `leave_out={names[0]!r}`{'' if count == 1 else ' and so on'}."
     )
@@ -226,8 +227,8 @@ def _about_gaps(study: PreparedPilot, protocols: Sequence[ProtocolScore]) -> Ite
     missed = max((data.missed(one.actions) for one in protocols if one.held_out is not None), default=0)
     if missed > _MANY_MISSED:
         yield (
-            f"The pilot lacks up to {missed:.0%} of a protocol's readings. Held-out scores use the readings "
-            "that are there, so they understate a protocol that is followed in full."
+            f"Up to {missed:.0%} of the readings that a protocol asks for are missing in the pilot. The held-out R² "
+            "and error come from the readings that are there, so they understate a study that takes every reading."
         )
     coverage = float(study.pilot.cohort.coverage.mean())
     if coverage < 0.85 and data.outcome is None:

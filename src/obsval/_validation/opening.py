@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from obsval._data.pilot import Pilot
@@ -43,11 +44,12 @@ def _beyond_pilot(
     source: Any, given: Sequence[TargetLike], reading: SourceOptions, options: ScoreOptions
 ) -> BaseStudy:
     from obsval._data.short_pilot import read_short
+    from obsval._io.short_names import by_full_names
     from obsval._validation.horizon_study import HorizonStudy
 
     assert reading.horizon is not None
     reading.refuse(["weights", "relative", "wrap", "at_start"], "a horizon beyond the pilot")
-    short = read_short(source, reading, reading.horizon)
+    short = by_full_names(partial(read_short, source, horizon=reading.horizon), reading)
     short = short.keeping(without_named(short.pilot, options.leave_out))
     targets = _targets(short.pilot, given)
     refuse_combinations("horizon", short.pilot.timeline, targets, options, short.pilot.setup.layout)

@@ -27,6 +27,7 @@ _OF_FOLDS = (
     "cutoff",
     "resamples",
 )
+_OF_ONE_CHANNEL = ("jitter", "miss_rate", "record", "comparator")
 
 REFUSALS = (
     _Refusal("assumed", "an assumed model, which has no pilot data", (*_OF_FOLDS, "leave_out")),
@@ -40,8 +41,10 @@ REFUSALS = (
         "a horizon beyond the pilot, which gives no held-out scores",
         (*_OF_FOLDS, "covariate", "outcome", "stratify", "jitter", "miss_rate", "comparator"),
     ),
-    _Refusal("channels", "several signals or places", ("jitter", "miss_rate", "record", "comparator")),
+    _Refusal("alongside", "an analysis with `alongside=`", (*_OF_ONE_CHANNEL, "pilot_noise")),
+    _Refusal("signals", "several signals", _OF_ONE_CHANNEL),
     _Refusal("signals", "several signals, whose errors have different units", ("pilot_noise",)),
+    _Refusal("channels", "several places", _OF_ONE_CHANNEL),
     _Refusal("record", "`reading='record'`, which takes the record as it is", ("noise", "pilot_noise")),
     _Refusal("no decision", "a target that is not true or false, as 'mean(x) > 100' is", ("certainty",)),
     _Refusal("targets", "several targets", ("outcome", "resamples")),
@@ -53,7 +56,7 @@ REFUSALS = (
 # What a message calls each feature that is no single option, and what to do about it.
 _FEATURES = {
     "bins": ("`reading=`", "Leave it out."),
-    "channels": ("A further signal or place", "Give one signal at one place."),
+    "channels": ("A further signal or place", "Give one signal at one place, with nothing alongside."),
     "record": ("`reading='record'`", "Use `reading='bin'`."),
     "comparator": ("A `criterion=` other than the target", "Leave it out."),
     "detection": ("`criterion='detection'`", "Leave it out."),
@@ -74,7 +77,8 @@ def refuse_combinations(
         str(source): True,
         "bins": timeline.grid.binned,
         "channels": bool(channels),
-        "signals": len(channels.signals) > 1 or bool(channels.alongside),
+        "signals": len(channels.signals) > 1,
+        "alongside": bool(channels.alongside),
         "record": given.get("reading") == "record",
         "targets": len(targets) > 1,
         "no decision": not any(target.is_binary or target.needs_code for target in targets),

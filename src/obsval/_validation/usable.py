@@ -1,5 +1,6 @@
 """Which units of a pilot have a target, and whether that target is worth predicting."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -14,6 +15,7 @@ from obsval._errors import InputError
 from obsval._estimation.units import observed_mean
 from obsval._io.source import DAY
 from obsval._model import Decision, Floats, Target
+from obsval._notation.short_forms import expand
 
 # Readings are scattered if units have under this share of the times that any was read at.
 _SCATTERED_FILL = 1 / 3
@@ -51,6 +53,7 @@ def with_targets(
     """The pilot of the units that have every target, and those targets."""
     has_span = bool(targets) and all(target.has_span for target in targets)
     pilot = without_named(pilot.with_partial_units() if has_span else pilot, leave_out)
+    notes = list(_about_unspanned(pilot, targets, leave_out))
     truths, reasons = (
         [pilot.targets(target) for target in targets],
         np.full(len(pilot.units), "", dtype=object),
@@ -69,7 +72,7 @@ def with_targets(
     if pilot.cohort.outcome is None:
         reasons[pilot.handfuls & (pilot.is_of_handfuls or not has_span)] = _HANDFUL
     kept = reasons == ""
-    pilot = without_reasons(pilot, reasons, "that have no target")
+    pilot = without_reasons(pilot, reasons, "whose true target cannot be worked out")
     if len(pilot.units) < fewest:
         raise InputError(
             f"Too few units: the pilot has {len(pilot.units)}, and this needs at least {fewest}. {_more_units(pilot)}"
@@ -78,8 +81,33 @@ def with_targets(
         coverage = np.min([pilot.coverage_of(target) for target in targets], axis=0)
         pilot = replace(pilot, cohort=replace(pilot.cohort, coverage=coverage))
     pilot = replace(pilot, setup=replace(pilot.setup, has_span=has_span))
-    notes = [note for target in targets for note in _about_lacking(pilot, target)]
+    notes += [note for target in targets for note in _about_lacking(pilot, target)]
     return replace(pilot, notes=(*pilot.notes, *dict.fromkeys(notes))), [truth[kept] for truth in truths]
+
+
+def _about_unspanned(pilot: Pilot, targets: Sequence[Target], leave_out: Sequence[str]) -> Iterator[str]:
+    """A target of the whole record takes units away from those that need only a span."""
+    spanned = [target for target in targets if target.has_span]
+    whole = [target.name for target in targets if not target.has_span]
+    if not (spanned and whole and pilot.left_out) or pilot.cohort.outcome is not None:
+        return
+    everyone = pilot.with_partial_units()
+    is_lost = ~np.isin(everyone.units, [*pilot.units, *leave_out])
+    for target in spanned:
+        is_lost &= everyone.covers(target) & ~np.isnan(everyone.targets(target))
+    if not is_lost.any():
+        return
+    cause = (
+        f"Of the units that were left out, {is_lost.sum():,} would do for {', '.join(one.name for one in spanned)}. "
+        f"They count for no target, because the whole record is needed for {', '.join(whole)}."
+    )
+    if pilot.is_new:
+        yield cause
+        return
+    written = re.search(r"@ *([^@(),]+\.\.[^@(),]+)", spanned[0].name)
+    span = written[1].strip() if written else pilot.timeline.axis.span_label(*spanned[0].scopes[0].ends)
+    example = f"`target={f'{whole[0]}@{span}'!r}`" if expand(whole[0]) else f"max(x @ {span})"
+    yield f"{cause} To keep them, give every target a span, as in {example}."
 
 
 def _what_units_lack(pilot: Pilot, target: Target, truths: Floats) -> np.ndarray:
@@ -136,7 +164,8 @@ def without_reasons(pilot: Pilot, reasons: np.ndarray, which: str) -> Pilot:
     if not (out := np.flatnonzero(reasons != "")).size:
         return pilot
     note = (
-        f'Left out {len(out):,} of {len(reasons):,} units {which}. The first is "{pilot.units[out[0]]}" '
+        f"Left out {len(out):,} of {len(reasons):,} {'remaining ' * bool(pilot.left_out)}units {which}. "
+        f'The first is "{pilot.units[out[0]]}" '
         f"({reasons[out[0]]})."
     )
     return replace(pilot.without(reasons.astype(object)), notes=(*pilot.notes, note))
