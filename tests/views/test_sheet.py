@@ -1,12 +1,16 @@
 """The sampling sheet as it is printed, and the methods paragraph."""
 
 import re
+from itertools import pairwise
 
+import numpy as np
+import pandas as pd
 import pytest
 from report_cases import DAYS, records, result_of
 
 import obsval
-from obsval._views import methods
+from obsval._views import drawing, methods, tables
+from obsval._views.elapsed import spoken
 from obsval._views.pages.comparison import page
 from obsval._views.report import _templates
 
@@ -27,7 +31,21 @@ def _crowded():
     return obsval.compare(frame, target="mean(pulse)", protocols="windows:12x1h", splits=1, **options)
 
 
+def _doses():
+    random = np.random.default_rng(0)
+    times = np.array([0.2, 0.583, 1, 2.25, 4, 8])
+    curves = random.lognormal(4, 0.4, (40, 1)) * np.exp(-times * random.uniform(0.1, 0.3, (40, 1)))
+    values = (curves * random.lognormal(0, 0.2, curves.shape)).ravel()
+    return pd.DataFrame({"id": np.repeat(np.arange(40), 6), "t": np.tile(times, 40), "x": values})
+
+
+def _dosed(target=("auc", "max", "mean@1..8"), **options):
+    options |= {"unit": "id", "time": "t", "value": "x", "time_unit": "h", "splits": 1}
+    return obsval.compare(_doses(), target=target, protocols="at:0.2,0.583,2.25", **options)
+
+
 SHEETS = {
+    "three equations": lambda: _dosed(predictor="linear"),
     **{f"even:{count}": lambda count=count: _on_model(f"even:{count}") for count in (8, 13, 24, 100)},
     "crowded": _crowded,
 }
@@ -60,7 +78,7 @@ def test_the_sheet_has_a_row_for_each_reading_and_the_equation():
     (rows,) = sheet.blocks
     assert [row[1] for row in rows] == list(result[result.recommended].labels)
     assert list(sheet.fields[-2:]) == ["age", "arm"]
-    assert page(_on_model("even:3")).sheet().terms[0].startswith("estimate = ")
+    assert page(_on_model("even:3")).sheet().equations[0][0][0].startswith("estimate = ")
 
 
 def test_a_sheet_says_when_it_cannot_list_every_reading():
@@ -92,3 +110,74 @@ def test_the_methods_run_from_the_data_to_the_result():
     ]
     places = [text.index(part) for part in parts]
     assert places == sorted(places)
+
+
+@pytest.mark.parametrize(
+    ("hours", "words"),
+    [(0, "0 min"), (0.33, "19 min 48 s"), (0.583, "35 min"), (-0.5, "−30 min"), (24, "24 h"), (72, "3 d")],
+)
+def test_a_time_is_spelled_for_a_ward(hours, words):
+    assert spoken(3600 * hours, is_rounded=True) == words
+
+
+def test_each_target_has_an_equation_that_gives_what_predict_does():
+    result = _dosed(["auc", "max"], predictor="linear")
+    sheet = page(result).sheet()
+    times = [row[1] for row in sheet.blocks[0]]
+    assert times == ["12 min", "35 min", "2 h 15 min"]
+    assert any(field.startswith("Time 0") for field in sheet.fields)
+    readings = _doses().pivot(index="id", columns="t", values="x")[[0.2, 0.583, 2.25]].to_numpy()
+    predicted = obsval.predict(result, readings).predictions
+    assert "If the readings themselves give a higher max, take that." in sheet.notes
+    for name, (terms, answer) in zip(["auc", "max"], sheet.equations, strict=True):
+        assert name in answer
+        assert [term.partition("(")[2][:-1] for term in terms[1:]] == times
+        numbers = [float(re.sub(r"estimate =|×.*| ", "", term).replace("−", "-")) for term in terms]
+        by_hand = numbers[0] + readings @ numbers[1:]
+        by_hand = np.maximum(by_hand, readings.max(axis=1)) if name == "max" else by_hand
+        assert by_hand == pytest.approx([one.estimates[name].estimate for one in predicted], rel=0.005)
+
+
+def test_a_target_without_an_equation_is_sent_to_predict():
+    assert "obsval predict" in page(_dosed(["max", "sd"])).sheet().notes
+
+
+def test_a_stated_unit_labels_the_one_target_that_has_none():
+    result = _dosed(["auc", "auc(x) * 0.001"], measured_in=["mg/L", "target=g × h/L"])
+    assert [one.unit for one in result.targets] == ["mg/L × h", "g × h/L"]
+    for target in ("auc", ["auc(x) * 2", "max(x) * 2"]):
+        with pytest.raises(obsval.InputError, match="target=t"):
+            _dosed(target, measured_in=["mg/L", "target=t"])
+
+
+def test_an_error_in_points_has_no_sign_of_per_cent():
+    result = _dosed(["above:40", "auc"])
+    assert [one.is_relative for one in result.targets] == [False, True]
+    first, each, *_ = tables.tables(result)
+    points = f"{100 * result.protocols[0].held_out.rmse:.1f}"
+    assert first.rows[0][first.header.index("Error (percentage points)")] == points
+    share, area = (row[each.header.index("Error")] for row in each.rows)
+    assert share == f"{points} points"
+    assert area.endswith("%")
+
+
+def test_the_methods_give_every_time_or_a_rule():
+    uneven = _on_model("even:13")
+    assert ", ".join(uneven.protocols[0].labels[:-1]) in methods.paragraph(uneven)
+    assert "20 equally spaced times from 0.25 to 9.75, 0.5 apart" in methods.paragraph(_on_model("even:20"))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "scale"), [(15e3, 47e3, "linear"), (-9e4, 9e4, "linear"), (2e4, 9e6, "log")]
+)
+def test_large_numbers_stand_apart_on_an_axis(low, high, scale):
+    with drawing.styled():
+        canvas = drawing.Canvas(3, width=2.6)
+        axes = canvas.subplots()
+        axes.plot([low, high], [low, high])
+        axes.set_xscale(scale)
+        axes.xaxis.set_major_formatter("{x:,.10g}")
+        canvas.draw_without_rendering()
+        boxes = [label.get_window_extent() for label in axes.get_xticklabels()]
+    assert len(boxes) >= 2
+    assert all(right.x0 - left.x1 > 3 for left, right in pairwise(boxes))

@@ -19,6 +19,7 @@ class KnownUnits:
 
     signals: Mapping[str | None, str]
     time: str = ""
+    target: str = ""  # as the user states it, for a target whose unit does not follow from these
 
     def of(self, channel: str | None) -> Dimension:
         unit = self.signals.get(channel)

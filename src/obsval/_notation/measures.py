@@ -1,8 +1,10 @@
 """How the amounts of one target are written: with its unit of measure, as a share, or relative to the true value."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
+from obsval._errors import InputError
 from obsval._model import Average, Decision, Event, Target, Thresholds
 from obsval._model.dimensions import KnownUnits, spelled
 from obsval._notation.unit_names import in_header
@@ -22,7 +24,7 @@ class Measure:
     ) -> "Measure":
         """An `outcome` column need not be in the signal's unit, so only its own header gives it one."""
         unit = spelled(target.dimension(known)) if outcome is None else in_header(outcome)
-        return cls("" if is_share else unit, is_share, is_relative)
+        return cls("" if is_share else unit or known.target, is_share, is_relative)
 
     def number(self, value: float, scale: float | None = None) -> str:
         """For a cell under a title that has the unit."""
@@ -52,7 +54,7 @@ class Measure:
         """An error or a bias in the one way in which this target's are given, under an `error_title`."""
         if self.is_relative and relative is not None:
             return f"{relative:z.1%}"
-        return self.number(absolute, scale)
+        return self.number(absolute, scale).rstrip("%")  # a sign of per cent marks a relative error
 
     def error(self, absolute: float, relative: float | None, scale: float | None = None) -> str:
         """The same for a sentence."""
@@ -65,14 +67,36 @@ class Measure:
         return f"{name} ({self.unit})" if self.unit else name
 
     def error_title(self, name: str) -> str:
-        return f"{name} ({self.difference_unit})" if self.unit and not self.is_relative else name
+        return f"{name} ({self.difference_unit})" if self.difference_unit and not self.is_relative else name
 
     @property
     def error_words(self) -> str:
         """Completes "The error is the RMSE, …"."""
         if self.is_relative:
             return "as a share of the true value"
-        return "in " + (self.difference_unit or "the data's units")
+        return "in " + (self.difference_unit or "the target's own unit")
+
+
+def check_target_unit(targets: Sequence[Target], known: KnownUnits, outcome: str | None) -> None:
+    """A stated unit labels the one target that has none, since it converts nothing."""
+    if not known.target:
+        return
+    unstated = replace(known, target="")
+    names = [
+        one.name
+        for one in targets
+        if not (one.is_share or one.is_binary or Measure.of(one, unstated, outcome, False).unit)
+    ]
+    stated = f"`measured_in={'target=' + known.target!r}`"
+    if not names:
+        raise InputError(
+            f"{stated} is for a target whose unit is not known, and there is none here. Nothing is converted, so "
+            "leave it out, or put the factor that converts the target in its formula."
+        )
+    if names[1:]:
+        raise InputError(
+            f"{stated} could mean {' or '.join(names)}. Keep one of these targets, or leave it out."
+        )
 
 
 def target_words(target: Target, known: KnownUnits) -> str:

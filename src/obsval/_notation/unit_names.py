@@ -58,6 +58,14 @@ def signal_units(layout: Layout, channels: Channels, signal: str | None = None) 
     return units
 
 
+def target_unit(layout: Layout, channels: Channels) -> str:
+    """What `measured_in='target=t'` states, unless a signal has that name."""
+    if find_name("target", [layout.value or "", *channels.names]):
+        return ""
+    entries = (entry.rpartition("=") for entry in layout.measured_in)
+    return next((unit.strip() for name, _, unit in entries if find_name(name, ["target"])), "")
+
+
 def _from_headers(header: str | None, channels: Channels) -> dict[str | None, str]:
     units: dict[str | None, str] = {name: in_header(name) for name in channels.names}
     if len(channels.signals) > 1:
@@ -70,9 +78,9 @@ def _from_headers(header: str | None, channels: Channels) -> dict[str | None, st
 def check_stated(layout: Layout, channels: Channels, signal: str) -> None:
     known = [*(channels.signals or [layout.value or signal]), *channels.alongside]
     for name, _, unit in (entry.rpartition("=") for entry in layout.measured_in):
-        if name and find_name(name, known) is None:
+        if name and find_name(name, [*known, "target"]) is None:
             raise InputError(
-                f'`measured_in=` names "{name}", which is no signal. Choose among {", ".join(known)}.'
+                f'`measured_in=` names "{name}", which is no signal. Choose among {", ".join(known)} and target.'
             )
         if len(unit) > _LONGEST:
             raise InputError(f"`measured_in=` takes a unit of at most {_LONGEST} characters, such as mg/dL.")
@@ -127,4 +135,6 @@ def known_units(layout: Layout, timeline: Timeline) -> KnownUnits:
     time = time_unit(timeline.axis)
     if not time and timeline.axis.kind == "number" and _TIME_NAMES.fullmatch(_bracketed(layout.time)):
         time = _bracketed(layout.time)
-    return KnownUnits(signal_units(layout, timeline.grid.channels), time)
+    return KnownUnits(
+        signal_units(layout, timeline.grid.channels), time, target_unit(layout, timeline.grid.channels)
+    )

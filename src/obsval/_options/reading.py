@@ -52,7 +52,10 @@ class Layout(Options):
     """
     measured_in: tuple[str, ...] = field(default=None, converter=marks)
     """The readings' unit of measure, such as mg/dL, or one signal's, such as flow=m³/s. It labels the figures, and
-    nothing is converted. Default: what a header such as "Glucose (mg/dL)" gives."""
+    nothing is converted. Default: what a header such as "Glucose (mg/dL)" gives.
+
+    Where a target's unit does not follow from its signals', as with a factor in its formula, state it as in target=kg.
+    """
     place: str | None = field(default=None, converter=columns)
     """The column that names each row's place, where a unit holds several.
 

@@ -5,7 +5,9 @@ from typing import Literal, NamedTuple
 
 from obsval._errors import InputError
 from obsval._model import Target
+from obsval._notation.measures import check_target_unit
 from obsval._notation.protocols import Timeline
+from obsval._notation.unit_names import known_units
 from obsval._options.analysis import ScoreOptions, SearchOptions
 from obsval._options.reading import Layout
 
@@ -71,6 +73,8 @@ def refuse_combinations(
     layout: Layout | None = None,
 ) -> None:
     """Raise for the first pair of features that the table excludes, so that no option is ever ignored."""
+    if layout is not None:
+        check_target_unit(targets, known_units(layout, timeline), layout.outcome)
     channels = timeline.grid.channels
     given = options.given(type(options)) | (layout.given(Layout) if layout else {})
     holds = {name: value is not False for name, value in given.items()} | {

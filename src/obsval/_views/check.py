@@ -106,13 +106,14 @@ def _figures(result: TargetCheck, measure: Measure, options: AgreementOptions, t
     rows = [
         ["R² (95% interval)", r2_interval(scores), "-" if promise is None else r2(promise.r2)],
         [
-            "Error (RMSE)" + (f", {measure.error_words}" if measure.unit or measure.is_relative else ""),
+            "Error (RMSE)"
+            + (f", {measure.error_words}" if measure.difference_unit or measure.is_relative else ""),
             measure.error_cell(scores.rmse, scores.relative_rmse),
             "-" if promise is None else measure.error_cell(promise.rmse, relative.rmse if relative else None),
         ],
         [
             "Bias (95% interval)"
-            + (f", {measure.error_words}" if measure.unit and not measure.is_relative else ""),
+            + (f", {measure.error_words}" if measure.difference_unit and not measure.is_relative else ""),
             f"{measure.error_cell(scores.bias, scores.relative_bias, scores.rmse)} ({low} to {high})",
             "-"
             if promised_bias is None

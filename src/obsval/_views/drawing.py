@@ -8,9 +8,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from matplotlib import style
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import RendererBase
 from matplotlib.figure import Figure
+from matplotlib.ticker import Locator, LogLocator, MaxNLocator
 
 # Blue against orange stays distinct under every common colour blindness, and in grey.
 BLUE, ORANGE, GREY, PALE, INK = "#1f5fa8", "#c8580a", "#6b7480", "#d9dde3", "#1d2530"
@@ -42,6 +45,7 @@ _STYLE = {
     "svg.fonttype": "none",
 }
 _DPI = 150
+_LETTER = 5.8  # points: the width of a digit
 _TAG = re.compile(r"<[^>]+>")
 _REFERENCE = re.compile(r'(?:(?<=url\(#)|(?<=href="#))[^)"]+')
 _ID = re.compile(r' id="([^"]+)"')
@@ -56,11 +60,44 @@ def styled() -> Iterator[None]:
         yield
 
 
+class _Spaced(Locator):
+    """Every so many of a locator's ticks across. Matplotlib's own leave room for labels of four digits only."""
+
+    def __init__(self, ticks: Locator, axes: Axes) -> None:
+        self.ticks = ticks
+        self.axes = axes
+
+    def __call__(self) -> Any:
+        axes = self.axes
+        ticks = np.asarray(self.ticks())
+        low, high = sorted(axes.get_xlim())
+        slack = 1e-9 * (high - low)
+        ticks = ticks[(ticks >= low - slack) & (ticks <= high + slack)]
+        letters = max(map(len, axes.xaxis.get_major_formatter().format_ticks(list(ticks))), default=0)
+        width = (letters + 1) * _LETTER * axes.figure.dpi / 72
+        gaps = np.abs(np.diff(axes.get_xaxis_transform().transform(np.outer(ticks, [1, 0]))[:, 0]))
+        every = int(np.ceil(width / max(gaps.min(initial=np.inf), 1))) or 1
+        if every == 1:
+            return ticks
+        with_zero = ticks[np.abs(ticks).argmin() % every :: every]
+        return with_zero if len(with_zero) > 1 else ticks[::every]
+
+    def nonsingular(self, v0: float, v1: float) -> tuple[float, float]:
+        return self.ticks.nonsingular(v0, v1)
+
+
 class Canvas(Figure):
     """A figure that a notebook shows without pyplot."""
 
     def __init__(self, height: float, width: float = WIDTH, **options: Any) -> None:
         super().__init__(figsize=(width, height), layout="constrained", **options)
+
+    def draw(self, renderer: RendererBase) -> None:
+        for axes in self.axes:
+            ticks = axes.xaxis.get_major_locator()
+            if isinstance(ticks, MaxNLocator | LogLocator):
+                axes.xaxis.set_major_locator(_Spaced(ticks, axes))
+        super().draw(renderer)
 
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()

@@ -1,24 +1,49 @@
 """A linear predictor as an equation in the user's units."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from obsval._model import Floats
+from obsval._model import Action, Floats
 from obsval._protocol.fitted import FittedProtocol
 
 # Rounding the coefficients may move an estimate by this share of its interval's half-width.
 _ROUNDING = 0.005
 
 
-def terms(fitted: FittedProtocol) -> list[str]:
-    """None if the estimate is not linear in the readings."""
+def by_target(fitted: FittedProtocol) -> list[FittedProtocol]:
+    """The protocol with each of its targets alone."""
+    return [replace(fitted, targets=(one,)) for one in fitted.targets]
+
+
+def limit(fitted: FittedProtocol) -> str:
+    """Where `predict` would not let the equation's result stand, as with a peak below the highest reading."""
+    estimate = fitted.first.estimate
+    if estimate.published or estimate.outcome is not None or not estimate.is_exact:
+        return ""
+    # A limit that follows the plain estimate is the readings' own figure.
+    low, high = (
+        np.unique(end).size > 1 for end in estimate.target.limits(np.array([0.25, 0.5]), np.ones(2, bool))
+    )
+    if not (low or high):
+        return ""
+    return (
+        f"If the readings themselves give a {'higher' if low else 'lower'} {estimate.target.name}, take that."
+    )
+
+
+def terms(fitted: FittedProtocol, label: Callable[[Action], str] | None = None) -> list[str]:
+    """For the first target; none if its estimate is not linear in the readings. `label` names a reading."""
     estimate = fitted.first.estimate
     if estimate.published:
         return [f"estimate = {estimate.published}"]
     equation = fitted.equation()
     if equation is None:
         return []
-    readings = [f"reading({fitted.timeline.label(action)})" for action in fitted.observation.readings]
+    label = label or fitted.timeline.label
+    readings = [f"reading({label(action)})" for action in fitted.observation.readings]
     covariates = [
         column if covariate.levels is None else f"[{column}]"
         for covariate in fitted.covariates

@@ -9,7 +9,7 @@ from obsval._resampling.folds import FOLDS
 from obsval._results.comparison import SEARCHED, Comparison, Design, OnModel, TargetScores
 from obsval._results.evidence import OnPilot
 from obsval._views import wording
-from obsval._views.layout import listing, plural, r2, short_listing
+from obsval._views.layout import listing, plural, r2
 
 _MOST_NAMED = 8
 _PREDICTORS = {
@@ -208,8 +208,20 @@ def _chosen(result: Comparison, readings: str) -> str:
     if chosen.starts > 1:
         return f"The protocol {chosen.name} was recommended, at any start."
     name = "The searched protocol" if chosen.name == SEARCHED else f"The protocol {chosen.name}"
-    when = listing(chosen.labels) if len(chosen.labels) <= _MOST_NAMED else short_listing(chosen.labels)
-    return f"{name} was recommended, with readings at {readings or when + wording.times_unit(result)}."
+    return f"{name} was recommended, with readings at {readings or _times(result)}."
+
+
+def _times(result: Comparison) -> str:
+    """All of them, or a rule that gives them."""
+    chosen = result[result.recommended]
+    axis = result.timeline.axis
+    unit = wording.times_unit(result) + " (month-day)" * (axis.calendar == "year")
+    steps = np.diff([one.start for one in chosen.actions])
+    is_plain = not any(one.is_window or one.place or one.repeats > 1 for one in chosen.actions)
+    if len(steps) >= _MOST_NAMED and is_plain and np.ptp(steps) <= result.timeline.grid.tolerance:
+        ends = f"{chosen.labels[0]} to {chosen.labels[-1]}{unit}"
+        return f"{len(chosen.labels)} equally spaced times from {ends}, {axis.duration_label(steps[0])} apart"
+    return listing(chosen.labels) + unit
 
 
 def _outcome(result: Comparison, target: TargetScores) -> str:

@@ -53,8 +53,9 @@ class Sheet(NamedTuple):
     header: Sequence[str]
     boxes: Sequence[str]
     blocks: Sequence[Sequence[Sequence[str]]]  # of rows, which stand side by side
-    terms: Sequence[str]  # of the equation, whose result goes in the box that `answer` labels
-    answer: str
+    equations: Sequence[
+        tuple[Sequence[str], str]
+    ]  # the terms of each, and the label of the box for its result
     notes: str
 
 

@@ -4,13 +4,19 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from obsval._model import Action, State
 from obsval._notation.protocols import rounded
-from obsval._results.comparison import Comparison
+from obsval._notation.times import duration_seconds
+from obsval._protocol.as_taken import why_not
+from obsval._protocol.fitted import FittedProtocol
+from obsval._results.comparison import Comparison, TargetScores
 from obsval._results.fieldwork import LOST_PRECISION, Allowance
 from obsval._results.pacing import Pacing
 from obsval._views import equation, wording
 from obsval._views.drawing import shorten
+from obsval._views.elapsed import spoken
 from obsval._views.layout import listing, plural
 from obsval._views.pacing import instruction
 from obsval._views.page import Sheet
@@ -20,7 +26,9 @@ _ROWS = 24
 _MOST_BOXES = 6  # for values, across the page
 _MOST_BLOCKS = 3  # of rows, side by side
 _MOST_TERMS = 14
+_MOST_EQUATIONS = 3
 _MOST_COVARIATES = 3
+_DAY = 86400
 
 
 def sheet(result: Comparison, labels: Sequence[str] | None = None, over: str = "") -> Sheet:
@@ -43,6 +51,13 @@ class _SheetWords:
         self.known = self.fitted.setup.known_units
         self.is_timed = self.grid.size > 1
         self.has_stretches = any(one.is_window or self.grid.binned for one in self.actions)
+        # Plain numbers in a known unit count from some event, and are spelled out where that unit is short.
+        axis = self.timeline.axis
+        self.unit_seconds = axis.unit_seconds or duration_seconds(self.known.time) or 0.0
+        self.is_elapsed = axis.kind == "number" and self.is_timed and self.unit_seconds > 0
+        self.step_seconds = self.unit_seconds * np.diff(self.grid.times).min(initial=self.grid.length)
+        self.is_daily = self.step_seconds >= _DAY - 1 and (axis.kind == "clock" or self.unit_seconds >= _DAY)
+        self.is_spoken = self.is_elapsed and not self.is_daily and self.step_seconds >= 1
 
     def sheet(self, labels: Sequence[str] | None, over: str) -> Sheet:
         boxes = self._boxes()
@@ -50,19 +65,31 @@ class _SheetWords:
         columns = self._columns(labels, is_narrow=blocks > 1)
         rows = [list(row) for row in zip(*columns.values(), strict=True)][: blocks * _ROWS]
         height = math.ceil(len(rows) / blocks)
-        terms = [] if self.is_movable else equation.terms(self.fitted)
-        is_short = len(terms) <= _MOST_TERMS and sum(map(len, terms)) <= 40 * _MOST_TERMS
+        each = [] if self.is_movable else equation.by_target(self.fitted)
+        terms = [equation.terms(one, self._label) for one in each]
+        shown = _fitting(terms)
         return Sheet(
             aim=f"{self._what()}, to estimate {shorten(wording.targets_words(self.result), 160)}{over}.",
-            fields=["Subject or site", "Date", "Taken by", *self._covariates()],
+            fields=["Subject or site", "Date", "Taken by", *self._time_zero(), *self._covariates()],
             instructions=" ".join(self._instructions(len(rows), is_narrow=blocks > 1)),
             header=list(columns),
             boxes=boxes,
             blocks=[rows[first : first + height] for first in range(0, len(rows), height)],
-            terms=terms if is_short else [],
-            answer=self._answer() if terms and is_short else "",
-            notes=" ".join(self._notes(bool(terms), is_short)),
+            equations=[(terms[at], self._answer(self.result.targets[at])) for at in shown],
+            notes=" ".join(filter(None, [*self._about_equations(each, terms, shown), *self._about_errors()])),
         )
+
+    def _label(self, action: Action) -> str:
+        if not self.is_spoken:
+            return self.timeline.label(action)
+        ends = [action.start] if action.end is None else [action.start, action.end]
+        when = " to ".join(spoken(end * self.unit_seconds, self.step_seconds >= 30) for end in ends)
+        return f"{action.place}@{when}" if action.place else when
+
+    def _time_zero(self) -> list[str]:
+        if self.layout.since:
+            return [f"Time 0 ({shorten(self.layout.since, 24)})"]
+        return ["Time 0 (such as the dose)"] if self.is_elapsed and not self.is_movable else []
 
     @property
     def _signal(self) -> str:
@@ -86,9 +113,10 @@ class _SheetWords:
         if self.grid.channels.places:
             columns["Place"] = [shorten(one.place or "", 14 if is_narrow else 28) for one in self.actions]
         if self.is_timed:
-            unit = self.known.time if self.timeline.axis.kind == "number" else ""
+            unit = self.known.time if self.timeline.axis.kind == "number" and not self.is_spoken else ""
+            unit = "month-day" if self.timeline.axis.calendar == "year" else unit
             columns[f"When ({unit})" if unit else "When"] = labels or [
-                self.timeline.label(replace(one, place=None, repeats=1)) for one in self.actions
+                self._label(replace(one, place=None, repeats=1)) for one in self.actions
             ]
         if any(one.repeats > 1 for one in self.actions):
             columns["Repeats"] = [str(one.repeats) for one in self.actions]
@@ -99,20 +127,23 @@ class _SheetWords:
     def _allowed(self, action: Action, earlier: float, later: float) -> str:
         axis = self.timeline.axis
         if not earlier and not later:
-            return "on time"
+            is_fine = self.step_seconds < 60
+            return "on the day" if self.is_daily else "on time" if is_fine else "to the minute"
         if axis.kind == "clock" and not self.has_stretches and (axis.calendar or self.grid.length <= 24):
             return f"{axis.label(action.start - earlier)} to {axis.label(action.start + later)}"
         return self._early_or_late(earlier, later)
 
     def _early_or_late(self, earlier: float, later: float) -> str:
         sides = [(earlier, "early"), (later, "late")]
-        return "up to " + " or ".join(
-            f"{self.timeline.axis.duration_label(by)} {side}" for by, side in sides if by
-        )
+        return "up to " + " or ".join(f"{self._duration(by)} {side}" for by, side in sides if by)
+
+    def _duration(self, length: float) -> str:
+        axis = self.timeline.axis
+        return spoken(length * self.unit_seconds) if self.unit_seconds else axis.duration_label(length)
 
     def _boxes(self) -> list[str]:
         """The titles of the columns to fill in."""
-        times = ["Actual time"] if self.is_timed else []
+        times = ["Actual date" if self.is_daily else "Actual time"] if self.is_timed else []
         if self.layout.reading == "record":
             return ["Actual start", "Actual end"]
         if self.has_stretches and self.is_timed:
@@ -143,6 +174,8 @@ class _SheetWords:
             yield "A time is a share of the record's length, from 0 at its start to 1 at its end."
         elif self.layout.since:
             yield f"Times count from {shorten(self.layout.since)}."
+        elif self._time_zero():
+            yield "Times count from time 0."
         if alongside := self.grid.channels.alongside:
             yield f"Record {shorten(listing(alongside), 60)} throughout as well."
         if (allowance := self.result.allowance) is not None:
@@ -159,7 +192,10 @@ class _SheetWords:
     def _punctuality(self, allowance: Allowance, is_narrow: bool) -> Iterator[str]:
         lost = f"{LOST_PRECISION:.0%} of the precision"
         if not any(allowance.earlier + allowance.later):
-            yield f"Keep to the times, since no range around them was found that loses less than {lost}."
+            when = "days" if self.is_daily else "times"
+            yield f"Keep to the {when}, since no range around them was found that loses less than {lost}."
+            if not self.has_stretches and not any(why_not(one.estimate) for one in self.fitted.targets):
+                yield "If you miss one, take it as soon as you can, and run obsval predict with --as-taken."
             return
         if is_narrow:
             # Readings that have less room lie beside another, or at an end of the period.
@@ -178,32 +214,57 @@ class _SheetWords:
             f"{growth:.0%} larger.{proviso}"
         )
 
-    def _answer(self) -> str:
-        """The label of the box for the equation's result."""
-        first = self.result.first
-        return "Estimate, as a share from 0 to 1" if first.is_share else first.measure.title("Estimate")
+    def _answer(self, target: TargetScores) -> str:
+        """The label of the box for an equation's result."""
+        name = f"Estimate of {shorten(target.target, 28)}" if self.result.targets[1:] else "Estimate"
+        return f"{name}, as a share from 0 to 1" if target.is_share else target.measure.title(name)
 
-    def _notes(self, has_equation: bool, is_short: bool) -> Iterator[str]:
-        first = self.result.first
-        state = self.fitted.first.target.g
-        if has_equation and is_short:
-            if self.result.targets[1:]:
-                yield f"The equation is for {shorten(first.target, 40)}."
-            if isinstance(state, State):
-                yield f"In it, a reading is 1 in {shorten(' or '.join(state.states))} and 0 otherwise."
+    def _about_equations(
+        self, each: Sequence[FittedProtocol], terms: Sequence[Sequence[str]], shown: Sequence[int]
+    ) -> Iterator[str]:
+        """Every target has its equation on the page, or a word on how else to get its estimate."""
+        for at in shown:
+            if isinstance(state := each[at].first.target.g, State):
+                which = f"For {self._named([at])}" if each[1:] else "In the equation"
+                yield f"{which}, a reading is 1 in {shorten(' or '.join(state.states))} and 0 otherwise."
+            yield equation.limit(each[at])
+        if shown:
             if any(one.levels for one in self.fitted.covariates):
                 yield "A term in square brackets is 1 where it is true and 0 otherwise."
-            yield "If a reading is missed, use obsval predict in place of the equation."
-        elif has_equation:
-            yield "The equation is too long for this page, and stands earlier in the report."
-        elif not self.is_movable:
-            yield "There is no short equation. For the estimate, give these readings to obsval predict."
+            yield f"If a reading is missed, use obsval predict in place of the equation{'s' * (len(shown) > 1)}."
+        if long := [at for at, own in enumerate(terms) if own and at not in shown]:
+            yield f"The equation for {self._named(long)} does not fit this page, and stands earlier in the report."
+        if none := [at for at, own in enumerate(terms) if not own]:
+            which = f" for {self._named(none)}" if any(terms) else " for any of the targets" * bool(each[1:])
+            yield f"There is no short equation{which}. For the estimate, give these readings to obsval predict."
+        if self.is_spoken and each:
+            yield f"In a file for obsval predict, write the times as numbers in {self.known.time}."
+
+    def _named(self, numbers: Sequence[int]) -> str:
+        return shorten(listing([shorten(self.result.targets[at].target, 40) for at in numbers]), 120)
+
+    def _about_errors(self) -> Iterator[str]:
         if self.result.saved_equation is not None:
             return  # the figures below are of the recommended protocol, which may be another
-        if first.plain_bias is not None:
-            yield wording.plain_bias(first)
-        if first.expected is not None and first.expected.decision is None:
-            yield f"Expect the estimate to have an error (RMSE) of about {wording.error_size(first.expected, first)}."
+        targets = self.result.targets
+        yield wording.plain_bias(targets[0], self._named([0]) if targets[1:] else "")
+        sizes = [
+            wording.error_size(one.expected, one) + (f" for {self._named([at])}" if targets[1:] else "")
+            for at, one in enumerate(targets[:_MOST_EQUATIONS])
+            if one.expected is not None and one.expected.decision is None
+        ]
+        if sizes:
+            yield f"Expect the estimate to have an error (RMSE) of about {listing(sizes)}."
+
+
+def _fitting(equations: Sequence[Sequence[str]]) -> list[int]:
+    """Those of the equations, by their terms, for which the page has room."""
+    shown: list[int] = []
+    for at in (at for at, own in enumerate(equations) if own):
+        terms = [term for one in (*shown, at) for term in equations[one]]
+        if len(terms) <= _MOST_TERMS and sum(map(len, terms)) <= 40 * _MOST_TERMS:
+            shown.append(at)
+    return shown[:_MOST_EQUATIONS]
 
 
 class _PacedSheetWords(_SheetWords):

@@ -123,9 +123,10 @@ def _scored(scores: HeldOut | None, target: TargetScores) -> list[str]:
 
 def _scored_with_unit(scores: HeldOut | None, target: TargetScores) -> list[str]:
     """For a column in which the targets' units differ."""
-    if scores is None or not target.unit:
+    if scores is None:
         return _scored(scores, target)
-    return [r2_interval(scores), error_size(scores, target)]
+    size = error_size(scores, target).replace("percentage points", "points")
+    return [r2_interval(scores), size]
 
 
 def _by_target(result: Comparison) -> Table:
@@ -150,11 +151,14 @@ def _by_target(result: Comparison) -> Table:
         "Given up",
         *["Held-out R² (95% interval)", "Error", "Plain R²"] * is_pilot,
     ]
-    note = (
-        "Given up is the model value lost against the best protocol for that target alone. The tables below are for "
-        "the first target."
+    notes = ["Given up is the model value lost against the best protocol for that target alone."]
+    if is_pilot and any(one.is_relative for one in result.targets):
+        notes.append("An error in % is a share of the true value.")
+    if is_pilot and any(one.measure.error_words == "in percentage points" for one in result.targets):
+        notes.append("Points are percentage points.")
+    return Table(
+        "Each target", header, rows, " ".join([*notes, "The tables below are for the first target."])
     )
-    return Table("Each target", header, rows, note)
 
 
 def _closed(result: Comparison, shown: Sequence[ClosedPlace]) -> Table:

@@ -31,7 +31,7 @@ def both(targets: Floats, scores: HeldOut, measure: Measure) -> Figure:
         right.set_xscale("log")
         for axis in (left.xaxis, left.yaxis, right.xaxis):
             axis.set_major_locator(LogLocator(subs=(1, 3) if truth.max() < 1e3 * truth.min() else (1,)))
-            axis.set_major_formatter("{x:,g}")
+            axis.set_major_formatter("{x:,.10g}")
             axis.set_minor_formatter(NullFormatter())
     return canvas
 

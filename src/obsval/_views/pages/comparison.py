@@ -18,7 +18,7 @@ from obsval._views.tables import Table, tables
 
 _NOT_LINEAR = (
     "The predictor is not linear, so it has no short equation. To apply it, write it with `save()` and "
-    "give that file to predict. For an equation, pass `predictor='linear'`."
+    "give that file to predict."
 )
 
 
@@ -61,7 +61,9 @@ def _details(result: Comparison, others: list[Table]) -> Iterator[Section]:
     yield Section("What more readings would bring", [_budget(result)])
     yield Section("How close the estimates come", [_errors(result)])
     if result[result.recommended].starts == 1:
-        yield equation.section(result.basis.fitted, _NOT_LINEAR)
+        can_be_linear = result.options.predictor != "linear" and not result.timeline.grid.channels.alongside
+        advice = " For an equation, pass `predictor='linear'`." * can_be_linear
+        yield equation.section(result.basis.fitted, _NOT_LINEAR + advice)
     yield Section("The figures in detail", others)
     timings = [block for one in result.protocols if one.timing for block in timing.blocks(one.timing)]
     yield Section("Early, late and missed readings", timings)

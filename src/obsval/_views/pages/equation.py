@@ -2,7 +2,7 @@
 
 from obsval._model import State
 from obsval._protocol.fitted import FittedProtocol
-from obsval._views.equation import terms
+from obsval._views.equation import by_target, limit, terms
 from obsval._views.page import Section, Terms
 
 _TITLE = "From readings to an estimate"
@@ -10,8 +10,17 @@ _TITLE = "From readings to an estimate"
 
 def section(fitted: FittedProtocol, otherwise: str = "") -> Section:
     """`otherwise` stands in where the predictor is not linear."""
-    found = terms(fitted)
-    return Section(_TITLE, [Terms(found), _key(fitted)] if found else [otherwise])
+    each = [(one, terms(one)) for one in by_target(fitted)]
+    if not any(found for _, found in each):
+        return Section(_TITLE, [otherwise])
+    parts: list[Terms | str] = []
+    for one, found in each:
+        name = one.first.target.name
+        if found:
+            parts += [Terms([f"For {name}:", *found] if each[1:] else found), _key(one)]
+        else:
+            parts.append(f"There is no short equation for {name}, so use obsval predict.")
+    return Section(_TITLE, parts)
 
 
 def _units(fitted: FittedProtocol) -> str:
@@ -46,5 +55,8 @@ def _key(fitted: FittedProtocol) -> str:
         sentences.append("A term in square brackets is 1 where it is true and 0 otherwise.")
     if fitted.first.estimate.is_share:
         sentences.append("The estimate is a share: take a result below 0 as 0, and one above 1 as 1.")
-    sentences.append("The equation needs every reading; obsval predict also allows for missed ones.")
-    return " ".join(sentences)
+    sentences += [
+        limit(fitted),
+        "The equation needs every reading; obsval predict also allows for missed ones.",
+    ]
+    return " ".join(filter(None, sentences))

@@ -55,7 +55,7 @@ def page(result: Comparison) -> Page:
             Section("What the pilot cannot see", [correlation]),
         ],
         details=_details(words),
-        methods=methods.paragraph(result, _METHODS, words.readings(words.chosen)),
+        methods=methods.paragraph(result, _METHODS, words.readings(words.chosen, len(words.chosen.labels))),
         sheet=partial(sheet, result, words.day_labels(words.chosen), f" over {horizon_length}"),
     )
 

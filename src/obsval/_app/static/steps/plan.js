@@ -122,7 +122,7 @@ function modelError(target, unit, error, even) {
     h("span", words), h("div", h("i", { style: `width: ${(100 * (value ?? 0)) / Math.max(own ?? 0, other ?? 0, 1e-300)}%` })), h("b", size(value)));
   return h("section", { "aria-busy": Boolean(error.isWaiting) },
     h("p.eyebrow", "Typical error, by the model"),
-    h("p.big", { "aria-live": passing.drag ? "off" : "polite" }, h("b", { id: "model-error" }, size(own)), h("span", unit || "in the data's units")),
+    h("p.big", { "aria-live": passing.drag ? "off" : "polite" }, h("b", { id: "model-error" }, size(own)), h("span", unit || "in the target's own unit")),
     bar("This plan", own, "own"),
     bar("Even spacing", other),
     h("p.change",
