@@ -88,6 +88,24 @@ def test_a_column_is_found_without_its_unit(tmp_path, options):
         obsval.predict(short, table.rename(columns=HEADERS | {"t": "t (min)"}))
 
 
+def test_short_names_do_not_make_the_space_before_a_unit_the_separator(tmp_path):
+    (tmp_path / "a.csv").write_text("t (h),x (mg/L)\n0,1\n1,2\n")
+    (tmp_path / "b.csv").write_text("t (h),x (mg/L)\n0,3\n1,4\n")
+    assert obsval.read(tmp_path, time="t", value="x").readings().tolist() == [[1, 2], [3, 4]]
+    (tmp_path / "b.csv").write_text("t (h),x (mmol/L)\n0,3\n1,4\n")
+    with pytest.raises(InputError, match=r"b\.csv has no column"):
+        obsval.read(tmp_path, time="t", value="x")
+
+
+def test_saved_lines_to_skip_are_named_where_no_header_shows_them(tmp_path):
+    rows = _table().to_csv(index=False, header=False)
+    (tmp_path / "pilot.csv").write_text("A\nB\nC\nD\n" + rows)
+    (tmp_path / "new.csv").write_text(rows)
+    saved = _fitted(tmp_path / "pilot.csv", skip=4, no_header=True, unit="1", time="2", value="3")
+    assert any("saved with --skip 4" in one for one in obsval.predict(saved, tmp_path / "new.csv").warnings)
+    assert len(obsval.predict(saved, tmp_path / "new.csv", skip=0).predictions) == 30
+
+
 def test_a_short_name_in_a_wide_table():
     wide = pd.DataFrame({"id": ["a", "b"], "age (years)": [30, 40], "0": [1, 2], "1": [3, 4]})
     assert obsval.read(wide, covariate="age").cohort.covariates["age (years)"].tolist() == [30, 40]

@@ -12,7 +12,7 @@ from obsval._data.build import on_saved_grid
 from obsval._data.cohort import Cohort
 from obsval._data.horizon import inside_saved
 from obsval._data.pilot import Pilot
-from obsval._data.saved_filters import about_conditions, about_coverage, refusal
+from obsval._data.saved_filters import about_conditions, about_coverage, about_skipped_lines, refusal
 from obsval._data.setup import Setup
 from obsval._data.survey import on_plan
 from obsval._errors import InputError
@@ -76,6 +76,7 @@ def _read(given: Any, saved: Setup, dense: bool, typed: ReadOptions) -> Pilot:
             f'There is no column "{layout.subject}", so each series is a subject of its own. `subject=` names one.'
         )
         layout = evolve(layout, subject=None)
+    notes += about_skipped_lines(layout, typed)
     cohort = assemble(source, layout, notes, placing, dense)
     if not typed.where and any(layout.where):
         cohort = replace(

@@ -57,3 +57,16 @@ def about_coverage(units: Pilot, typed: Layout) -> Iterator[str]:
             f"The protocol was saved with `min_coverage={least:g}`, which leaves out {count:,} of these units. To "
             "keep them, pass a lower `min_coverage=`."
         )
+
+
+def about_skipped_lines(layout: Layout, typed: Layout) -> Iterator[str]:
+    """Without a named column, nothing shows whether the lines above the pilot's table are above this one too."""
+    if (
+        layout.skip
+        and typed.skip is None
+        and (layout.no_header or not (layout.time or layout.unit or layout.value))
+    ):
+        yield (
+            f"The protocol was saved with `skip={layout.skip}`, so that many lines at the top of these data were not "
+            "read. If they belong to the table, pass `skip=0`."
+        )

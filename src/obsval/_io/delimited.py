@@ -21,6 +21,7 @@ from obsval._io.limits import MAX_BYTES, MAX_ROWS, check_limit
 from obsval._io.packed import PACKED, unpacked
 from obsval._io.sections import LOOKAHEAD, begins_table, second_table_warning
 from obsval._model import Indices
+from obsval._model.names import shortened
 from obsval._notation.numbers import NUMBER
 
 Rows = Sequence[Sequence[str]]
@@ -75,11 +76,13 @@ def find_header(rows: Rows, expected: Sequence[str]) -> tuple[int, int]:
     wanted = {key(part) for name in expected for part in (name, *name.split(","))} - {""}
     hits = []
     for row in rows if wanted else ():
-        hits.append(len(wanted.intersection(map(key, row))))
-        if hits[-1] >= sum(len(name.split(",")) for name in expected):
+        whole = wanted.intersection(map(key, row))
+        short = wanted.intersection(key(name) for cell in row for name in shortened(cell.strip()))
+        hits.append((len(whole | short), len(whole)))
+        if len(whole) >= sum(len(name.split(",")) for name in expected):
             break
-    if max(hits, default=0):
-        return max(hits), hits.index(max(hits))
+    if (most := max(hits, default=(0, 0)))[0]:
+        return most[0], hits.index(most)
     width = next((len(row) for row in reversed(rows) if filled(row)), 0)
     counts = [0 if _is_comment(row, width) else filled(row) for row in rows]
     # However many titles there are, they do not count towards the width of a usual row.

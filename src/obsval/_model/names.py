@@ -16,5 +16,12 @@ def find_name(typed: str, names: Iterable[str]) -> str | None:
 
 def lengthened(typed: str, names: Iterable[str]) -> list[str]:
     """The names that are this one with something in brackets after it."""
-    pattern = re.compile(re.escape(typed.strip().casefold()) + r"\s*[(\[].*[)\]]")
-    return [name for name in names if typed.strip() and pattern.fullmatch(name.casefold())]
+    wanted = typed.strip().casefold()
+    return [name for name in names if wanted and any(one.casefold() == wanted for one in shortened(name))]
+
+
+def shortened(name: str) -> list[str]:
+    """The name without what is in brackets at its end: "CO(GT) (mg/m³)" gives CO and CO(GT)."""
+    if not name.endswith((")", "]")):
+        return []
+    return [name[: opening.start()].strip() for opening in re.finditer(r"[(\[]", name)]
