@@ -147,3 +147,16 @@ def test_a_template_that_its_start_flatters_is_named():
     assert high > 1.5 * low
     steady = obsval.compare(PILOT, target="mean", protocols="even:6", splits=1)
     assert not any("its start" in note for note in steady.warnings)
+
+
+def test_a_formula_pairs_two_signals_by_their_times():
+    pilot = long(FINE[::2], PILOT[:, ::2], y=PILOT[::-1, ::2])
+    layout = LAYOUT | {"value": "x,y"}
+    result = obsval.compare(
+        pilot, **layout, target="mean(y - x)", protocols="at:3,9,15", predictor="plain", splits=1
+    )
+    # The first unit has more readings of x, and the second as many of each, but at other times.
+    x = np.array([[100, 110, 120], [100, 110, np.nan]])
+    y = np.array([[105, np.nan, 127], [105, np.nan, 150]])
+    found = obsval.predict(result, long(np.array([2.5, 9.5, 15.5]), x, y=y), as_taken=True).to_frame()
+    np.testing.assert_allclose(found["estimate"], [6, 5])

@@ -7,6 +7,7 @@ from obsval._options.declare import takes
 from obsval._options.requests import PredictRequest
 from obsval._protocol.doubts import doubts, shifted, strangers
 from obsval._protocol.new_readings import read_units, take
+from obsval._protocol.unrecorded import missing_shares, too_little
 from obsval._results.predictions import Interval, Prediction, Predictions
 
 
@@ -29,6 +30,8 @@ def predict(asked: PredictRequest) -> Predictions:
     intervals = {}
     missed = np.zeros(len(units.units), dtype=int)
     is_strange = np.zeros(len(units.units), dtype=bool)
+    alongside = fitted.timeline.grid.channels.alongside
+    gaps = np.zeros((len(units.units), len(alongside)))
     for calibrated in fitted.targets:
         readings, remarks = take(units, fitted, calibrated, asked.within, asked.as_taken)
         notes += [*remarks, *doubts(units, fitted, calibrated, readings, asked.within)]
@@ -37,7 +40,10 @@ def predict(asked: PredictRequest) -> Predictions:
             "records of such units to check."
             for how in shifted(units, fitted, calibrated, readings)
         ]
-        intervals[calibrated.target.name] = calibrated.predict_interval(readings).T.tolist()
+        is_lacking = too_little(calibrated.estimate, readings).any(axis=1)
+        figures = np.where(is_lacking, np.nan, calibrated.predict_interval(readings))
+        intervals[calibrated.target.name] = figures.T.tolist()
+        gaps = np.maximum(gaps, missing_shares(calibrated.estimate, readings))
         missed = np.maximum(missed, readings.missed(fitted.observation.paid).sum(axis=1))
         is_strange |= strangers(fitted, calibrated, readings)
     predictions = tuple(
@@ -46,6 +52,7 @@ def predict(asked: PredictRequest) -> Predictions:
             int(missed[at]),
             {name: Interval.of(rows[at], certainty[name]) for name, rows in intervals.items()},
             bool(is_strange[at]),
+            dict(zip(alongside, gaps[at].tolist(), strict=True)),
         )
         for at, unit in enumerate(units.units)
     )

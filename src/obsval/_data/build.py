@@ -74,6 +74,9 @@ def on_own_grid(cohort: Cohort, weighing: Any = None, has_span: bool = False) ->
         check_limit(grid.width, MAX_GRID, "places or signals × times", advice)
     setup = Setup(Timeline(grid, cohort.axis), layout, sampling, weights, has_span)
     pilot = _with_channels(_pilot(cohort, setup, gridded, notes), True)
+    lengths = (pilot.parts[name].cohort.records.length for name in grid.channels.alongside)
+    steps = tuple(float(np.quantile(one, 0.95)) if one.size else 0.0 for one in lengths)
+    pilot = replace(pilot, setup=replace(setup, sampling=replace(sampling, steps_alongside=steps)))
     everyone = replace(everyone, notes=tuple(note for note in notes if note not in dropped))
     return _with_reserve(pilot, everyone, limit)
 
@@ -183,13 +186,18 @@ def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
         list(pilot.notes),
     )
     absent: list[str] = []
+    # Among a few rows, each would seem to stand for the long time until the next.
+    is_sparse = not dense and cohort.layout.step is None
+    steps = (
+        dict(zip(channels.alongside, pilot.setup.sampling.steps_alongside, strict=False)) if is_sparse else {}
+    )
     for name in channels.names:
         is_free, records = name in channels.alongside, held.get(name.casefold())
         # A signal alongside has a rate of its own.
         setup = replace(
             pilot.setup,
             timeline=timeline,
-            sampling=Sampling(reach=np.inf) if is_free else pilot.setup.sampling,
+            sampling=Sampling(reach=steps.get(name, np.inf)) if is_free else pilot.setup.sampling,
         )
         own = None
         if records is not None and not np.isnan(records.value).all():

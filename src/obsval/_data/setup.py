@@ -24,6 +24,9 @@ class Sampling:
     plan: tuple[float, ...] | None = None  # the planned times that the trapezoid rule spans
     is_held: bool = False  # a logger wrote its values only when they changed
     is_stationary: bool = False  # the horizon may begin on any day, so a few days of wear can be placed in it
+    steps_alongside: tuple[
+        float, ...
+    ] = ()  # for how long a sample of each signal alongside stands, on the axis
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,8 +4,9 @@ import numpy as np
 import scipy  # its submodules load on first use, which keeps predict quick to start
 
 from obsval._estimation.units import Units
-from obsval._model import Floats, Grid
+from obsval._model import Floats, Grid, Indices
 from obsval._model.dependent import SPREAD_FEATURES, DependentProcess, Driver, PowerScale, decays, features
+from obsval._model.gauge import Gauge, season_of
 
 _SHIFT = 0.05  # of the mean: it keeps values near 0 from ruling a logarithm
 _LEAST_SPREAD = 0.3  # of the usual size of a residual
@@ -14,7 +15,7 @@ _MOST_VALUES = 200_000  # further units would add time and memory, and nothing t
 
 def fit_dependent(grid: Grid, values: Floats, units: Units, channel: int) -> tuple[DependentProcess, ...]:
     """From values (m, width) with NaN where missing. A signal that is never negative has three scales, and others one."""
-    used = np.unique(np.linspace(0, len(values) - 1, max(_MOST_VALUES // grid.size, 50)).astype(int))
+    used = _enough_units(grid, len(values))
     by_channel = values[used].reshape(len(used), -1, grid.size)
     own = by_channel[:, channel]
     alongside = by_channel[:, grid.readable_width // grid.size :]
@@ -47,6 +48,30 @@ def fit_dependent(grid: Grid, values: Floats, units: Units, channel: int) -> tup
     return tuple(processes)
 
 
+def fit_gauges(grid: Grid, values: Floats, units: Units) -> tuple[Gauge, ...]:
+    """The law of each signal alongside, from the same values."""
+    used = _enough_units(grid, len(values))
+    alongside = values[used, grid.readable_width :].reshape(len(used), -1, grid.size).swapaxes(0, 1)
+    season = season_of(grid).repeat(len(used), axis=1)
+    laws = []
+    residuals = []
+    for own in alongside:
+        driver = _driver(own)
+        standard = driver.standard(own)
+        slopes, spread, least, variances = _fit(season, standard, ~np.isnan(own) * units.weights[used, None])
+        laws.append(
+            (driver, tuple(slopes.tolist()), tuple(spread.tolist()), least, tuple(variances.tolist()))
+        )
+        residuals.append((standard - np.tensordot(slopes, season, 1)).ravel())
+    root = np.linalg.cholesky(np.atleast_2d(np.cov(residuals)) + 1e-9 * np.eye(len(laws)))
+    mixing = root / np.linalg.norm(root, axis=1, keepdims=True)
+    return tuple(Gauge(*law, tuple(row)) for law, row in zip(laws, mixing.tolist(), strict=True))
+
+
+def _enough_units(grid: Grid, count: int) -> Indices:
+    return np.unique(np.linspace(0, count - 1, max(_MOST_VALUES // grid.size, 50)).astype(int))
+
+
 def _scales(values: Floats) -> list[PowerScale]:
     seen = values[~np.isnan(values)]
     if not seen.size or seen.min() < 0 or not seen.any():
@@ -60,7 +85,7 @@ def _driver(values: Floats) -> Driver:
     scale = _scales(values)[0]
     seen = scale(values[~np.isnan(values)])
     if not seen.size or not np.ptp(seen):
-        return Driver(PowerScale(), 0.0, 1.0, 0.0, 0.0)
+        return Driver(scale, float(seen[0]) if seen.size else 0.0, 1.0, 0.0, 0.0)
     centre = float(seen.mean())
     sd = float(seen.std())
     return Driver(scale, centre, sd, float(seen.min() - centre) / sd, float(seen.max() - centre) / sd)

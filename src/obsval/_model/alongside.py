@@ -11,7 +11,7 @@ from obsval._model.simulation import in_cache
 from obsval._model.targets import Target
 
 _PROBED_UNITS = 6
-_KEPT_UNITS = 128
+FEW_UNITS = 64
 _LONG_UNITS = range(100, 400)  # times. Fewer save nothing, and more take too long to weigh one by one.
 
 
@@ -86,10 +86,9 @@ def figures_beside(target: Target, channel: int, curves: Floats, alongside: Floa
 
 
 def affine_figures(target: Target, channel: int, curves: Floats, alongside: Floats) -> Floats:
-    """`figures_beside` for a target that `is_affine`. A few long units are each reduced once to their weights."""
-    is_worth_it = len(curves) <= _KEPT_UNITS // 2 and curves.shape[2] in _LONG_UNITS
+    """`figures_beside` for a target that `is_affine`. Long units are each reduced once to their weights."""
     # A delicate target is held within the pilot's range, which the probes leave.
-    if not is_worth_it or target.is_delicate or target.form is not None:
+    if curves.shape[2] not in _LONG_UNITS or target.is_delicate or target.form is not None:
         return figures_beside(target, channel, curves, alongside)
     forms = np.array(
         [_affine_form(InEveryFold.of(target), channel, own.tobytes()) for own in alongside.astype(float)]
@@ -97,7 +96,7 @@ def affine_figures(target: Target, channel: int, curves: Floats, alongside: Floa
     return forms[:, :1] + (curves @ forms[:, 1:, None])[..., 0]
 
 
-@lru_cache(maxsize=_KEPT_UNITS)
+@lru_cache(maxsize=2 * FEW_UNITS)
 def _affine_form(same: InEveryFold, channel: int, alongside: bytes) -> Floats:
     """The target of one unit where its signal is 0, then the weight of each time; shape (1 + p,)."""
     target = same.target

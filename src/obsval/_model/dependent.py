@@ -88,7 +88,7 @@ def features(drivers: tuple[Driver, ...], alongside: Floats, is_cyclic: bool) ->
         columns += [held, held * held, held * held * held, held.mean(axis=1, keepdims=True), *leads]
         columns += [held - _past(held[:, ::-1], 1)[:, ::-1], *(held * one for one in (*season[:2], *leads))]
         columns.append(standard if driver.scale.power == 1 else _in_proportion(driver, standard))
-    return np.array(np.broadcast_arrays(1.0, *season[:2], *columns, *season[2:]))
+    return np.array(np.broadcast_arrays(np.ones(alongside.shape[::2]), *season[:2], *columns, *season[2:]))
 
 
 def _in_proportion(driver: Driver, standard: Floats) -> Floats:

@@ -17,7 +17,7 @@ from obsval._model.expressions import ANY_NUMBER, Expression, Interval, Term, as
 from obsval._model.grid import Grid
 from obsval._model.joining import at_common_times, interpolated, moving_records, trailing_means
 from obsval._model.lines import begun_at
-from obsval._model.records import Records
+from obsval._model.records import Records, row_means
 from obsval._model.scope import Scope
 from obsval._model.targets import Average, Form, Target, WholeRecords
 
@@ -533,7 +533,8 @@ class Derived(Formula):
             isinstance(term, Moving) for term in all_terms(self.expression)
         )
         first = next(iter(owns.values()))
-        is_together = not (is_on_grid or grid.channels.places)
+        is_paired = not (is_on_grid or grid.channels.places)
+        is_together = is_paired and all(np.array_equal(times[own], times[first]) for own in owns.values())
         onto = grid.times if is_on_grid else np.unique(times[np.any(list(owns.values()), axis=0)])
 
         def value_of(term: Any) -> Floats:
@@ -542,6 +543,8 @@ class Derived(Formula):
             own = owns[term]
             if is_together or self._means[term].uses_alongside:
                 return readings[:, own]
+            if is_paired:  # as taken, one signal may have a reading at a time when another has none
+                return row_means(readings[:, own], 1.0 * (onto[:, None] == times[own]), 0.0)
             return interpolated(times[own], readings[:, own], onto)
 
         if is_on_grid:

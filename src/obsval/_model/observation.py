@@ -10,6 +10,7 @@ import numpy as np
 from obsval._model.actions import Action, error_variances
 from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.grid import Grid
+from obsval._model.records import row_means
 
 Actions = tuple[Action, ...]
 
@@ -84,6 +85,15 @@ class Observation:
     @property
     def comparable_readings(self) -> Actions:
         return self.readings
+
+    def levels_alongside(self, values: Floats) -> Floats:
+        """Each unit's mean of each signal alongside (m, signals), from rows that end with those signals.
+
+        It is NaN where under half was recorded, since one season says little of the whole.
+        """
+        size = self.grid.size
+        by_signal = np.repeat(np.eye(len(self.alongside) // size), size, axis=1) / size
+        return row_means(values[:, values.shape[1] - len(self.alongside) :], by_signal, 0.5)
 
     def between_variances(self, roughness: Floats) -> Floats | float:
         """What the numbers (d,) vary by beyond their rows, where each coordinate has this `Process.roughness`."""

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from obsval._model import Floats, Grid, Indices, Mask, Observation, Target
-from obsval._model.alongside import affine_figures, figures_beside
+from obsval._model.alongside import FEW_UNITS, affine_figures, figures_beside
 from obsval._model.dependent import DependentProcess
 from obsval._protocol.members import AnyComponent, Member, defined_means
 
@@ -78,7 +78,7 @@ class DependentMember(Member):
             else:
                 curves = scale.inverse(posterior.means[:, None] + self._unknown(posterior))
             estimates[posterior.units] = defined_means(
-                self._figures(target, curves, readings[posterior.units])
+                self._figures(target, curves, readings, posterior.units)
             )
         return estimates
 
@@ -107,7 +107,7 @@ class DependentMember(Member):
         """Of the target about each unit's mean curve, along n directions (n, p) or (m, n, p) of the residual."""
         steps = np.pad(_STEP * directions * prior.sizes[:, None], ((0, 0), (1, 0), (0, 0)))
         figures = self._figures(
-            target, self.process.scale.inverse(prior.means[:, None] + steps), readings[prior.units]
+            target, self.process.scale.inverse(prior.means[:, None] + steps), readings, prior.units
         )
         return np.nan_to_num(figures[:, 1:] - figures[:, :1], posinf=0, neginf=0) / _STEP
 
@@ -151,9 +151,9 @@ class DependentMember(Member):
         unknown = residuals - (posterior.whitening @ read).swapaxes(1, 2) @ posterior.gain
         return np.hstack([unknown, -unknown]) * posterior.sizes[:, None]
 
-    def _figures(self, target: Target, curves: Floats, readings: Floats) -> Floats:
-        figures = affine_figures if self.is_affine else figures_beside
-        return figures(target, self.process.channel, curves, readings[:, self.observation.paid :])
+    def _figures(self, target: Target, curves: Floats, readings: Floats, units: Indices) -> Floats:
+        figures = affine_figures if self.is_affine and len(readings) <= FEW_UNITS else figures_beside
+        return figures(target, self.process.channel, curves, readings[units, self.observation.paid :])
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from obsval._data.pilot import Pilot
+from obsval._errors import InputError
 from obsval._model import Actions, Floats, Indices, Mask
 from obsval._model.paced import pace_of
 from obsval._model.taken import SingleReadings
@@ -12,6 +13,7 @@ from obsval._notation.protocols import Timeline
 from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
 from obsval._protocol.promise import Promise
 from obsval._protocol.training import Readings
+from obsval._protocol.unrecorded import is_pacer, missing_shares, too_little
 from obsval._resampling.folds import FOLDS, time_blocks
 
 # How far beyond the pilot's range a value may lie without remark, as a share of that range.
@@ -29,14 +31,21 @@ def doubts(
     readings: Readings,
     within: str | None = None,
 ) -> Iterator[str]:
-    yield from _about_channels(units, fitted, readings.values)
+    yield from _about_channels(units, fitted)
     yield from _about_gaps(units, fitted, readings, within)
     if (stands_in := calibrated.estimate.stands_in(readings)).any():
         yield (
             f"In {some_units(stands_in[:, None], units)}, the equation lacks a value or is not defined. The estimate "
             "there is not the equation's: it was fitted to the pilot, and uses the readings that the unit has."
         )
-    if (strange := strangers(fitted, calibrated, readings)).any():
+    names = fitted.timeline.grid.channels.alongside
+    for name, strange in zip(names, _strange_alongside(calibrated, readings).T, strict=True):
+        if strange.any():
+            yield (
+                f"In {some_units(strange[:, None], units)}, the mean of {name} is far from that of every unit of the "
+                "pilot. Do not rely on those estimates or their intervals, and check its unit of measurement."
+            )
+    if (strange := _strange_readings(fitted, calibrated, readings)).any():
         what = "readings or covariates" if fitted.covariates else "readings"
         yield (
             f"The {what} of {some_units(strange[:, None], units)} are far from those of every unit of the pilot. "
@@ -47,9 +56,24 @@ def doubts(
 
 def strangers(fitted: FittedProtocol, calibrated: CalibratedEstimate, readings: Readings) -> Mask:
     """Whether each unit is unlike the pilot's."""
+    return _strange_readings(fitted, calibrated, readings) | _strange_alongside(calibrated, readings).any(
+        axis=1
+    )
+
+
+def _strange_alongside(calibrated: CalibratedEstimate, readings: Readings) -> Mask:
+    """Shape (m, signals)."""
+    estimate = calibrated.estimate
+    levels = estimate.observation.levels_alongside(readings.values)
+    if calibrated.usual is None:
+        return np.zeros(levels.shape, dtype=bool)
+    return calibrated.usual.strange_levels(levels)
+
+
+def _strange_readings(fitted: FittedProtocol, calibrated: CalibratedEstimate, readings: Readings) -> Mask:
     is_strange = np.zeros(len(readings.values), dtype=bool)
     if calibrated.usual is not None:
-        is_strange |= calibrated.usual.strangers(fitted.observation.comparable(readings.values)).any(axis=1)
+        is_strange |= calibrated.usual.strangers(fitted.observation.comparable(readings.values))
     for _, values, (low, high) in _numeric_covariates(fitted, readings):
         is_strange |= np.abs(values[:, 0] - (low + high) / 2) > _FAR_COVARIATE * (high - low)
     return is_strange
@@ -114,19 +138,63 @@ def off_time(units: Pilot, timeline: Timeline, actions: Actions) -> Iterator[str
             )
 
 
-def _about_channels(units: Pilot, fitted: FittedProtocol, values: Floats) -> Iterator[str]:
+def _about_channels(units: Pilot, fitted: FittedProtocol) -> Iterator[str]:
     observation = fitted.observation
     alongside = observation.grid.channels.alongside
     for name in dict.fromkeys([*(one.place for one in observation.readings), *alongside]):
         if name is not None and not len(units.parts[name].cohort.records.time):
             yield f'These data hold no values of "{name}", which the protocol reads. Check its name.'
-    gaps = np.isnan(values[:, observation.paid :]).reshape(len(values), len(alongside), observation.grid.size)
-    for name, shares in zip(alongside, gaps.mean(axis=2).T, strict=True):
-        if (lacks := shares > _GAPS_ALONGSIDE).any():
-            yield (
-                f"In {some_units(lacks[:, None], units)}, {name} is missing for up to {shares.max():.0%} of the "
-                "period. If that part is unlike the rest, the estimate may be off by more than its interval allows."
+
+
+def gaps_alongside(
+    units: Pilot, calibrated: CalibratedEstimate, readings: Readings, is_scored: bool = False
+) -> Iterator[str]:
+    """Units that `is_scored` all have an estimate. Otherwise it is an error if none has."""
+    estimate = calibrated.estimate
+    observation = estimate.observation
+    shares = missing_shares(estimate, readings)
+    is_lacking = too_little(estimate, readings) & (not is_scored)
+    is_estimated = ~is_lacking.any(axis=1)
+    span = "target's time" if estimate.target.has_span else "period"
+    refusals = []
+    for name, own, lacks, paces in zip(
+        observation.grid.channels.alongside, shares.T, is_lacking.T, is_pacer(observation), strict=True
+    ):
+        if lacks.any():
+            low, high = (f"{share:.0%}" for share in (own[lacks].min(), own[lacks].max()))
+            why = (
+                "is part of the target" if estimate.target.uses_alongside else "says which readings were due"
             )
+            refusals.append(
+                f"There is no estimate for {some_units(lacks[:, None], units)}, since {name} is missing for "
+                f"{low if low == high else f'{low} to {high}'} of the {span}, and {why}. Give its whole record, also "
+                f'for the times without a reading, in a column named "{name}".'
+            )
+        if (has_gaps := is_estimated & (own > _GAPS_ALONGSIDE)).any():
+            yield (
+                f"In {some_units(has_gaps[:, None], units)}, {name} is missing for up to {own[has_gaps].max():.0%} "
+                f"of the {span}{', so the readings that were due are not known' * bool(paces)}. The interval allows "
+                "for that, unless the gaps have to do with its value, as when a gauge fails in a flood."
+            )
+    if not is_estimated.any():
+        raise InputError(" ".join(refusals))
+    yield from refusals
+
+
+def gaps_in_truth(units: Pilot, calibrated: CalibratedEstimate, records: Floats) -> Iterator[str]:
+    """For whole `records` (m, width) and a target that uses a signal alongside."""
+    target = calibrated.target
+    grid = target.scope.grid
+    is_gap = (np.isnan(records) & (target.support > 0)).reshape(len(records), -1, grid.size)
+    times = target.support.reshape(-1, grid.size).sum(axis=0)
+    shares = is_gap @ times / times.sum()
+    if (has_gaps := shares > _GAPS_ALONGSIDE).any():
+        worst = zip(grid.channels.names, shares.max(axis=0), strict=True)
+        gaps = " and ".join(f"up to {share:.0%} of {name}" for name, share in worst if share >= 0.005)
+        yield (
+            f"In {some_units(has_gaps, units)}, the record lacks {gaps}. The true value rests on the times that have "
+            "every signal, so the estimate that is scored here does too. That of predict uses all that is alongside."
+        )
 
 
 def _about_gaps(

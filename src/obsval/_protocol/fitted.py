@@ -8,6 +8,7 @@ from attrs import evolve
 
 from obsval._data.setup import Setup
 from obsval._model import Floats, Mask, Observation, Protocol, Target, plain_estimate
+from obsval._model.gauge import Gauge
 from obsval._model.paced import observation_of
 from obsval._notation.measures import Measure
 from obsval._notation.protocols import Timeline
@@ -15,6 +16,7 @@ from obsval._options.reading import Layout
 from obsval._protocol.blend import fit_predictor
 from obsval._protocol.covariates import Covariate
 from obsval._protocol.intervals import ConformalIntervals
+from obsval._protocol.members import JointMember
 from obsval._protocol.methods import Method
 from obsval._protocol.predictor import Equation, Predictor
 from obsval._protocol.promise import Promise
@@ -80,6 +82,12 @@ class Estimate:
         return np.zeros(len(readings.values), dtype=bool)
 
     @property
+    def needs_gauges(self) -> bool:
+        """A joint law allows for gaps alongside, but only as far as the target is linear and the times are fixed."""
+        is_joint = isinstance(self.predictor.members[0], JointMember)
+        return self.target.uses_alongside or self.observation.follows_units or not is_joint
+
+    @property
     def needs_code(self) -> bool:
         """Whether the estimates come from a Python function's own value on the readings."""
         return self.target.needs_code and bool(self.recalibration.on_plain)
@@ -134,6 +142,9 @@ class CalibratedEstimate:
     without_code: "CalibratedEstimate | None" = (
         None  # what a file holds, where this one needs a Python function
     )
+    gauges: tuple[
+        Gauge, ...
+    ] = ()  # of the signals alongside, unless the predictor allows for their gaps itself
 
     @property
     def target(self) -> Target:
@@ -170,12 +181,14 @@ class CalibratedEstimate:
         if self.usual is not None and readings.is_partial is not None:
             values = np.where(readings.is_partial, np.nan, values)
         lost = estimate.predictor.lost_variance(replace(readings, values=values))
+        narrowing = 1.0 if readings.retimed is None else readings.retimed.narrowing
+        # Better times for the readings tell nothing of what was not recorded alongside.
+        lost = np.maximum(lost + readings.unrecorded / narrowing**2, 0)
         estimates = estimate.recalibrated(estimate.modelled(readings), replace(readings, lost=lost))
         if self.usual is not None:
             estimates = np.clip(estimates, *limits)
         ends = self.intervals.interval(estimates, lost)
         if readings.retimed is not None and self.intervals.scale != "binary":
-            narrowing = readings.retimed.narrowing
             ends = (
                 estimates + narrowing * (ends[0] - estimates),
                 estimates + narrowing * (ends[1] - estimates),

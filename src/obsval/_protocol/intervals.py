@@ -59,10 +59,13 @@ class ConformalIntervals:
         if self.scale == "plain":
             margins = self.half_widths(estimates, lost_variance)
             return estimates - margins, estimates + margins
-        # Far below the pilot's estimates, errors stop shrinking in proportion.
-        sizes = np.maximum(estimates, np.exp(self.estimates[0]) / 2)
+        sizes = self.sizes(estimates)
         factors = np.exp(np.minimum(self.half_widths(np.log(sizes), lost_variance / sizes**2), 20))
         return estimates - sizes * (1 - 1 / factors), estimates + sizes * (factors - 1)
+
+    def sizes(self, estimates: Floats) -> Floats:
+        """What errors on the log scale are in proportion to. Far below the pilot's estimates, they stop shrinking."""
+        return np.maximum(estimates, np.exp(self.estimates[0]) / 2)
 
     @property
     def usual_width(self) -> float:

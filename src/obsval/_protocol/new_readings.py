@@ -16,10 +16,11 @@ from obsval._model.taken import SingleReadings
 from obsval._options.reading import ReadOptions
 from obsval._protocol.as_taken import carried, retimed, why_not
 from obsval._protocol.covariates import encode
-from obsval._protocol.doubts import off_time, outside_range, some_units
+from obsval._protocol.doubts import gaps_alongside, gaps_in_truth, off_time, outside_range, some_units
 from obsval._protocol.fitted import CalibratedEstimate, FittedProtocol
 from obsval._protocol.own_start import moved_to_protocol
 from obsval._protocol.training import Readings
+from obsval._protocol.unrecorded import with_unrecorded
 
 _MOST_TAKEN = 1000  # of one unit
 _SLOWER = 6  # times the pilot's step, for which one new sample may stand
@@ -48,6 +49,13 @@ def take(
     units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate, within: str | None, as_taken: bool
 ) -> tuple[Readings, list[str]]:
     """The readings that were taken for one of the targets, and warnings."""
+    readings, notes = _taken(units, fitted, calibrated, within, as_taken)
+    return with_unrecorded(calibrated, readings), [*notes, *gaps_alongside(units, calibrated, readings)]
+
+
+def _taken(
+    units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate, within: str | None, as_taken: bool
+) -> tuple[Readings, list[str]]:
     observation = fitted.observation
     signal = _signal(units, fitted, calibrated, 0)
     values = signal.observe(observation, least=0.0)
@@ -96,7 +104,11 @@ def replay(
                 "The protocol's readings are noisier than the pilot's, so that noise was added to these too."
             )
     readings, remarks = _readings(units, fitted, calibrated, signal, values)
-    return replace(readings, due=due), notes + remarks
+    readings = replace(readings, due=due)
+    if calibrated.target.uses_alongside:  # the true values have the same gaps
+        return readings, [*notes, *remarks, *gaps_in_truth(units, calibrated, signal.values)]
+    notes += [*remarks, *gaps_alongside(units, calibrated, readings, is_scored=True)]
+    return with_unrecorded(calibrated, readings), notes
 
 
 def _signal(units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate, seed: int) -> Signal:
@@ -161,7 +173,7 @@ def _readings(
             f"counts as its average. {widened if calibrated.usual else 'The intervals do not allow for that.'} "
             "If one value stands for longer, pass `step=`."
         )
-    is_alone = _without_alongside(values, observation)
+    is_alone = _without_alongside(values, observation) & (not calibrated.gauges)  # which allow for it
     if is_alone.any():
         notes.append(
             f"In {some_units(is_alone, units)}, {observation.grid.channels.alongside[0]} is missing at the time of a "

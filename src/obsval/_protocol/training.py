@@ -30,6 +30,7 @@ class Readings:
     lost: Floats | float = 0.0  # (m,): the variance that missed readings add, once there is a predictor
     due: Mask | None = None  # (m, paid): the readings that the protocol asked for; by default all
     retimed: Retimed | None = None  # where the readings were taken at other times than those of `values`
+    unrecorded: Floats | float = 0.0  # (m,): what gaps in the signals alongside add to the squared error
 
     @property
     def planned(self) -> Mask:

@@ -1,6 +1,6 @@
 """What the pilot's readings were like, so that new ones which are unlike them can be named."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -14,6 +14,8 @@ _LEVEL = 0.01
 _MATERIAL = 0.25
 _FEWEST_GROUPS = 5
 _SMALL_PILOT = 40
+_BY_CHANCE = 0.1
+_NO_FENCE = 1e300
 _FAR = 5.0  # standard deviations, for a file that holds no fences
 
 
@@ -22,29 +24,53 @@ class UsualReadings:
     """The pilot's mean of each of `_traits`, their standard deviations, and the means' standard errors.
 
     `fences` (2, d + 1) are the lowest and highest that each reading, and their mean, may be in a unit like the pilot's.
+    `alongside` (2, signals) are the same for a unit's mean of each signal alongside.
     """
 
     mean: Floats
     sd: Floats
     error: Floats
     fences: Floats | None = None
+    alongside: Floats | None = None
 
     @classmethod
     def of(cls, readings: Floats, weights: Floats, groups: Indices) -> "UsualReadings":
-        traits = _traits(readings, observed_mean(readings, weights))
-        fences = np.transpose([_fences(column[~np.isnan(column)]) for column in _with_level(readings).T])
-        return cls(*_summary(traits, weights, groups), fences)
+        usual = observed_mean(readings, weights)
+        # With many readings few units lack none, and those few would set the fences of the mean too close.
+        levels = np.where(np.isnan(readings), usual, readings).mean(axis=1)
+        fences = _all_fences(np.column_stack([readings, levels]))
+        return cls(*_summary(_traits(readings, usual), weights, groups), fences)
+
+    def beside(self, levels: Floats) -> "UsualReadings":
+        """With the fences of the pilot's means (m, signals) of the signals alongside."""
+        return replace(self, alongside=_all_fences(levels)) if levels.size else self
+
+    def strange_levels(self, levels: Floats) -> Mask:
+        """Whether each of new units' such means is beyond them."""
+        low, high = (-np.inf, np.inf) if self.alongside is None else self.alongside
+        return (levels < low) | (levels > high)
 
     def strangers(self, readings: Floats) -> Mask:
-        """Whether each unit's readings (m, d), and their mean, are beyond the fences; shape (m, d + 1)."""
+        """Whether each unit's readings (m, d) are beyond the fences; shape (m,).
+
+        Among many readings, chance puts one beyond its own fences. So it takes over a tenth of them, or their mean, or
+        one that would be strange at any time.
+        """
         count = readings.shape[1]
         if self.fences is None:
             far = np.abs(readings - self.mean[:count]) > _FAR * self.sd[:count] + 1e-9 * np.abs(
                 self.mean[:count]
             )
-            return np.pad(far, ((0, 0), (0, 1)))
-        values = _with_level(readings)
-        return (values < self.fences[0]) | (values > self.fences[1])
+            return np.asarray(far.any(axis=1))
+        values = np.column_stack([readings, readings.mean(axis=1)])
+        low, high = self.fences
+        is_beyond = (values < low) | (values > high)
+        is_fenced = high < _NO_FENCE
+        is_wild = (values < low[is_fenced].min(initial=np.inf)) | (
+            values > high[is_fenced].max(initial=-np.inf)
+        )
+        is_many = is_beyond[:, :-1].sum(axis=1) > _BY_CHANCE * count
+        return np.asarray(is_many | is_beyond[:, -1] | (is_beyond & is_wild).any(axis=1))
 
     def shift(self, readings: Floats, weights: Floats, groups: Indices, labels: list[str]) -> str | None:
         """How new readings (m, d) as a whole differ most clearly from the pilot's, in words; None if they are alike."""
@@ -82,14 +108,14 @@ def _traits(readings: Floats, usual: Floats) -> Floats:
     return np.hstack([readings, readings - level, np.abs(level - usual.mean())])
 
 
-def _with_level(readings: Floats) -> Floats:
-    return np.column_stack([readings, readings.mean(axis=1)])
+def _all_fences(values: Floats) -> Floats:
+    return np.transpose([_fences(column[~np.isnan(column)]) for column in values.T])
 
 
 def _fences(values: Floats) -> tuple[float, float]:
     """Twice as far from the median as the most extreme unit; on a log scale where all values are above 0."""
     if len(np.unique(values)) < _FEWEST_GROUPS:  # a state, or a reading that the pilot seldom has
-        return -1e300, 1e300
+        return -_NO_FENCE, _NO_FENCE
     is_positive = values.min() > 0
     lowest, median, highest = np.quantile(np.log(values) if is_positive else values, [0, 0.5, 1])
     # One side may be short by chance, or because it ends at a limit.

@@ -37,6 +37,7 @@ class Prediction:
     missed: int
     estimates: dict[str, Interval] = field(hash=False)
     unlike_pilot: bool = False  # its readings are far from those of every unit of the pilot
+    missing_alongside: dict[str, float] = field(default_factory=dict, hash=False)  # each one's missing share
 
     estimate = Of[float]("first")
     low = Of[float]("first")
@@ -59,6 +60,8 @@ class Predictions(Result):
     predictions
         For each `unit`: its `estimate` from `low` to `high`, how many readings it `missed`, whether it is
         `unlike_pilot`, and its `estimates` for every target. A true-or-false target also has its `decision`.
+        `missing_alongside` is the share of the target's time for which each signal alongside is missing. If that is
+        over half, and the target or the pace needs the signal, the estimate is NaN, and null in the JSON.
     """
 
     view: ClassVar[str] = "predictions"

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from obsval._estimation.dependent import fit_gauges
 from obsval._protocol.fitted import CalibratedEstimate, Estimate
 from obsval._protocol.intervals import ConformalIntervals
 from obsval._protocol.promise import Promise
@@ -21,8 +22,10 @@ def calibrated(
     intervals = ConformalIntervals.fit(replay.estimates, replay.lost, data.truths, units, data.is_share)
     observation, readings = data.read(estimate.observation.actions)
     usual = UsualReadings.of(observation.comparable(readings.values), units.weights, units.groups)
+    usual = usual.beside(observation.levels_alongside(data.signal.values))
+    gauges = fit_gauges(observation.grid, data.signal.values, units) if estimate.needs_gauges else ()
     if expected is None:
-        return CalibratedEstimate(estimate, intervals, None, usual)
+        return CalibratedEstimate(estimate, intervals, None, usual, gauges=gauges)
     low, high = intervals.interval(replay.estimates, replay.lost)
     covered = (low <= data.truths) & (data.truths <= high)
     promise = replace(
@@ -44,4 +47,4 @@ def calibrated(
         without_code = calibrated(
             study, target, replace(estimate, recalibration=Recalibration()), modelled, scores
         )
-    return CalibratedEstimate(estimate, intervals, promise, usual, without_code)
+    return CalibratedEstimate(estimate, intervals, promise, usual, without_code, gauges)

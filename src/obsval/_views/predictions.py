@@ -1,5 +1,6 @@
 """Predictions as text, JSON, a table and CSV."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import asdict
@@ -50,7 +51,7 @@ def cells(result: Predictions) -> tuple[list[str], list[list[str]]]:
         row = [one.unit]
         for fitted, measure, found in zip(everyone, measures, one.estimates.values(), strict=True):
             row += _cells(fitted, measure, found)
-        rows.append([*row, str(one.missed or ""), "unlike the pilot's units" if one.unlike_pilot else ""])
+        rows.append([*row, str(one.missed or ""), _caution(one)])
     titles = []
     for fitted, measure in zip(everyone, measures, strict=True):
         first, second = (
@@ -58,12 +59,21 @@ def cells(result: Predictions) -> tuple[list[str], list[list[str]]]:
         )
         titles += [measure.title(fitted.target.name if everyone[1:] else first), second]
     header = ["Unit", *titles, "Missed readings"]
-    if any(one.unlike_pilot for one in result.predictions):
+    if any(row[-1] for row in rows):
         return [*header, "Caution"], rows
     return header, [row[:-1] for row in rows]
 
 
+def _caution(one: Prediction) -> str:
+    gaps = [
+        f"{share:.0%} of {name} missing" for name, share in one.missing_alongside.items() if share >= 0.01
+    ]
+    return "; ".join(["unlike the pilot's units"] * one.unlike_pilot + gaps)
+
+
 def _cells(fitted: CalibratedEstimate, measure: Measure, found: Interval) -> list[str]:
+    if math.isnan(found.estimate):
+        return ["none", ""]
     estimate, low, high = (
         measure.number(value, fitted.intervals.usual_width)
         for value in (found.estimate, found.low, found.high)
@@ -94,6 +104,10 @@ def _fields(one: Prediction) -> dict[str, Any]:
     }
 
 
+def _with_nulls(fields: dict[str, Any]) -> dict[str, Any]:
+    return {name: None if isinstance(one, float) and math.isnan(one) else one for name, one in fields.items()}
+
+
 def text(result: Predictions) -> str:
     return sections(
         paragraph(" ".join([heading(result), *expected(result), *decided(result)])), table(*cells(result))
@@ -102,11 +116,12 @@ def text(result: Predictions) -> str:
 
 def as_dict(result: Predictions) -> dict[str, Any]:
     rows = [
-        _fields(one)
+        _with_nulls(_fields(one))
         | {
             "decision": one.decision,
             "unlike_pilot": one.unlike_pilot,
-            "estimates": {name: asdict(found) for name, found in one.estimates.items()},
+            "missing_alongside": one.missing_alongside,
+            "estimates": {name: _with_nulls(asdict(found)) for name, found in one.estimates.items()},
         }
         for one in result.predictions
     ]
@@ -123,6 +138,9 @@ def frame(result: Predictions) -> "pd.DataFrame":
     import pandas as pd
 
     has_strangers = any(one.unlike_pilot for one in result.predictions)
+    with_gaps = dict.fromkeys(
+        name for one in result.predictions for name, share in one.missing_alongside.items() if share
+    )
     # Programs rely on the columns that an event has always had.
     decisions = {
         f"{one.target.name} decision" if at else "decision": one.target.name
@@ -138,6 +156,7 @@ def frame(result: Predictions) -> "pd.DataFrame":
         }
         | {column: one.estimates[name].decision for column, name in decisions.items()}
         | ({"unlike_pilot": one.unlike_pilot} if has_strangers else {})
+        | {f"{name} missing": one.missing_alongside[name] for name in with_gaps}
         for one in result.predictions
     )
 

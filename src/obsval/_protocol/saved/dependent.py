@@ -7,6 +7,7 @@ from pydantic import Field, NonNegativeInt
 
 from obsval._model import Process
 from obsval._model.dependent import SPREAD_FEATURES, DependentProcess, Driver, PowerScale, decays, features
+from obsval._model.gauge import Gauge, season_of
 from obsval._protocol.dependent import DependentComponent
 from obsval._protocol.saved.fields import Array, SavedGrid, Shapes, Strict
 
@@ -44,7 +45,7 @@ class SavedDependent(Strict):
             (process.size, len(process.drivers)) == (size, count)
             and count > 0
             and process.channel < len(grid.channels.signals)
-            and all(one.power == 1 or (one.power in (0, 0.5) and one.shift > 0) for one in scales)
+            and all(map(_is_sound, scales))
             and all(driver.sd > 0 for driver in process.drivers)
             and process.variances.min(initial=0) >= 0
             and process.variances.any()
@@ -55,3 +56,18 @@ class SavedDependent(Strict):
         yield process.on_covariates, (q,)
         yield process.spread, (SPREAD_FEATURES,)
         yield process.variances, (len(decays(size)),)
+
+
+def gauge_shapes(gauges: tuple[Gauge, ...], grid: SavedGrid) -> Shapes:
+    for one in gauges:
+        is_positive = min(one.driver.sd, one.least_spread) > 0 and min(one.variances, default=0) >= 0
+        if not (is_positive and _is_sound(one.driver.scale) and len(gauges) == len(grid.channels.alongside)):
+            raise ValueError("its model of the signals alongside does not suit them")
+        yield one.slopes, (len(season_of(grid.build())),)
+        yield one.spread, (SPREAD_FEATURES,)
+        yield one.variances, (len(decays(grid.times.size)),)
+        yield one.mixing, (len(gauges),)
+
+
+def _is_sound(scale: PowerScale) -> bool:
+    return scale.power == 1 or (scale.power in (0, 0.5) and scale.shift > 0)

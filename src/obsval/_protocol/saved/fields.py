@@ -152,6 +152,7 @@ class SavedUsual(Strict):
     sd: Array
     error: Array
     fences: Array | None = None
+    alongside: Array | None = None
 
     def build(self) -> UsualReadings:
         return UsualReadings(**dict(self))

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, model_validator
 from obsval import __version__
 from obsval._errors import InputError
 from obsval._model import Function, Process, Target, Transform
+from obsval._model.gauge import Gauge
 from obsval._model.paced import observation_of
 from obsval._notation.scopes import Scopes
 from obsval._protocol.fitted import CalibratedEstimate, Estimate, FittedProtocol
@@ -17,7 +18,7 @@ from obsval._protocol.members import AnyComponent, Component
 from obsval._protocol.predictor import Predictor, Specialist
 from obsval._protocol.probability import PlainAnswer, Probability
 from obsval._protocol.recalibration import Recalibration
-from obsval._protocol.saved.dependent import SavedDependent
+from obsval._protocol.saved.dependent import SavedDependent, gauge_shapes
 from obsval._protocol.saved.fields import (
     Array,
     OptionalArray,
@@ -133,6 +134,7 @@ class _Target(SavedTarget):
     recalibration: Probability | PlainAnswer | Recalibration
     intervals: SavedIntervals
     usual: SavedUsual
+    gauges: tuple[Gauge, ...] = ()
 
 
 class Format3(SavedProtocol):
@@ -148,6 +150,9 @@ class Format3(SavedProtocol):
             for one in self.targets:
                 yield one.noise, (self.sizes[0],)
                 yield from one.usual.shapes(compared)
+                if one.usual.alongside is not None:
+                    yield one.usual.alongside, (2, len(self.grid.channels.alongside))
+                yield from gauge_shapes(one.gauges, self.grid)
                 yield from one.predictor.shapes(self)
 
         self.check_predictors(shapes(), ((one, one.predictor.shares) for one in self.targets))
@@ -180,7 +185,9 @@ class Format3(SavedProtocol):
             if one.equation is not None:
                 estimate = self._with_equation(estimate, one.equation, scopes)
             targets.append(
-                CalibratedEstimate(estimate, one.intervals.build(), one.promise, one.usual.build())
+                CalibratedEstimate(
+                    estimate, one.intervals.build(), one.promise, one.usual.build(), gauges=one.gauges
+                )
             )
         setup = replace(setup, has_span=all(one.target.has_span for one in targets))
         return FittedProtocol(self.protocol, setup, tuple(self.covariates), tuple(targets))
@@ -261,6 +268,7 @@ def _target_fields(
         "recalibration": estimate.recalibration,
         "intervals": calibrated.intervals,
         "usual": calibrated.usual,
+        "gauges": calibrated.gauges,
     }
 
 

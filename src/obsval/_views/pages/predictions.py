@@ -51,7 +51,7 @@ def figure(result: Predictions) -> Figure:
 def page(result: Predictions) -> Page:
     header, rows = cells(result)
     estimates = [one.estimate for one in result.predictions]
-    lowest, highest = rows[int(np.argmin(estimates))], rows[int(np.argmax(estimates))]
+    lowest, highest = rows[int(np.nanargmin(estimates))], rows[int(np.nanargmax(estimates))]
     caption = "For units like the pilot's, about 19 intervals in 20 hold the true value."
     after = result.fitted.measure(result.fitted.first).after
     summary = ""
@@ -62,9 +62,8 @@ def page(result: Predictions) -> Page:
             f"For {lowest[0]} the estimate is {after(lowest[1])}, with a 95% interval of {after(lowest[2])}."
         )
     else:
-        summary = (
-            f"The estimates for {plural(len(rows), 'unit')} run from {lowest[1]} to {after(highest[1])}."
-        )
+        count = int(np.isfinite(estimates).sum())
+        summary = f"The estimates for {plural(count, 'unit')} run from {lowest[1]} to {after(highest[1])}."
     note = f"The first {_LISTED:,} of {len(rows):,}; `to_csv()` writes all." if len(rows) > _LISTED else ""
     table, is_short = Table("", header, rows[:_LISTED], note), len(rows) <= _NAMED
     plot = Plot("Each unit's estimate", lambda: figure(result), caption)
