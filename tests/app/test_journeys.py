@@ -7,6 +7,7 @@ import shutil
 import time
 from pathlib import Path
 
+import pandas as pd
 import psutil
 import pytest
 from playwright.sync_api import expect
@@ -84,6 +85,10 @@ def test_from_a_file_to_a_plan_and_its_use(page, cli):
     page.get_by_text("Time above").click()
     field(page, "Level").fill("150")
     expect(page.locator("#target-words")).to_contain_text("150")
+    page.get_by_text("A precision").click()
+    field(page, "Typical error to reach").fill("5")
+    expect(page.locator("#question-reach_error-help .problem")).to_contain_text("5%")
+    page.get_by_text("A number of readings").click()
     field(page, "Formula").fill("maen")
     expect(page.locator("#target-check .problem")).to_contain_text("maen")
     expect(page.get_by_role("button", name="Make a plan")).to_be_disabled()
@@ -95,7 +100,7 @@ def test_from_a_file_to_a_plan_and_its_use(page, cli):
     field(page, "Allowed times, to").fill("22:00")
 
     press(page, "Make a plan")
-    expect(page.get_by_text("The same as even spacing")).to_be_visible()
+    expect(page.locator(".big #held-out-error")).to_be_visible()
     knob = page.locator("#reading-0 .knob").bounding_box()
     page.mouse.move(knob["x"] + 9, knob["y"] + 9)
     page.mouse.down()
@@ -127,12 +132,26 @@ def test_from_a_file_to_a_plan_and_its_use(page, cli):
     assert (pair["b"], pair["distinguishable"]) == ("block:2", True)
     expect(page.get_by_role("row", name="block:2")).to_contain_text("Worse, beyond chance")
 
+    field(page, "Another protocol").fill("at:03:02,12:00")
+    page.keyboard.press("Enter")
+    expect(page.locator("#side-by-side")).to_contain_text("at:03:02,12:00 is taken as at:03:00,12:00")
+    expect(page.get_by_role("row", name="Kept plan 1")).to_contain_text("Breaks the allowed times")
+    press(page, "Remove Kept plan 1")
+    go(page, "Take away")
+    page.get_by_text("Your own plan").click()
+    report = download(page, "Download the report").decode()
+    assert report.index("figures are optimistic") < report.index("On new units, expect")
+    page.get_by_text("The recommended plan").click()
+    go(page, "Plan")
+
     press(page, "Find the best protocol")
     design = cli("design", *source, "--readings", 3, "--allow", "07:00..22:00", "--json").json
     best = next(one for one in design["protocols"] if one["name"] == design["recommended"])
     expect(page.get_by_text("This is the recommended plan")).to_be_visible()
     assert readings(page) == [action["label"] for action in best["actions"]]
-    expect(page.get_by_role("row", name="Recommended")).to_contain_text(f"{best['held_out']['r2']:.3f}")
+    promised = re.search(r"expect an R² of (\S+)", page.locator("#advice").inner_text())[1]
+    expect(page.locator("#held-out-r2")).to_have_text(promised)
+    expect(page.get_by_role("row", name="Recommended")).to_contain_text(promised)
     expect(page.get_by_role("row", name="Kept plan 1")).to_contain_text("07:15")
     times = readings(page)
 
@@ -169,8 +188,10 @@ def test_from_a_file_to_a_plan_and_its_use(page, cli):
     assert cli("predict", "protocol.json", "late.csv", "--as-taken", "--csv", "estimates.csv").status == 0
     assert download(page, "Download the estimates") == Path("estimates.csv").read_bytes()
     page.get_by_text("Check it on new data").click()
-    page.set_input_files("#dense", "pilot.csv")
-    checked = cli("check", "protocol.json", "pilot.csv", "--json").json
+    pd.read_csv("pilot.csv").eval("glucose = 3 * glucose").to_csv("higher.csv", index=False)
+    page.set_input_files("#dense", "higher.csv")
+    checked = cli("check", "protocol.json", "higher.csv", "--json").json
+    expect(page.locator(".result .answer")).to_contain_text("open this file under “Data”")
     expect(page.locator(".result table")).to_contain_text(f"{checked['held_out']['r2']:.3f}")
 
 
@@ -245,7 +266,7 @@ def test_a_decision_and_a_horizon(page, cli):
     page.set_input_files("#protocol", "protocol.json")
     for steps, answer in (("13000", "Yes"), ("8000", "Measure more")):
         for day in days:
-            field(page, day).fill(steps)
+            field(page, f"{day} d").fill(steps)
         expect(page.locator("#estimate-0")).to_have_text(answer)
 
     go(page, "Question")
@@ -266,11 +287,9 @@ def test_a_paced_protocol_is_set_beside_fixed_times(page, cli):
     expect(page.locator("#facts")).to_be_visible()
     field(page, "Measurement").select_option("phosphorus")
     field(page, "Period").select_option("week")
-    page.get_by_text("More reading options").click()
-    field(page, "Signal known all the time").select_option("flow")
     press(page, "Ask a question")
-    page.get_by_text("My own formula").click()
-    press(page, re.compile(r"auc\(x \* flow\)"))
+    field(page, "Formula").fill("auc(x * flow)")
+    press(page, "All the time")
     press(page, "Make a plan")
     field(page, "Another protocol").fill("paced:flow:2")
     press(page, re.compile("^Compare$"))
@@ -377,7 +396,7 @@ def test_work_survives_a_reload_can_be_cancelled_and_keeps_to_its_tab(app, page)
 @pytest.mark.parametrize(
     ("pattern", "flags"),
     [
-        ("glucose/case  *.csv", "--time hora --value glucemia --period day"),
+        ("glucose/case  *.csv", "--time hora --value glucemia --period day --grid 144"),
         ("pk/mavoglurant.csv", "--unit ID,OCC --time TIME --value DV"),
     ],
 )

@@ -83,6 +83,26 @@ def test_an_example_can_be_planned(ask, tmp_path, name):
             "{unit},{number},{number}.5,N",
             {"unit": "record", "start": "start", "end": "end", "value": "rhythm", "period": ""},
         ),
+        (
+            "USUBJID,PCTPTNUM,PCSTRESN",
+            "{unit}-{day},{hour},{value}",
+            {"unit": "USUBJID", "time": "PCTPTNUM", "value": "PCSTRESN", "period": ""},
+        ),
+        (
+            "id,y,after",
+            "{unit}-{day},{value}.{number},{hour}",
+            {"unit": "id", "time": "after", "value": "y", "period": ""},
+        ),
+        (
+            "Year,DoY,Hour,Tair",
+            "202{unit},{day},{hour},{value}",
+            {"time": "Year,DoY,Hour", "value": "Tair", "period": "day"},
+        ),
+        (
+            "---,Model Q,Pump,---\nid,Date,Time,Glucose",
+            "p{unit},2024-03-{day:02d},{hour:02d}:00,{value}",
+            {"skip": "1", "unit": "id", "time": "Date,Time", "value": "Glucose", "period": "day"},
+        ),
         ("id,08:00,09:00,10:00", "{number},{value},{day},{hour}", {"period": ""}),
     ],
 )
@@ -94,6 +114,16 @@ def test_columns_and_period_are_proposed(ask, tmp_path, header, row, expected):
     ]
     (tmp_path / "t.csv").write_text("\n".join([header, *rows]))
     assert ask("propose", {"source": tmp_path / "t.csv"}) == expected
+
+
+def test_the_shade_begins_at_the_limit_and_the_hints_can_be_typed(ask, tmp_path):
+    files = {"source": example("drug", tmp_path)}
+    options = {"unit": "patient", "time": "time", "value": "concentration", "readings": "2"}
+    hints = ask("read", files, options)["hints"]
+    limits = {"allow": "0..8.5", "min_gap": hints["duration"], "include": hints["times"][8]}
+    times = ask("search_times", files, options | limits)
+    assert 8.5 not in times["edges"]
+    assert times["closed"] == [[pytest.approx([8.5, times["axis"]["end"]], abs=0.03)]]
 
 
 def test_names_stay_text_in_the_command_and_in_python(ask, cli, tmp_path, monkeypatch):

@@ -66,7 +66,7 @@ _LABELS = {
     "target": "Formula",
     "readings": "Number of readings",
     "reach": "R² to reach",
-    "reach_error": "Largest error",
+    "reach_error": "Typical error to reach",
     "allow": "Allowed times",
     "forbid": "Forbidden times",
     "include": "Always read at",
@@ -100,15 +100,31 @@ _HELP = {
     "time": "The column of dates, times or days. Choose several if they are split.",
     "value": "What was measured. Choose several if one visit reads them all.",
     "period": "What one figure sums up. Each such stretch of a series is called a unit.",
-    "equations": "Such as 7.75 + 6.49*x@0 + 2.43*x@2, where x@2 is the reading at time 2.",
-    "measured_in": "Optional. It labels the figures. For a further signal, add a line such as flow=m³/s.",
+    "equations": "Such as 7.75 + 6.49*x@08:00 + 2.43*x@14:00, where x@14:00 is the reading at that time.",
+    "change": "This can change the size several times over. Unless it is stated, it adds to every value where it can.",
+    "time_unit": "What a plain number of time counts. Areas and slopes get their unit from it.",
+    "grid": "Readings are offered at the middles of these. A day's 144 give times such as 07:05, without seconds. "
+    "Empty keeps the data's own times.",
+    "slide": "Find the best position of a fixed pattern, such as block:3.",
+    "skip": "How many lines stand above the row with the columns' names.",
+    "measured_in": "Optional. It labels the figures. Add a line such as flow=m³/s for a further signal, "
+    "or target=t for a figure whose unit does not follow.",
     "date_order": "Needed only where the dates leave it open.",
     "realised": "Leave it empty for a sparse table. A dense pilot is thinned to this protocol.",
     "assume": "What the correlation between times is taken to be like. Each choice includes those above it.",
     "protocols": "Such as even:4, or at:08:00,13:00.",
     "alternatives": "Such as even:4, or at:08:00,13:00.",
 }
-_CHOICES = {"dmy": "day, month, year", "mdy": "month, day, year", "ymd": "year, month, day"}
+_CHOICES = {
+    "dmy": "day, month, year",
+    "mdy": "month, day, year",
+    "ymd": "year, month, day",
+    "shift": "adds to every value",
+    "scale": "multiplies every value",
+    "trend": "adds a straight line in time",
+    "spread": "widens or narrows the swings",
+    "reweight": "makes subjects like others in the pilot",
+}
 _COLUMN = ("place", "start", "end", "since", "subject", "stratify", "outcome")
 _COLUMNS = ("unit", "time", "value", "place_columns", "alongside", "covariate")
 _READING_GROUPS = {

@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from obsval._app import internals
+
 if TYPE_CHECKING:
     from obsval._data.overview import Overview
     from obsval._notation.protocols import Timeline
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 _MOST_POINTS = 400
 _CURVES = 14
 _MOST_TICKS = 9
+_PROBES = 1000  # about one for each pixel
 _CLOCK_STEPS = (1 / 60, 1 / 12, 0.25, 0.5, 1, 2, 3, 6, 12, 24, 48, 96, 168, 336, 720, 1440, 8760)  # hours
 
 
@@ -35,7 +38,7 @@ def profile(overview: "Overview") -> dict[str, Any]:
     return {
         "signal": f"Share of units in {' or '.join(getattr(overview.shown.g, 'states', ()))}"
         if is_state
-        else overview.signal_title,
+        else overview.signal_title.replace(f"{overview.unit} ({overview.unit})", overview.unit),
         "is_state": is_state,
         "times": overview.timeline.grid.times[::stride].tolist(),
         "lines": _listed(lines),
@@ -58,6 +61,33 @@ def axis(timeline: "Timeline") -> dict[str, Any]:
         (float(time), label) for time, label in _ticks(timeline) if start <= time <= end + grid.tolerance
     ]
     return {"start": float(start), "end": float(end if end > start else start + 1), "ticks": ticks}
+
+
+def closed(timeline: "Timeline", options: dict[str, Any], place: str | None) -> list[list[float]]:
+    """The stretches in which nothing may be read. They end at the limits that were given, not at the grid's."""
+    ends = axis(timeline)
+    times = np.union1d(np.linspace(ends["start"], ends["end"], _PROBES), timeline.grid.times)
+    is_closed = ~internals.admitted(timeline, options, times, place)
+    turns = np.flatnonzero(np.diff(is_closed, prepend=False, append=False)).reshape(-1, 2)
+    return [[float(times[first]), float(times[after - 1])] for first, after in turns]
+
+
+def hints(timeline: "Timeline") -> dict[str, Any]:
+    """For the examples under the controls: times spread over the period like a day's hours, and a short duration."""
+    grid = timeline.grid
+    clock = timeline.axis
+    if clock.kind == "clock" and grid.length == 24:
+        return {"times": None, "place": next(iter(grid.channels.places), None), "duration": None}
+    twelfth = max(grid.length / 12, np.diff(grid.times).min() if grid.size > 1 else 0)
+    if clock.kind == "clock":
+        duration = clock.duration_label(next((one for one in _CLOCK_STEPS if one >= twelfth), twelfth))
+    else:
+        duration = clock.duration_label(float(f"{twelfth:.1g}"))
+    return {
+        "times": [clock.label(grid.times[hour * grid.size // 24]) for hour in range(24)],
+        "place": next(iter(grid.channels.places), None),
+        "duration": duration,
+    }
 
 
 def _ticks(timeline: "Timeline") -> list[tuple[float, str]]:

@@ -193,7 +193,7 @@ EXAMPLES = {
         "Daily steps",
         "On which days should a tracker be worn?",
         _steps,
-        {"unit": "person", "time": "time", "value": "steps", "time_unit": "d"},
+        {"unit": "person", "time": "time", "value": "steps", "time_unit": "d", "measured_in": "steps"},
         {"target": "mean", "readings": "4"},
     ),
     "sleep": Example(
@@ -207,7 +207,8 @@ EXAMPLES = {
         "Sparse data",
         "What do morning readings say about a plan that was never run?",
         _mornings,
-        _DAYS | {"value": "glucose", "outcome": "daily_mean", "grid": "12"},
+        _DAYS
+        | {"value": "glucose", "outcome": "daily_mean", "grid": "12", "measured_in": "mg/dL\ntarget=mg/dL"},
         {"target": "mean", "readings": "4"},
     ),
 }

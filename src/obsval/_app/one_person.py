@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 import obsval
-from obsval._app import internals
+from obsval._app import drawing, internals
 from obsval._app.calls import Question
 
 _NO_STATE = "another state"
@@ -18,6 +18,8 @@ def form(question: Question) -> dict[str, Any]:
     """What the protocol estimates, and a box for each value that it needs. Some protocols need whole records."""
     fitted = internals.saved_protocol(question.files["protocol"].path)
     states = _states(fitted)
+    timeline = fitted.timeline
+    unit = internals.time_unit(fitted.setup.layout, timeline) if timeline.grid.size > 1 else ""
     return {
         "targets": [
             {
@@ -28,10 +30,19 @@ def form(question: Question) -> dict[str, Any]:
             for one in fitted.targets
         ],
         "labels": fitted.labels,
-        "boxes": [f"{signal} {fitted.timeline.label(action)}".strip() for signal, action in _boxes(fitted)],
+        "time_unit": unit,
+        "measured_in": list(dict.fromkeys(internals.reading_units(fitted.setup.layout, timeline).values())),
+        "hints": drawing.hints(timeline),
+        "alongside": timeline.grid.channels.alongside,
+        "boxes": [_title(signal, action, timeline, unit) for signal, action in _boxes(fitted)],
         "states": [*states, _NO_STATE] if states else None,
         "covariates": [{"name": one.name, "levels": one.levels} for one in fitted.covariates],
     }
+
+
+def _title(signal: str, action: Any, timeline: Any, unit: str) -> str:
+    spoken = "" if action.is_window else internals.as_on_sheet(action.start, timeline)
+    return " ".join(filter(None, [signal, timeline.label(action), unit, spoken]))
 
 
 def _states(fitted: Any) -> list[str]:

@@ -5,6 +5,7 @@ import sys
 import tempfile
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import takewhile
@@ -84,18 +85,29 @@ def _propose(question: Question) -> Answer:
     if path is None:
         return {}
     table = internals.table(path, question.options)
-    options = proposal.propose(table, source.is_dir())
+    options: dict[str, Any] = {}
+    if "skip" not in question.options:
+        table, options = proposal.under_header(
+            table, lambda skip: internals.table(path, question.options | {"skip": skip})
+        )
+    columns = proposal.propose(table, source.is_dir())
 
-    def read(period: str) -> obsval.Pilot:
-        proposed = replace(question, options=question.options | options | {"period": period})
-        return _opened(proposed.call("read"))
+    def read(**more: Any) -> obsval.Pilot:
+        given = {name: value for name, value in (options | columns | more).items() if value is not None}
+        return _opened(replace(question, options=question.options | given).call("read"))
 
-    return options | {"period": proposal.propose_period(table, options, read)}
+    options |= columns
+    proposed = options | {"period": proposal.propose_period(table, columns, read)}
+    if question.options.get("period", proposed["period"]) == "day":
+        with suppress(obsval.InputError):
+            proposed |= proposal.propose_grid(read(period="day"))
+    return {name: str(value) for name, value in proposed.items()}
 
 
 def _read(question: Question) -> Answer:
     """What was understood of the source, and its curves."""
     inspection = obsval.inspect(_opened(question.call("read")))
+    timeline = inspection.pilot.timeline
     facts = inspection.to_dict()
     del facts["per_unit"]
     return facts | {
@@ -104,7 +116,10 @@ def _read(question: Question) -> Answer:
         "measured_in": inspection.overview.unit,
         "left_out_count": len(facts["left_out"]),
         "warnings": inspection.notes,
-        "axis": drawing.axis(inspection.pilot.timeline),
+        "axis": drawing.axis(timeline),
+        "hints": drawing.hints(timeline),
+        "has_plain_times": timeline.axis.kind == "number" and timeline.grid.size > 1,
+        "time_unit": internals.time_unit(inspection.overview.cohort.layout, timeline),
         "profile": drawing.profile(inspection.overview),
     }
 
@@ -131,6 +146,16 @@ def _target(question: Question) -> Answer:
     }
 
 
+def _precision(question: Question) -> Answer:
+    """Nothing, if the error to reach makes sense for every target."""
+    pilot = _opened(question.call("read"))
+    for target in question.options["target"]:
+        request = REQUESTS["design"](target=target, reach_error=question.options["reach_error"])
+        values = obsval.inspect(pilot, target=target).targets
+        internals.check_precision(request, pilot.parse(target), np.array([] if values is None else values))
+    return {}
+
+
 def _times(timeline: Any, options: dict[str, Any]) -> Answer:
     """Every single reading by place and time, and whether it is allowed."""
     grid = timeline.grid
@@ -146,13 +171,16 @@ def _times(timeline: Any, options: dict[str, Any]) -> Answer:
         "places": places,
         "labels": labels,
         "allowed": [[label in allowed for label in row] for row in labels],
+        "closed": [drawing.closed(timeline, options, place) for place in places],
     }
 
 
-def _pilot_times(question: Question) -> Answer:
-    timeline = _opened(question.call("read")).timeline
-    internals.check_search(timeline, REQUESTS["design"](target="mean", **question.call("design").arguments))
-    return _times(timeline, question.options)
+def _search_times(question: Question) -> Answer:
+    """The times among which a search would choose, once its goal and constraints are found sound."""
+    timeline = _opened(question.call("prepare" if "horizon" in question.options else "read")).timeline
+    arguments = {"target": "mean"} | question.call("design").arguments
+    internals.check_search(timeline, REQUESTS["design"](**arguments))
+    return _times(timeline, question.options) | {"hints": drawing.hints(timeline)}
 
 
 def _study_times(question: Question) -> Answer:
@@ -231,6 +259,8 @@ def _page(question: Question) -> Answer:
 def _file(question: Question) -> Answer:
     """The text of a report, a saved protocol or a table of estimates."""
     call, result = _analysis(question)
+    if question.details["kind"] == "report" and question.details.get("caution"):
+        return {"text": internals.report(result, call.command(), question.details["caution"])}
     writers: dict[str, Callable[[Path], None]] = {
         "report": lambda path: result.report(path, command=call.command()),
         "protocol": lambda path: result.save(path),
@@ -247,7 +277,8 @@ _TASKS: dict[str, Callable[[Question], Answer]] = {
     "propose": _propose,
     "read": _read,
     "target": _target,
-    "pilot_times": _pilot_times,
+    "precision": _precision,
+    "search_times": _search_times,
     "study_times": _study_times,
     "even": _even,
     "error": _error,

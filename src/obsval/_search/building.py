@@ -45,7 +45,7 @@ def build_space(
         offers, warnings = offers_from_catalogue(catalogue, timeline)
     else:
         offers, warnings = offers_from_flags(timeline, candidates, variants, noise)
-    hours = _Hours.parse(timeline, options.allow or [], options.forbid or [])
+    hours = Hours.parse(timeline, options.allow or [], options.forbid or [])
     offers = hours.among([(action.with_default_noise(noise), time) for action, time in offers])
     required = [_required(item, offers, hours, noise, warnings) for item in _items(options.include, timeline)]
     offers += [one for _, ways in required for one in ways]
@@ -107,7 +107,7 @@ def _by_place(texts: list[Any], timeline: Timeline) -> dict[str | None, Span]:
 
 
 @dataclass(frozen=True)
-class _Hours:
+class Hours:
     """When readings may be taken."""
 
     timeline: Timeline
@@ -116,7 +116,7 @@ class _Hours:
     names: tuple[str, ...]
 
     @classmethod
-    def parse(cls, timeline: Timeline, allow: list[Any], forbid: list[Any]) -> "_Hours":
+    def parse(cls, timeline: Timeline, allow: list[Any], forbid: list[Any]) -> "Hours":
         names = [f"`allow={text!r}`" for text in allow] + [f"`forbid={text!r}`" for text in forbid]
         return cls(timeline, _by_place(allow, timeline), _by_place(forbid, timeline), tuple(names))
 
@@ -147,7 +147,7 @@ class _Hours:
 
 
 def _required(
-    item: Any, offers: list[Offer], hours: _Hours, noise: float, warnings: list[str]
+    item: Any, offers: list[Offer], hours: Hours, noise: float, warnings: list[str]
 ) -> tuple[str, list[Offer]]:
     """The name of a required reading, and the candidates that would each serve as it."""
     timeline, grid = hours.timeline, hours.timeline.grid

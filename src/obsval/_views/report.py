@@ -15,9 +15,14 @@ from obsval._views.drawing import inline_svg, styled
 from obsval._views.page import Plot
 
 
-def document(result: Result, command: str | None) -> str:
-    """`command` is quoted under the methods; None where the result came from Python."""
-    return _render("document.html", result, command=command, version=__version__, seed=result.seed)
+def document(result: Result, command: str | None, caution: str = "") -> str:
+    """`command` is quoted under the methods; None where the result came from Python.
+
+    `caution` is what only the caller knows against the figures. It stands above them, and in the methods.
+    """
+    return _render(
+        "document.html", result, command=command, caution=caution, version=__version__, seed=result.seed
+    )
 
 
 def fragment(result: Result) -> str:

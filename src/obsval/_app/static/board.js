@@ -1,6 +1,6 @@
 // The chart on which readings are added, dragged and removed, by mouse, finger or keyboard.
 
-import { chart, closedShade, closedStretches, frame, middleOf } from "./chart.js";
+import { chart, closedShade, frame, inPixels, middleOf } from "./chart.js";
 import { h } from "./dom.js";
 import { focusSoon, passing, set } from "./state.js";
 import { brief } from "./words.js";
@@ -24,6 +24,12 @@ export function spotsOf(times) {
 export function inOrder(times, labels) {
   const spots = spotsOf(times);
   return labels.toSorted((a, b) => spots.get(a).at - spots.get(b).at || spots.get(a).row - spots.get(b).row);
+}
+
+/** Whether a reading, as a result describes it, lies outside the allowed times. */
+export function isBarred(times, { label, start, end, place }) {
+  const spot = spotsOf(times).get(label);
+  return spot ? !spot.isAllowed : times.closed[Math.max(0, times.places.indexOf(place))].some(([from, to]) => start <= to && end >= from);
 }
 
 function nearest(items, distance) {
@@ -85,7 +91,8 @@ export function board({ times, profile, readings, even, gains, edit }) {
   /** A click in a closed stretch or in the margin adds nothing. */
   function isNear(event, spot) {
     const x = event.clientX - event.currentTarget.getBoundingClientRect().left;
-    return x > box.x(times.edges[spot.at]) - 8 && x < box.x(times.edges[spot.at + 1]) + 8;
+    const isClosed = inPixels(box, times.closed[spot.row]).some(([start, end]) => x > start + 8 && x < end - 8);
+    return !isClosed && x > box.x(times.edges[spot.at]) - 8 && x < box.x(times.edges[spot.at + 1]) + 8;
   }
 
   function onpointermove(event) {
@@ -166,7 +173,7 @@ export function board({ times, profile, readings, even, gains, edit }) {
   }
 
   function rail(name, row) {
-    const closed = closedStretches(box, times, times.allowed[hasPlaces ? row : 0]);
+    const closed = inPixels(box, times.closed[hasPlaces ? row : 0]);
     const y = railOf(row);
     return h("g.rail", { "aria-hidden": true },
       h("text", { x: box.left - 14, y: y + 4, "text-anchor": "end" }, name.length > 13 ? `${name.slice(0, 12)}…` : name),
@@ -179,7 +186,7 @@ export function board({ times, profile, readings, even, gains, edit }) {
   function shade(row) {
     const tried = Object.keys(gains).map((label) => spots.get(label)).filter((spot) => spot.row === row);
     const area = hasPlaces ? { y: railOf(row) - 11, height: 22 } : { y: box.top, height: box.bottom - box.top };
-    const closed = closedStretches(box, times, times.allowed[row]);
+    const closed = inPixels(box, times.closed[row]);
     return tried.length > 0 && h("g.gain",
       h("linearGradient", { id: `gain-${row}` }, tried.map((spot) =>
         h("stop", { offset: (box.x(spot.time) - box.left) / (box.right - box.left), "stop-opacity": 0.42 * gains[spot.label] ** 2 }))),

@@ -98,21 +98,15 @@ function axes(box) {
   );
 }
 
-/** The stretches of time in which nothing may be read, as pairs of pixels. */
-export function closedStretches(box, times, allowed) {
-  const stretches = [];
-  allowed.forEach((isAllowed, at) => {
-    if (isAllowed) return;
-    const end = at === allowed.length - 1 ? box.right : box.x(times.edges[at + 1]);
-    if (at > 0 && !allowed[at - 1]) stretches.at(-1)[1] = end;
-    else stretches.push([at ? box.x(times.edges[at]) : box.left, end]);
-  });
-  return stretches;
+/** Stretches of time as pairs of pixels, wide enough to be seen. */
+export function inPixels(box, stretches) {
+  return stretches.map(([start, end]) => [box.x(start), Math.max(box.x(end), box.x(start) + 2)]);
 }
 
+/** Over the times at which no place may be read. */
 export function closedShade(box, times) {
-  const anywhere = times.times.map((_, at) => times.allowed.some((row) => row[at]));
-  return closedStretches(box, times, anywhere).map(([start, end]) => [
+  const common = (some, others) => some.flatMap(([start, end]) => others.map(([from, to]) => [Math.max(start, from), Math.min(end, to)])).filter(([start, end]) => start <= end);
+  return inPixels(box, times.closed.reduce(common)).map(([start, end]) => [
     h("rect.closed", { x: start, width: Math.max(0, end - start), y: box.top, height: box.bottom - box.top }),
     end - start > 84 && h("text.closed-words", { x: (start + end) / 2, y: box.top + 18, "text-anchor": "middle" }, "Not allowed"),
   ]);

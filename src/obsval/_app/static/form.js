@@ -4,21 +4,31 @@ import { h } from "./dom.js";
 import { button, empty, filePicker, fold, problem } from "./parts.js";
 import { upload } from "./server.js";
 import { focusSoon, passing, refresh, set, setup, state } from "./state.js";
-import { lines, optionsIn, plain } from "./words.js";
+import { fitted, lines, optionsIn, plain } from "./words.js";
 
 export class Form {
   /**
    * `values` is where the typed values are kept. The step places the `usual` controls itself. The `rare` ones are
-   * folded away until a message names them. `message` is what went wrong, and `fallback` the control that shows it
-   * if it names none. `unset` is what a menu says while nothing is chosen.
+   * folded away until a message names them. `message` is what went wrong. It stands at the control that it names, or
+   * whose entry it quotes, or else at `fallback`. `unset` is what a menu says while nothing is chosen, and `hints` are
+   * the data's times for the examples.
    */
-  constructor(id, values, { usual, rare, columns = [], message, fallback, unset }) {
-    Object.assign(this, { id, values, usual, columns, message, unset });
+  constructor(id, values, { usual, rare, columns = [], message, fallback, unset, hints }) {
+    Object.assign(this, { id, values, usual, columns, message, unset, hints });
     this.rare = rare.filter((name) => !usual.includes(name));
     const named = optionsIn(message).filter((name) => this.has(name));
-    this.faulty = named[0] ?? (message && fallback);
+    this.faulty = message && (named[0] ?? this.quoted(message) ?? fallback);
     // In an open fold, a control stays where it is being typed in.
-    if (!state.open[id]) named.forEach((name) => this.lift(name));
+    if (!state.open[id]) [this.faulty, ...named].filter(Boolean).forEach((name) => this.lift(name));
+  }
+
+  /** The control of which the message quotes the entry, or a part of it. Advice after the first sentence has examples. */
+  quoted(message) {
+    const [cause] = message.split(/\. (?=[A-Z])/);
+    const entries = (name) => (typeof this.values[name] === "string" && setup.controls[name].kind !== "whole" ? lines(this.values[name]) : []);
+    const pieces = (name) => entries(name).flatMap((entry) => [entry, ...entry.split(/\.\.|[,=@]|^at:/)]).map((piece) => piece.trim()).filter(Boolean);
+    const isQuoted = (piece) => [`"${piece}"`, `time ${piece} `, `window ${piece} `].some((form) => cause.includes(form)) || message.includes(`\n  ${piece}\n`);
+    return [...this.usual, ...this.rare].find((name) => pieces(name).some(isQuoted));
   }
 
   has(name) {
@@ -37,10 +47,10 @@ export class Form {
     if (!this.isLifted(name)) state.lifted.push(this.idOf(name));
   }
 
-  /** Answers a link in a message: a choice or a switch is set, and any other control gets the focus. */
+  /** Answers a link in a message: a choice, a number, a condition or a switch is set, and the control gets the focus. */
   follow = (control, value) => {
     if (!this.has(control.name)) return goTo(control, value);
-    if (Object.hasOwn(control.choices, value)) this.values[control.name] = value;
+    if (isSettable(control, value)) this.values[control.name] = value;
     if (control.kind === "switch" && value === "True") this.values[control.name] = true;
     this.lift(control.name);
     focusSoon(this.idOf(control.name));
@@ -69,7 +79,7 @@ export class Form {
     const label = h("label", { for: id }, control.label);
     return h("div.field", { key: name },
       control.kind === "switch" ? h("div.check", box, label) : [label, box],
-      h("div", { id: `${id}-help` }, isFaulty ? problem(this.message, this.follow) : control.help && h("p.help", plain(control.help))),
+      h("div", { id: `${id}-help` }, isFaulty ? problem(this.message, this.follow) : control.help && h("p.help", plain(setup.takes.read.includes(name) || name === "horizon" ? control.help : fitted(control.help, this.hints)))),
     );
   }
 
@@ -82,7 +92,7 @@ export class Form {
     if (control.kind === "file") return fileBox(props.id, value, put);
     if (control.kind === "choice") {
       const others = Object.entries(control.choices).filter(([choice]) => choice !== control.default);
-      return select(props, [["", control.default ? `${control.default} (default)` : (this.unset ?? "default")], ...others], value, put);
+      return select(props, [["", control.default ? `${control.default} (default)` : (control.none ?? this.unset ?? "default")], ...others], value, put);
     }
     if (control.kind.startsWith("column") && this.columns.length) return this.columnBox(control, props, value, put);
     if (control.is_list) {
@@ -128,13 +138,17 @@ export class Form {
   }
 }
 
+const isSettable = (control, value) => Object.hasOwn(control.choices, value)
+  || (["whole", "number"].includes(control.kind) && /^[\d.]+$/.test(value))
+  || (control.name === "where" && /^[^=]+=./.test(value));
+
 /** Open the step that holds a control of the data or the question. */
 export function goTo(control, value) {
   const step = setup.takes.read.includes(control.name) ? "data" : "question";
   if (step === "question" && !setup.takes.design.includes(control.name)) return;
   const id = `${step}-${control.name}`;
   if (!state.lifted.includes(id)) state.lifted.push(id);
-  if (Object.hasOwn(control.choices, value)) state.options[control.name] = value;
+  if (isSettable(control, value)) state.options[control.name] = value;
   passing.focus = id;
   location.hash = step;
   refresh();

@@ -3,7 +3,7 @@
 import { h } from "./dom.js";
 import { fetchFile, save } from "./server.js";
 import { passing, set, state } from "./state.js";
-import { count, linked, plain } from "./words.js";
+import { count, inPageWords, linked, plain } from "./words.js";
 
 const SHOWN_WARNINGS = 2;
 
@@ -24,7 +24,11 @@ export function empty(title, text, ...actions) {
 }
 
 export function problem(message, follow) {
-  return message && h("p.problem", { role: "alert" }, linked(message, follow));
+  // A fault of syntax ends in two lines: the formula, and a mark under the place.
+  const [, cause = message, formula, before] = /^([^]*)\n {2}(.*)\n {2}( *)\^+$/.exec(message ?? "") ?? [];
+  const at = before?.length;
+  return message && h("p.problem", { role: "alert" }, linked(cause, follow),
+    formula && h("code", formula.slice(0, at), h("mark", formula[at] ?? "\u00a0"), formula.slice(at + 1)));
 }
 
 /** A bar for work under way, with a button to stop it if it has `cancel`. */
@@ -142,17 +146,32 @@ export function libraryPage(html) {
     node.innerHTML = html;
     const walker = document.createTreeWalker(node, NodeFilter.SHOW_TEXT);
     while (walker.nextNode()) {
-      if (walker.currentNode.data.includes("`")) walker.currentNode.data = plain(walker.currentNode.data);
+      const text = walker.currentNode;
+      text.data = text.data.includes("`") ? plain(text.data) : inPageWords(text.data);
     }
   };
   return h("div.result", { key: html, made });
 }
 
+/** What a page or a report must say if some of these protocols were chosen by their scores. Null if none was. */
+export function optimism(protocols) {
+  const tuned = protocols.filter((one) => one.isTuned).map((one) => one.protocol);
+  if (!tuned.length) return null;
+  const which = protocols.length > 1 ? `The times of ${tuned.join(" and ")}` : "These times";
+  return `${which} were tuned on this pilot, so their figures are optimistic. The same units served to choose them and to score them, and new units will probably do worse. Check the protocol on new data before you rely on these figures.`;
+}
+
+/** The library cannot know how times were chosen, so the page hands its caution to the report. */
+export function downloadReport(asked, name, caution, props) {
+  return download("Download the report", { ...asked, details: { ...asked.details, caution: caution ?? "" } }, "report", name, props);
+}
+
 /** The page of an analysis, with its report and its code. */
-export function analysis(id, asked, answer, ...actions) {
+export function analysis(id, asked, answer, { action, caution } = {}) {
   return h("div.card",
+    caution && h("p.caution.first", caution),
     libraryPage(answer.html),
-    h("div.actions.footer", actions, download("Download the report", asked, "report", `${id}.html`)),
+    h("div.actions.footer", action, downloadReport(asked, `${id}.html`, caution)),
     fold(`${id}-again`, "Get the same numbers without the app", () => code(id, answer)),
   );
 }

@@ -10,6 +10,7 @@ export function fresh() {
   return {
     source: null, // { key, name }
     isProposed: false, // whether the columns have been proposed
+    proposedGrid: null, // the number of bins that was proposed, which suits a day only
     options: { target: "mean", readings: "4" }, // of the data and the question, as typed
     goal: "readings",
     otherTargets: "",

@@ -4,6 +4,25 @@ import { h } from "./dom.js";
 import { setup } from "./state.js";
 
 const OPTION = /`([a-z_]+)(?:=([^`]*)|\(\))`/g;
+// Where the library names a command, the page names the step that does the same.
+const STEPS_FOR_COMMANDS = [
+  [/give the file to compare[^.]*\./, "open this file under “Data”. “Plan” then scores the same times anew or finds better ones, and “Take away” saves the result."],
+  [/give it alone to compare, and save that result/, "show it on the chart, and choose “Your own plan” under “Take away”"],
+  [/\bpilot-size says/, "“Size of a pilot”, under “Study”, says"],
+  [/\buse check\b/, "choose “Check it on new data” under “Use”"],
+  [/\buse compare\b/, "use “Plan”"],
+  [/ or an assumed model, compare gives it/, ", “Plan” gives it"],
+  [/^identify (?=needs|takes)/, "This analysis "],
+  [/: check needs/, ": a check needs"],
+  [/\bobsval predict\b/g, "the step “Use”"],
+  [/ as inspect does/, " as the warnings do"],
+  [/, or design with `/, ", or set `"],
+  [/Give a bare number in the data's own unit\./, "Give a bare number, or set `time_unit=`."],
+  [/`save\(\)` writes the equation/, "“Download the protocol” saves the equation"],
+  [/worse than in the table, because/, "worse than its score within the search, because"],
+];
+
+export const inPageWords = (text) => STEPS_FOR_COMMANDS.reduce((so, [command, step]) => so.replace(command, step), text);
 
 /** A figure to three digits of `scale`, or a share in per cent. */
 export function amount(value, isShare = false, scale = value) {
@@ -23,6 +42,18 @@ export const lines = (text) => (text ?? "").split("\n").map((line) => line.trim(
 export const brief = (label) => label.replace(/(\dd)\+00:00$/, "$1");
 export const shortList = (items, most = 8) => (items.length > most ? [...items.slice(0, most - 2), "…", items.at(-1)] : items).join(", ");
 
+export const named = (signal) => (/^[A-Za-z_]\w*$/.test(signal) ? signal : `[${signal}]`);
+export const withUnit = (text, unit) => `${text} ${unit ?? ""}`.trim();
+
+/** The examples in a control's help are written for a day of clock times. This gives them in the data's own times. */
+export function fitted(help, { times, duration, place, signal } = {}) {
+  const placed = help.replace(/(?<=at:|\d,)(?=\d\d:\d\d)/g, () => (place ? `${place}@` : "")).replace(/\bx@/g, () => `${signal || "x"}@`);
+  if (!times) return placed;
+  return placed
+    .replace(/(\d\d):\d\d\.\.(\d\d):\d\d/g, (span, from, to) => (from > to ? `${from - 6}:00..${from}:00` : span))
+    .replace(/\b(\d\d):\d\d\b|\b\d+(?:h|min)\b/g, (_, hour) => (hour ? times[Number(hour)] : duration));
+}
+
 /** The options that a message names, in their order. */
 export function optionsIn(message) {
   return [...(message ?? "").matchAll(OPTION)].map((match) => match[1]).filter((name) => Object.hasOwn(setup.controls, name));
@@ -31,12 +62,12 @@ export function optionsIn(message) {
 /** A message in parts: text, and the options that it names. A sentence about what the page lacks is left out. */
 function parts(message) {
   const isOfPage = (sentence) => !sentence.match(OPTION) || optionsIn(sentence).length;
-  const sentences = message.split(/(?<=\.) (?=[A-Z`])/);
+  const sentences = inPageWords(message).split(/(?<=\.) (?=[A-Z`])/);
   const text = (sentences.some(isOfPage) ? sentences.filter(isOfPage) : sentences)
     .join(" ")
+    .replace(/(?<=\b[Pp]ass `\w+=`) with /g, " to ")
     .replace(/\b([Pp])ass (?=[^.`]* to `)([^.`]*) to `/g, (_, p, what) => `${p === "P" ? "Give" : "give"} ${what} under \``)
-    .replace(/\b([Pp])ass\b(?= (?:`|both|only|an?\b|another))/g, (_, p) => (p === "P" ? "Set" : "set"))
-    .replace("pilot-size says", "the size of a pilot, under Study, says");
+    .replace(/\b([Pp])ass\b(?= (?:`|both|only|an?\b|another))/g, (_, p) => (p === "P" ? "Set" : "set"));
   const found = [];
   let end = 0;
   for (const match of text.matchAll(OPTION)) {

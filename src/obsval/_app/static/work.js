@@ -17,7 +17,8 @@ function values() {
 }
 
 function onSource(task, takes, more = {}, settings = {}) {
-  return request(task, takes, { ...values(), ...more }, { files: { source: state.source }, ...settings });
+  const ownBins = takes.includes("horizon") && state.options.horizon && state.options.grid === state.proposedGrid && { grid: null };
+  return request(task, takes, { ...values(), ...ownBins, ...more }, { files: { source: state.source }, ...settings });
 }
 
 /** A call of one of the library's functions, of which `task` says what to show. */
@@ -29,7 +30,9 @@ export const tableRequest = () => onSource("table", ["sheet", "skip", "no_header
 export const proposalRequest = () => onSource("propose", setup.takes.read);
 export const readRequest = () => onSource("read", setup.takes.read);
 export const targetRequest = (target) => onSource("target", [...setup.takes.read, "target"], { target });
-export const pilotTimesRequest = () => onSource("pilot_times", setup.takes.design, { target: null });
+export const precisionRequest = () => onSource("precision", [...setup.takes.read, "target", "reach_error"]);
+// Only a horizon's times depend on the target.
+export const searchTimesRequest = () => onSource("search_times", setup.takes.design, state.options.horizon ? {} : { target: null });
 export const designRequest = () => analysisRequest("scores", "design");
 export const compareRequest = (protocols) => analysisRequest("scores", "compare", { protocols }, "score");
 export const design = () => job("design", designRequest());

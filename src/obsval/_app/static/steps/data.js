@@ -12,6 +12,8 @@ import { proposalRequest, readRequest, tableRequest } from "../work.js";
 const USUAL = ["unit", "time", "value", "period"];
 const PERIODS = { "": "Each whole series", day: "A day", week: "A week", month: "A month", year: "A year" };
 const OTHER_PERIOD = "other";
+const TIME_UNITS = { s: "seconds", min: "minutes", h: "hours", d: "days", w: "weeks" };
+const NO_TIME = "Choose the column for `time=`. If the rows have no times, set `step=`. If the headers are the times, leave `value=` empty.";
 
 export function dataStep() {
   return state.source ? reading() : welcome();
@@ -19,6 +21,7 @@ export function dataStep() {
 
 function begin(source, options = null) {
   if (!source) return;
+  passing.hasPlainTimes = false;
   Object.assign(state, fresh(), { source, isProposed: Boolean(options) });
   adopt(options ?? {});
   focusSoon("title");
@@ -59,6 +62,7 @@ function reading() {
   if (!state.isProposed && !rows.isWaiting) {
     const proposal = rows.problem ? {} : ask(proposalRequest());
     if (proposal.answer || proposal.problem) {
+      state.proposedGrid = !state.options.grid && proposal.answer?.grid;
       adopt(proposal.answer ?? {});
       state.isProposed = true;
     }
@@ -67,7 +71,13 @@ function reading() {
   if (rows.answer) passing.columns = { [state.source.key]: rows.answer.columns };
   const columns = passing.columns?.[state.source.key];
   const isTable = columns?.length !== 0;
-  const form = new Form("data", state.options, { usual: isTable ? [...USUAL, "measured_in"] : ["period"], rare: setup.takes.read, columns, message: read.problem });
+  if (read.answer) passing.hasPlainTimes = read.answer.has_plain_times;
+  const asksUnit = isTable && Boolean(passing.hasPlainTimes || state.options.time_unit);
+  const lacksTime = read.problem?.startsWith("`value=` does not apply to a wide table");
+  const usual = isTable ? [...USUAL, "measured_in", ...(asksUnit ? ["time_unit"] : [])] : ["period"];
+  const form = new Form("data", state.options, { usual, rare: setup.takes.read, columns, message: lacksTime ? NO_TIME : read.problem });
+  // A title that was taken for the header shows as a fault in the columns.
+  if (isTable && (rows.problem || lacksTime || ["unit", "time", "value"].includes(form.faulty))) form.lift("skip");
   const other = () => {
     Object.assign(state, fresh());
     refresh();
@@ -81,6 +91,7 @@ function reading() {
         form.otherProblem(),
         isTable ? h("div.fields", form.field("unit", { none: state.source.count > 1 ? "each file is one" : "none" }), form.field("time"), form.field("value"))
           : h("p.help", "These files state their own times and states, so there are no columns to choose."),
+        asksUnit && form.field("time_unit", { input: (props) => timeUnitBox(props, read.answer?.time_unit) }),
         form.field("period", { input: periodBox }),
         isTable && form.field("measured_in", { placeholder: read.answer?.measured_in || "such as mg/dL" }),
         form.more("More reading options"),
@@ -90,11 +101,18 @@ function reading() {
   ];
 }
 
+function timeUnitBox(props, known) {
+  const typed = state.options.time_unit ?? "";
+  const choices = { "": known && !typed ? `${known}, as the file says` : "not stated", ...(typed && { [typed]: typed }), ...TIME_UNITS };
+  return select(props, Object.entries(choices), typed, (unit) => set(state.options, "time_unit", unit));
+}
+
 function periodBox(props) {
   const period = state.options.period ?? "";
   const isOther = passing.isOtherPeriod || !Object.hasOwn(PERIODS, period);
   const choose = (choice) => {
     passing.isOtherPeriod = choice === OTHER_PERIOD;
+    if (state.options.grid === state.proposedGrid) state.options.grid = "";
     set(state.options, "period", choice === OTHER_PERIOD ? "14d" : choice);
   };
   const type = (typed) => {
@@ -116,6 +134,8 @@ function understood(read, form, cancel) {
   const values = facts.values
     ? `The values run from ${amount(facts.values.low)} to ${`${amount(facts.values.high)} ${facts.measured_in}`.trim()}, with a mean of ${amount(facts.values.mean)}.`
     : `The states are ${shortList(Object.entries(facts.states).map(([name, share]) => `${name} (${amount(share, true)})`))}.`;
+  // The coverage is of the span that was read, which for a sparse table is not the grid.
+  const isSparse = Boolean(state.options.outcome) && facts.profile.lines[0].includes(null);
   const leftOut = () => [
     table(["Unit", "Why"], facts.left_out.map((one) => [one.unit, one.reason]), { class: "tall" }),
     facts.left_out_count > facts.left_out.length && h("p.note", `These are the first ${facts.left_out.length}.`),
@@ -125,8 +145,8 @@ function understood(read, form, cancel) {
       fact(number(facts.units), facts.units === 1 ? "unit" : "units"),
       fact(number(facts.subjects), facts.subjects === 1 ? "subject" : "subjects"),
       facts.places.length > 0 && fact(number(facts.places.length), "places"),
-      fact(number(facts.times), facts.times === 1 ? "time in each" : "times in each"),
-      fact(`${Math.round(100 * facts.coverage)}%`, "observed"),
+      fact(number(facts.times), isSparse ? "times on the grid" : facts.times === 1 ? "time in each" : "times in each"),
+      !isSparse && fact(`${Math.round(100 * facts.coverage)}%`, "observed"),
       fact(number(facts.left_out_count), "left out"),
     ),
     facts.times > 1 && h("div", chart(frame("profile", facts.axis, facts.profile, 220, { top: 10 })), legend(facts.profile)),

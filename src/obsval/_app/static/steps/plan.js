@@ -6,8 +6,8 @@ import { h } from "../dom.js";
 import { goTo } from "../form.js";
 import { button, empty, fold, heading, libraryPage, next, problem, waiting, warnings } from "../parts.js";
 import { ask } from "../server.js";
-import { focusSoon, passing, set, state } from "../state.js";
-import { amount, brief, errorSize, linked, r2, withoutNotation } from "../words.js";
+import { focusSoon, passing, set, setup, state } from "../state.js";
+import { amount, brief, errorSize, linked, r2, withUnit, withoutNotation } from "../words.js";
 import { askError, askEven, askGains, askScores, askTimes, design, designRequest, firstCount, ownPlan, planBasis, recommended, spell, targetRequest, targets, warmUp } from "../work.js";
 import { DECISION_FIGURES, againstEven, keep, rate, rowsBeside, sideBySide } from "./side-by-side.js";
 
@@ -41,7 +41,8 @@ function shownPlan(times, evenStart) {
   const readings = state.showsBest && canShowBest ? best.labels : own.readings;
   const sorted = inOrder(times, readings);
   const isBest = Boolean(canShowBest) && spell(inOrder(times, best.labels)) === spell(sorted);
-  return { readings, sorted, protocol: isBest ? best.protocol : spell(sorted), isBest, canShowBest, isTuned: own.isTuned && !isBest };
+  const barred = sorted.filter((label) => !spotsOf(times).get(label).isAllowed);
+  return { readings, sorted, barred, protocol: isBest ? best.protocol : spell(sorted), isBest, canShowBest, isTuned: own.isTuned && !isBest };
 }
 
 function planner(facts, target, times, evenStart) {
@@ -67,7 +68,7 @@ function planner(facts, target, times, evenStart) {
     edit([...plan.readings, best.label]);
     focusSoon(`reading-${plan.readings.length}`);
   };
-  const chip = (label) => h("li", brief(label), h("button", { type: "button", "aria-label": `Remove the reading at ${label}`, onclick: () => edit(plan.readings.filter((one) => one !== label)) }, "×"));
+  const chip = (label) => h("li", withUnit(brief(label), facts.time_unit), h("button", { type: "button", "aria-label": `Remove the reading at ${label}`, onclick: () => edit(plan.readings.filter((one) => one !== label)) }, "×"));
   return [
     heading(title(facts), `To estimate ${target.words}${state.options.horizon ? ` over ${state.options.horizon}` : ""}.${targets().length > 1 ? " The search also serves your further figures." : ""}`,
       design().answer && [button("Size a study", () => (location.hash = "study")), next("Take it away", "take-away")]),
@@ -87,7 +88,7 @@ function planner(facts, target, times, evenStart) {
           times.profile && " The curves end where the pilot's records do."),
       ),
       h("div.card.score",
-        isEmpty ? empty("No readings", "Click the chart to add one.") : [modelError(target, unit, error, even), heldOut(target, plan, scores, rows)],
+        isEmpty ? empty("No readings", "Click the chart to add one.") : errors({ facts, target, unit, plan, scores, rows, error, even }),
         search(plan),
       ),
     ),
@@ -110,61 +111,84 @@ function shares(errors) {
   return Object.fromEntries(Object.entries(errors).map(([label, error]) => [label, share(error)]));
 }
 
-function modelError(target, unit, error, even) {
-  if (error.problem) return problem(error.problem, goTo);
-  // Between two steps of a drag the last figure stays, in grey. Otherwise it would flicker.
-  if (error.answer) passing.lastError = error.answer.error;
-  const own = error.answer?.error ?? (passing.drag ? passing.lastError : undefined);
-  const other = even.answer?.error;
-  const size = (value) => (value === undefined ? "…" : errorSize(value, target.is_share));
-  const change = own !== undefined && other ? Math.round(100 * (own / other - 1)) : null;
-  const bar = (words, value, kind) => h("div.versus", { class: kind },
-    h("span", words), h("div", h("i", { style: `width: ${(100 * (value ?? 0)) / Math.max(own ?? 0, other ?? 0, 1e-300)}%` })), h("b", size(value)));
-  return h("section", { "aria-busy": Boolean(error.isWaiting) },
-    h("p.eyebrow", "Typical error, by the model"),
-    h("p.big", { "aria-live": passing.drag ? "off" : "polite" }, h("b", { id: "model-error" }, size(own)), h("span", unit || "in the target's own unit")),
-    bar("This plan", own, "own"),
-    bar("Even spacing", other),
-    h("p.change",
-      change === null ? "\u00a0" : change === 0 ? "The same as even spacing" : `The model expects ${Math.abs(change)}% ${change < 0 ? "less" : "more"} error`),
-  );
-}
-
-const figure = (words, id, value, more) => h("div", h("dt", words), h("dd", h("b", { id }, value), h("span", more)));
-
-function heldOut(target, plan, scores, rows) {
+/** The best-founded error leads: the tested one, or else the range that the pilot leaves. The model's own is a guide. */
+function errors(view) {
+  const { plan, scores } = view;
   // The design repeats its search in every fold, so only its own score is fair to its times.
   const result = plan.isBest ? design().answer : scores.answer;
   const entry = plan.isBest ? recommended() : result?.protocols.find((one) => one.name === plan.protocol);
   const found = plan.isBest ? result.expected : entry?.held_out;
-  if (entry && !found) return untested(entry, target);
-  if (!found && state.options.horizon) return h("section.held-out", h("p.pending", passing.drag ? "Let go for the range that the pilot leaves." : !scores.problem && "Working out the range…"));
+  const barred = plan.barred.length > 0 && h("p.caution", `This plan breaks the allowed times, at ${plan.barred.map(brief).join(", ")}.`);
+  if (entry) passing.untested = !found && planBasis();
+  const isUntested = Boolean(state.options.horizon) || passing.untested === planBasis();
+  const lead = isUntested ? untested(view, entry) : tested(view, found, entry, result);
+  return [h("section", lead, barred), modelError(view, Boolean(entry))];
+}
+
+const figure = (words, id, value, more) => h("div", h("dt", words), h("dd", h("b", { id }, value), h("span", more)));
+
+function big({ facts, unit }, id, value) {
+  const lacking = facts.measured_in && facts.has_plain_times && !facts.time_unit ? "time_unit" : "measured_in";
+  const offer = [" (", h("button.link", { type: "button", onclick: () => goTo(setup.controls[lacking]) }, "state it"), ")"];
+  return h("p.big", { "aria-live": passing.drag ? "off" : "polite" }, h("b", { id: value && id, class: !value && "absent" }, value ?? "…"), h("span", unit || ["in the target's own unit", offer]));
+}
+
+function tested(view, found, entry, result) {
+  const { target, plan, scores, rows } = view;
   const absent = scores.problem ? "The table below says why there is no score." : passing.drag ? "Let go to test these readings." : "Testing…";
-  return h("section.held-out",
-    h("p.eyebrow", "Tested on units left out"),
-    found ? h("dl.figures",
-      figure("Error", "held-out-error", errorSize(found.rmse, target.is_share), result.is_relative && found.relative_rmse && `${amount(found.relative_rmse, true)} of the true value`),
-      figure("R²", "held-out-r2", r2(found.r2), `95%: ${r2(found.low)} to ${r2(found.high)}`),
-    ) : h("p.pending", absent),
-    found && entry.decision && h("dl.figures", Object.entries(DECISION_FIGURES).map(([name, words]) => figure(words, `held-out-${name}`, rate(entry.decision[name])))),
-    h("p.against", found && againstEven(rows, scores.answer, target)),
+  return [
+    h("p.eyebrow", "Typical error, tested on units left out"),
+    big(view, "held-out-error", found && errorSize(found.rmse, target.is_share)),
+    h("div.tested", !found ? h("p.pending", absent) : [
+      h("dl.figures",
+        figure("R²", "held-out-r2", r2(found.r2), `95%: ${r2(found.low)} to ${r2(found.high)}`),
+        result.is_relative && found.relative_rmse && figure("Relative error", null, amount(found.relative_rmse, true), "of the true value"),
+      ),
+      entry.decision && h("dl.figures", Object.entries(DECISION_FIGURES).map(([name, words]) => figure(words, `held-out-${name}`, rate(entry.decision[name])))),
+      h("p.against", againstEven(rows, scores.answer, target)),
+    ]),
     h("p.caution", { class: !plan.isTuned && "calm" },
       plan.isTuned ? "You tuned these times on this pilot, so the score is optimistic. Plan on the search's score."
         : plan.isBest ? "The search did not see the units that it was tested on, so plan on this score."
-          : "These times were not tuned on the pilot, so the score is fair."),
-  );
+          : "The score is fair, unless you picked these times for their score."),
+  ];
 }
 
-function untested({ model_value: value, model_interval: range, plain_error: plain }, target) {
-  const size = (error) => errorSize(error, target.is_share);
-  return h("section.held-out",
-    h("p.eyebrow", "Not tested, so by the model"),
-    h("dl.figures",
-      plain && figure("Error of the average", "plain-error", size(plain.rmse), `${size(plain.low)} to ${size(plain.high)}`),
-      figure("R²", "model-r2", r2(value), range && `${r2(range[0])} to ${r2(range[1])}`),
-    ),
+function untested(view, entry) {
+  const { model_value: value, model_interval: range, plain_error: plain } = entry ?? {};
+  const size = (error) => errorSize(error, view.target.is_share);
+  const pending = passing.drag ? "Let go for the range that the pilot leaves." : !view.scores.problem && "Working out the range…";
+  const between = range && `${r2(range[0])} to ${r2(range[1])}`;
+  // Sparse data can leave nearly any R² open, so that a single figure would mislead.
+  const lead = state.options.horizon
+    ? [h("p.eyebrow", "Error of the average, untested"), big(view, "plain-error", plain && size(plain.rmse))]
+    : [h("p.eyebrow", "R² by the model, untested"), h("p.big.range", h("b", { class: !entry && "absent" }, entry ? (between ?? r2(value)) : "…"))];
+  return [
+    lead,
+    h("div.tested", !entry ? h("p.pending", pending) : h("dl.figures",
+      plain && figure("It may be up to", null, size(plain.high), `and down to ${size(plain.low)}`),
+      state.options.horizon ? figure("R²", "model-r2", r2(value), between) : figure("Best guess", "model-r2", r2(value)),
+    )),
     h("p.caution", "The pilot cannot test these readings, so the figures rest on the model's assumptions.", range && " Plan on the range.",
       state.options.outcome && [" ", h("button.link", { type: "button", onclick: toSparse }, "See what the data alone can say.")]),
+  ];
+}
+
+function modelError({ target, error, even }, isSuperseded) {
+  if (error.problem) return problem(error.problem, goTo);
+  // Between two steps of a drag the last figure stays. Otherwise it would flicker.
+  if (error.answer) passing.lastError = error.answer.error;
+  const own = error.answer?.error ?? (passing.drag ? passing.lastError : undefined);
+  const other = even.answer?.error;
+  const bar = (words, value, kind, id) => h("div.versus", { class: kind },
+    h("span", words),
+    h("div", h("i", { style: `width: ${(100 * (value ?? 0)) / Math.max(own ?? 0, other ?? 0, 1e-300)}%` })),
+    h("b", { id }, value === undefined ? "…" : errorSize(value, target.is_share)),
+  );
+  return h("section.guide", { class: isSuperseded && "superseded", "aria-busy": Boolean(error.isWaiting) },
+    h("p.eyebrow", "A guide while you drag: the model's error"),
+    bar("This plan", own, "own", "model-error"),
+    bar("Even spacing", other),
   );
 }
 

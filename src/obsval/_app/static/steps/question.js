@@ -3,11 +3,11 @@
 import { chart, closedShade, frame, histogram, legend, roundStep } from "../chart.js";
 import { h } from "../dom.js";
 import { Form, goTo, select, textBox } from "../form.js";
-import { empty, fold, heading, next, problem, switcher, waiting, warnings } from "../parts.js";
+import { button, empty, fold, heading, next, problem, switcher, waiting, warnings } from "../parts.js";
 import { ask } from "../server.js";
 import { focusSoon, passing, set, setup, state } from "../state.js";
-import { capital, count, lines, linked } from "../words.js";
-import { GOALS, design, pilotTimesRequest, targetRequest, targets } from "../work.js";
+import { capital, count, lines, named } from "../words.js";
+import { GOALS, design, precisionRequest, searchTimesRequest, tableRequest, targetRequest, targets } from "../work.js";
 
 // Each usual figure is a short form of a formula, with its numbers after colons.
 const FIGURES = {
@@ -23,7 +23,6 @@ const OF_STATES = { state: { words: "Time in a state", asks: ["State"] }, "any:s
 const SHORT_FORM = /^(?:([^=]+)=)?(any:state|[a-z]+)((?::[^:@]*)*)$/;
 const GOAL_HELP = {
   readings: "How many readings each unit can be given.",
-  reach_error: "The search finds the fewest readings with at most this typical error, such as 5 or 10%.",
   reach: "The search finds the fewest readings that predict this share of the differences between units, such as 0.9.",
   budget: "The most that the readings may cost in all. Each costs 1, unless the further options say otherwise.",
 };
@@ -31,11 +30,16 @@ const GOAL_HELP = {
 export function questionStep(facts) {
   const [first, ...others] = targets().map((target) => (target.trim() ? ask(targetRequest(target)) : { problem: "Choose a figure, or write a formula." }));
   const isHalfSpan = /^\.\.|\.\.$/.test(state.options.allow ?? "");
-  const times = isHalfSpan ? { problem: "Give both ends of the `allow=`, or neither." } : state.options.horizon ? {} : ask(pilotTimesRequest());
-  const rare = setup.takes.design.filter((name) => !setup.takes.read.includes(name) && !(name in GOALS));
-  const usual = ["target", state.goal, "allow", "min_gap", "horizon"];
-  const form = new Form("question", state.options, { usual, rare, message: times.problem ?? design().problem, fallback: times.problem && isAboutHours(times.problem) && "allow" });
-  const isReady = first.answer && others.every((one) => one.answer) && !times.problem;
+  const times = isHalfSpan ? { problem: "Give both ends of the `allow=`, or neither." } : state.options.horizon && !first.answer ? {} : ask(searchTimesRequest());
+  const hasFigures = first.answer && others.every((one) => one.answer);
+  const hasGoal = Boolean(state.options[state.goal]?.trim());
+  const precision = hasFigures && hasGoal && state.goal === "reach_error" ? ask(precisionRequest()) : {};
+  const rare = setup.takes.design.filter((name) => !setup.takes.read.includes(name) && !(name in GOALS) && name !== "target");
+  const usual = [state.goal, "allow", "min_gap", "horizon"];
+  const message = times.problem ?? precision.problem ?? design().problem;
+  const hints = state.options.horizon ? times.answer?.hints : facts.hints;
+  const form = new Form("question", state.options, { usual, rare, message, hints, fallback: state.options.horizon && times.problem && "horizon" });
+  const isReady = hasFigures && (hasGoal || state.options.slide) && !times.problem && !precision.problem;
   return [
     heading("What do you want to know?", "Choose the figure that a few readings should give, and say what is practical.", next("Make a plan", "plan", Boolean(isReady))),
     h("div.split.even",
@@ -45,11 +49,11 @@ export function questionStep(facts) {
           h("h2", "The readings"),
           form.otherProblem(),
           switcher("goal", "What is given", GOALS, state.goal, (goal) => set(state, "goal", goal)),
-          form.field(state.goal, { help: GOAL_HELP[state.goal] }),
+          form.field(state.goal, { help: GOAL_HELP[state.goal] ?? precisionHelp(first.answer) }),
           form.field("allow", hours(facts, times.answer)),
           h("div.pair",
             form.field("min_gap", { help: "Such as 2h. Optional." }),
-            form.field("horizon", { label: "A longer period than the pilot's", help: "Such as 90d, from records of some days." }),
+            form.field("horizon", { label: "A longer period than the pilot's", help: horizonHelp(facts) }),
           ),
           form.more("Further constraints and settings"),
         ),
@@ -59,9 +63,37 @@ export function questionStep(facts) {
   ];
 }
 
-/** A message about a time names no option, but it quotes the time. */
-function isAboutHours(message) {
-  return (state.options.allow ?? "").split(/\.\.|\n/).some((end) => message.includes(`"${end.trim()}"`));
+function precisionHelp(target) {
+  const about = "The search finds the fewest readings whose typical error (the RMSE) is this small. Single errors can be twice as large.";
+  if (!target?.spread) return about;
+  if (target.is_share) return `${about} Write 5% for five percentage points.`;
+  const [low, , high] = target.spread;
+  const example = Number(roundStep((high - low) / 20 || 1).toPrecision(1));
+  return `${about} Such as ${example}${target.error_in ? ` (in ${target.error_in})` : ""}${low > 0 ? ", or 10% of the true value" : ""}.`;
+}
+
+function horizonHelp({ has_plain_times: isPlain, axis }) {
+  return isPlain && !state.options.time_unit ? `Such as ${roundStep(3 * axis.end)}, in the data's own unit of time. Optional.` 
+    : `Such as ${!isPlain && axis.end > 24 * 60 ? "3y" : "90d"}. It needs records of three days or more. Optional.`;
+}
+
+/** A formula can use another column of the file, once the page is told when that is known. */
+function unreadColumn(message) {
+  const [, name] = /There is no signal "(.*?)"\./.exec(message) ?? [];
+  const column = name && ask(tableRequest()).answer?.columns.find((one) => [one, one.replace(/ *[([].*/, "")].some((form) => form.toLowerCase() === name.toLowerCase()));
+  const { unit, time, value, alongside } = state.options;
+  if (!column || !value || [unit, time].some((columns) => columns?.split(",").includes(column))) return null;
+  const read = (option, columns) => () => {
+    if (!state.lifted.includes(`data-${option}`)) state.lifted.push(`data-${option}`);
+    set(state.options, option, columns);
+  };
+  return h("div.problem", { role: "alert" },
+    h("p", `The file has a column "${column}", which is not read yet. When will it be known?`),
+    h("div.actions",
+      button("All the time, as a river's flow is", read("alongside", [alongside, column].filter(Boolean).join(setup.controls.alongside.is_list ? "\n" : ",")), { class: "small" }),
+      button("Only at the readings", read("value", `${value},${column}`), { class: "small" }),
+    ),
+  );
 }
 
 function figure(facts, reply) {
@@ -122,13 +154,7 @@ function labelled(label, id, ...content) {
 }
 
 function verdict(reply) {
-  // A fault of syntax ends in two lines: the formula, and a mark under the place.
-  const [, message, formula, before] = /^([^]*)\n {2}(.*)\n {2}( *)\^+$/.exec(reply.problem ?? "") ?? [];
-  if (message) {
-    const at = before.length;
-    return h("p.problem", { role: "alert" }, linked(message), h("code", formula.slice(0, at), h("mark", formula[at] ?? "\u00a0"), formula.slice(at + 1)));
-  }
-  if (reply.problem) return problem(reply.problem, goTo);
+  if (reply.problem) return unreadColumn(reply.problem) ?? problem(reply.problem, goTo);
   return h("p.help", { class: reply.answer && "good" }, reply.answer ? `${capital(reply.answer.words)}.` : "Checking…");
 }
 
@@ -145,7 +171,6 @@ function firstValues(kind, { values, states }) {
   return { above: [upper], below: [lower], between: [lower, upper] }[kind] ?? [];
 }
 
-const named = (signal) => (/^[A-Za-z_]\w*$/.test(signal) ? signal : `[${signal}]`);
 const signalIn = (facts) => (facts.signals.length > 1 ? named(facts.signal) : "x");
 const decisionOn = (facts) => `mean(${signalIn(facts)}) >= ${round(facts.values.mean, facts.values)}`;
 
@@ -186,7 +211,7 @@ function hours(facts, times) {
     h("span", "to"),
     textBox({ ...props, id: `${props.id}-end`, "aria-label": "Allowed times, to", placeholder: example(3 / 4) }, ends[1], put(1)),
   );
-  return { input, help: "Leave both empty if any time will do." };
+  return { input, help: `Leave both empty if any time will do.${facts.time_unit ? ` Times are in ${facts.time_unit}.` : ""}` };
 }
 
 function yesAndNo({ units, spread: [, share] }) {
@@ -204,9 +229,9 @@ function meaning(facts, reply, times, form) {
   const box = frame("hours", facts.axis, target.profile, 170, { top: 10 });
   return [
     h("p.eyebrow", "You are asking for"),
-    h("h2.large", { id: "target-words" }, capital(target.words)),
-    h("div", target.spread && (target.is_yes_or_no ? yesAndNo(target) : [h("p.note", `Its true value in the pilot's ${count(target.units, "unit")}:`), histogram(target)])),
-    facts.times > 1 && h("div", h("h3", "When a reading may be taken"), chart(box, { under: times && closedShade(box, times) }), legend(target.profile)),
+    h("h2.large", { id: "target-words" }, capital(target.words), state.options.horizon && ` over ${state.options.horizon}`),
+    h("div", target.spread && (target.is_yes_or_no ? yesAndNo(target) : [h("p.note", `Its ${state.options.horizon ? "value in the shorter records of" : "true value in"} the pilot's ${count(target.units, "unit")}:`), histogram(target)])),
+    facts.times > 1 && !state.options.horizon && h("div", h("h3", "When a reading may be taken"), chart(box, { under: times && closedShade(box, times) }), legend(target.profile)),
     warnings("target-warnings", target.warnings, form.follow),
   ];
 }

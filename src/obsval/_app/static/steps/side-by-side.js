@@ -1,12 +1,12 @@
 // The protocols that are set beside the one on the chart, and whether their differences are real.
 
-import { spotsOf } from "../board.js";
+import { inOrder, isBarred, spotsOf } from "../board.js";
 import { h } from "../dom.js";
 import { goTo, textBox } from "../form.js";
 import { button, problem, table, warnings } from "../parts.js";
 import { ask } from "../server.js";
 import { passing, refresh, set, state } from "../state.js";
-import { brief, errorSize, r2, shortList } from "../words.js";
+import { brief, errorSize, r2, shortList, withUnit } from "../words.js";
 import { compareRequest, design, recommended, spell } from "../work.js";
 
 export const DECISION_FIGURES = { sensitivity: "Sensitivity", specificity: "Specificity", undecided: "Undecided" };
@@ -83,7 +83,8 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
   const decisions = target.is_yes_or_no ? Object.keys(DECISION_FIGURES) : [];
   const cells = (row) => {
     const entry = entryOf(row);
-    const found = entry?.held_out;
+    // One figure for the recommendation on the whole page: what its advice says to expect.
+    const found = row.isBest ? design().answer.expected : entry?.held_out;
     const labels = entry ? labelsOf(entry) : row.protocol.replace(/^at:/, "").split(",");
     const canShow = !row.isShown && entry && labels.length > 0 && labels.every((label) => spotsOf(times).has(label));
     const isKept = state.kept.some((one) => one.protocol === row.protocol);
@@ -96,7 +97,8 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
     const blank = h("span.quiet", entry ? "–" : "…");
     return [
       [h("b", row.title), row.isShown && h("span.tag", "on the chart")],
-      h("span.times", entry?.pace ? `About ${Math.round(entry.cost)}, paced by ${entry.pace.signal}` : shortList(labels.map(brief), 6)),
+      h("span.times", entry?.pace ? `About ${Math.round(entry.cost)}, paced by ${entry.pace.signal}` : withUnit(shortList(labels.map(brief), 6), facts.time_unit),
+        !entry?.pace && entry?.actions.some((action) => isBarred(times, action)) && h("span.tag.amber", "Breaks the allowed times")),
       found ? [errorSize(found.rmse, target.is_share), row.isTuned && " *"] : entry?.plain_error ? plainError(entry.plain_error, target) : blank,
       found ? withRange(found.r2, [found.low, found.high]) : entry ? [withRange(entry.model_value, entry.model_interval), h("span.tag", "by the model")] : blank,
       ...decisions.map((name) => (entry ? rate(entry.decision?.[name]) : blank)),
@@ -112,22 +114,39 @@ export function sideBySide(rows, scores, { facts, times, target, unit, edit }) {
   const said = design().answer?.warnings ?? facts.warnings;
   const isNew = (note) => !said.includes(note) && !(recommended() && note.includes(recommended().protocol));
   return h("div.card", { id: "side-by-side" },
-    h("div.row", h("h2", "Side by side"), adder(facts)),
+    h("div.row", h("h2", "Side by side"), adder(facts, times)),
     problem(passing.refused?.text === state.typedProtocol ? passing.refused.problem : scores.problem, goTo),
+    passing.moved && rows.some((row) => row.protocol === passing.moved.protocol) && h("p.caution", { role: "status" },
+      `A reading can be scored only at one of the pilot's own times, so ${passing.moved.typed} is taken as ${passing.moved.read}.`),
     table(header, rows.map(cells), { class: "protocols" }),
-    h("p.note", state.options.horizon ? "No pilot this short can test a protocol. Errors are of the readings' plain average, by the model." : "Errors are of units that were left out of the fitting.",
+    h("p.note", state.options.horizon ? "No pilot this short can test a protocol. Errors are of the readings' plain average, by the model."
+      : rows.some((row) => entryOf(row)?.held_out === null) ? "What is marked “by the model” could not be tested on this pilot." : "Errors are of units that were left out of the fitting.",
       " R² is the share of the differences between units that the readings predict.",
+      lowered(target),
       !state.options.horizon && (rows.some((row) => row.isTuned) || (rows.length > 2 && recommended())) && " A star marks what is optimistic, as the times were chosen on this pilot."),
     warnings("score-warnings", scores.answer?.warnings.filter(isNew), goTo),
   );
 }
 
+/** The search's own table, from which its differences are tested, can be more hopeful than its advice. */
+function lowered(target) {
+  const figures = (found) => `an error of ${errorSize(found.rmse, target.is_share)} and an R² of ${r2(found.r2)}`;
+  const { expected } = design().answer ?? {};
+  const own = recommended()?.held_out;
+  return own && expected && figures(own) !== figures(expected) && ` The recommended row is what to expect on new units. Within the search, where its differences were tested, it had ${figures(own)}.`;
+}
+
 /** A typed protocol joins the others once it has been scored alone, so that a slip does not hide their scores. */
-function adder({ alongside: [signal] }) {
+function adder({ alongside: [signal] }, times) {
   const text = state.typedProtocol.trim();
   const trial = passing.trying === text && text ? ask(compareRequest([text])) : {};
   if (trial.answer) {
-    keep({ protocol: text }, text.startsWith("at:") ? undefined : text);
+    const labels = labelsOf(trial.answer.protocols[0]);
+    const isTimes = /^at:/i.test(text);
+    const protocol = isTimes && labels.every((label) => spotsOf(times).has(label)) ? spell(inOrder(times, labels)) : text;
+    const bare = (some) => some.map((time) => time.trim().replace(/^0(?=\d)/, "")).toSorted().join();
+    passing.moved = isTimes && bare(text.slice(3).split(",")) !== bare(labels) ? { typed: text, protocol, read: spell(labels) } : null;
+    keep({ protocol }, isTimes ? undefined : text);
     state.typedProtocol = "";
   }
   if (trial.problem) passing.refused = { text: state.typedProtocol, problem: trial.problem };

@@ -2,7 +2,7 @@
 
 import { h } from "../dom.js";
 import { goTo } from "../form.js";
-import { button, code, download, empty, heading, problem, switcher, waiting } from "../parts.js";
+import { button, code, download, downloadReport, empty, heading, optimism, problem, switcher, waiting } from "../parts.js";
 import { ask } from "../server.js";
 import { passing, set, state } from "../state.js";
 import { linked, withoutNotation } from "../words.js";
@@ -16,7 +16,7 @@ function offers() {
   const shown = own?.readings.length ? [{ protocol: spell(own.sorted), isTuned: own.isTuned }] : [];
   const comparison = (words, some) => {
     const asked = compareRequest([...new Set(some.map((one) => one.protocol))]);
-    return { words, asked, isTuned: some.some((one) => one.isTuned), reply: () => ask(asked) };
+    return { words, asked, caution: optimism(some.filter((one, at) => some.findIndex((other) => other.protocol === one.protocol) === at)), reply: () => ask(asked) };
   };
   const all = [...shown, ...state.kept];
   return {
@@ -47,16 +47,16 @@ function absent(reply) {
   return empty("No recommendation yet", "The search finds the best times for your question, and tests them on units that it has not seen.", button("Find the best protocol", startSearch, { class: "primary" }));
 }
 
-function files({ asked, isTuned, isDesign }, answer) {
+function files({ asked, caution, isDesign }, answer) {
   const { source } = state;
   const file = (title, text, control) => h("div.card.file", h("h2", title), h("p", text), control);
   return [
     h("div.card.advice",
+      caution && h("p.caution.first", caution, " The report says so too."),
       h("div", answer.advice.map((paragraph) => h("p", linked(isDesign ? withoutNotation(paragraph) : paragraph, goTo)))),
-      isTuned && h("p.caution", "Times that were tuned on this pilot have an optimistic score, and the report cannot know that. Say so if you quote it, or check the protocol on new data."),
     ),
     h("div.split.even",
-      file("The report", "The advice with its figures and warnings, a methods paragraph for your protocol, and a sampling sheet to print.", download("Download the report", asked, "report", "report.html", { class: "primary" })),
+      file("The report", "The advice with its figures and warnings, a methods paragraph for your protocol, and a sampling sheet to print.", downloadReport(asked, "report.html", caution, { class: "primary" })),
       file("The saved protocol", "The times, with all that turns new readings into estimates. It holds no unit's record.", download("Download the protocol", asked, "protocol", "protocol.json")),
     ),
     h("div.card",

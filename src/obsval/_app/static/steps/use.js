@@ -5,7 +5,7 @@ import { Form, select, textBox } from "../form.js";
 import { analysis, button, download, dropZone, empty, fileRequest, heading, problem, switcher, waiting, warnings } from "../parts.js";
 import { ask, fetchFile, request, upload } from "../server.js";
 import { freshUse, passing, set, setup, state } from "../state.js";
-import { amount, capital, count, optionsIn, shortList } from "../words.js";
+import { amount, capital, count, optionsIn, shortList, withUnit } from "../words.js";
 import { design, designRequest } from "../work.js";
 
 const WAYS = { one: "Type one unit's readings", predict: "Upload readings", check: "Check it on new data" };
@@ -34,11 +34,11 @@ export function useStep() {
   // A protocol that reads stretches of a record, or a signal alongside, takes more than can be typed.
   const ways = Object.fromEntries(Object.entries(WAYS).filter(([way]) => way !== "one" || saved.answer.boxes.length));
   const how = state.use.how in ways ? state.use.how : "predict";
-  const when = saved.answer.boxes.length ? `, from ${count(labels.length, "reading")} at ${shortList(labels)}` : "";
+  const when = saved.answer.boxes.length ? `, from ${count(labels.length, "reading")} at ${withUnit(shortList(labels), saved.answer.time_unit)}` : "";
   return [
     heading("Use the protocol", `${protocol.name} estimates ${targets.map((one) => one.words).join(" and ")}${when}.`, button("Open another", () => set(state, "use", freshUse()))),
     switcher("how", "What to do", ways, how, (way) => set(state.use, "how", way)),
-    how === "one" ? oneUnit(saved.answer) : manyUnits(how),
+    how === "one" ? oneUnit(saved.answer) : manyUnits(how, saved.answer),
   ];
 }
 
@@ -55,7 +55,7 @@ function opener(saved) {
   ];
 }
 
-function oneUnit({ targets, boxes, states, covariates }) {
+function oneUnit({ targets, boxes, states, covariates, measured_in: units }) {
   const typed = state.use.boxes;
   const readings = boxes.map((_, at) => typed[`reading-${at}`] ?? "");
   const details = { readings, covariates: covariates.map((_, at) => typed[`covariate-${at}`] ?? "") };
@@ -68,7 +68,7 @@ function oneUnit({ targets, boxes, states, covariates }) {
   };
   return h("div.split", { key: "one" },
     h("div.card.fields",
-      h("h2", "The readings"),
+      h("h2", units.length === 1 && units[0] ? `The readings, in ${units[0]}` : "The readings"),
       h("div.boxes", boxes.map((label, at) => box(`reading-${at}`, label, states)), covariates.map((one, at) => box(`covariate-${at}`, one.name, one.levels))),
       problem(reply.problem) ?? h("p.help", "Leave a missed reading empty."),
     ),
@@ -98,26 +98,28 @@ function estimates(answer, targets) {
   ];
 }
 
-function manyUnits(name) {
+function manyUnits(name, { alongside, hints }) {
   const { file, title, text, usual } = UPLOADS[name];
   const source = state.use[file];
-  if (!source) return dropZone(file, title, text, async (files) => set(state.use, file, await upload(files, file)));
+  const needs = alongside.length > 0 && `The table must also hold ${alongside.join(" and ")} for the whole period, and not only at the readings.`;
+  if (!source) return dropZone(file, title, needs ? ["A table laid out like the pilot's. ", name === "check" && "Nothing is refitted. ", h("b", needs)] : text, async (files) => set(state.use, file, await upload(files, file)));
   const values = state.use[name];
   const asked = request("page", setup.takes[name], values, { lane: "long", files: { protocol: state.use.protocol, [file]: source }, details: { function: name } });
   const reply = ask(asked);
   const columns = ask(request("table", [], {}, { files: { source } })).answer?.columns;
   const shown = usual.filter((option) => setup.takes[name].includes(option));
-  const form = new Form(name, values, { usual: shown, rare: setup.takes[name], columns, message: reply.problem, unset: "as in the pilot" });
+  const form = new Form(name, values, { usual: shown, rare: setup.takes[name], columns, message: reply.problem, unset: "as in the pilot", hints });
   const remove = () => set(state.use, file, null);
   const estimatesFile = name === "predict" && download("Download the estimates", asked, "estimates", "estimates.csv", { class: "primary" });
-  return h("div.split", { key: name },
+  return h("div.split.wide", { key: name },
     h("div.card.fields",
       h("div.row", h("h2.name", source.name), button("Change", remove, { class: "small" })),
+      needs && h("p.help", needs),
       form.otherProblem(),
       shown.map((option) => form.field(option)),
       form.more("If it is laid out unlike the pilot"),
     ),
-    reply.answer ? analysis(name, asked, reply.answer, estimatesFile) : h("div.card.placeholder",
+    reply.answer ? analysis(name, asked, reply.answer, { action: estimatesFile }) : h("div.card.placeholder",
       reply.isWaiting ? waiting("Working", { ...reply, cancel: remove }) : form.obstacle("No answer yet")),
   );
 }
