@@ -395,6 +395,9 @@ def test_the_words_show_a_slip():
     assert SEVERAL.parse("mean(a > 1 or b > 1 and a < 2 @ 2..5)").words == (
         "the share of time when a is above 1 or (b is above 1 and a is below 2), from 2 to 5 (both included)"
     )
+    assert SEVERAL.parse("mean(a * b) * 0.5").words == "0.5 times the mean of a times b"
+    assert SEVERAL.parse("mean(a - b) + 1").words == "(the mean of a minus b) plus 1"
+    assert SEVERAL.parse("max(a * b + 1)").words == "the highest value of ((a times b) plus 1)"
     assert LONE.parse("mean(x >= 140)").words == "the share of time at or above 140"
 
 

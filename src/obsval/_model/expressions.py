@@ -228,6 +228,8 @@ def in_words(expression: Expression) -> str:
     first, *others = expression.arguments
     if not others:
         return f"{OPERATORS[name].words} {bracketed(first)}"
+    if name == "*" and (words := _multiple(expression.arguments)):
+        return words
     words = _operand(first, name)
     for other in others:
         if name == "+" and isinstance(other, Operation) and other.name == "neg":
@@ -237,6 +239,14 @@ def in_words(expression: Expression) -> str:
         else:
             words += f" {OPERATORS[name].words} {_operand(other, name)}"
     return words
+
+
+def _multiple(factors: tuple[Expression, ...]) -> str:
+    """With its number first, a multiple of a figure needs no brackets, since nothing follows the figure's words."""
+    match factors:
+        case (Term() as term, float(number)) | (float(number), Term() as term) if term.ends_openly:
+            return f"{in_words(number)} times {term.words}"
+    return ""
 
 
 def _operand(expression: Expression, of: str) -> str:

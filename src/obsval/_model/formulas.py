@@ -13,7 +13,16 @@ from obsval._model import expressions
 from obsval._model.arrays import Floats, Indices, Mask
 from obsval._model.averages import TIE, Mean, Pointwise, State, TimeAverage, in_range
 from obsval._model.dimensions import Dimension, KnownUnits, dimension_of
-from obsval._model.expressions import ANY_NUMBER, Expression, Interval, Term, as_linear, evaluate, terms
+from obsval._model.expressions import (
+    ANY_NUMBER,
+    Expression,
+    Interval,
+    Operation,
+    Term,
+    as_linear,
+    evaluate,
+    terms,
+)
 from obsval._model.grid import Grid
 from obsval._model.joining import at_common_times, interpolated, moving_records, trailing_means
 from obsval._model.lines import begun_at
@@ -53,6 +62,14 @@ def all_terms(expression: Expression) -> list[Any]:
     own = terms(expression)
     inner = [term for one in own if isinstance(one, Moving) for term in all_terms(one.series)]
     return list(dict.fromkeys(own + inner))
+
+
+def _is_of_two_signals(expression: Expression) -> bool:
+    """Whether it is their sum, difference, product or ratio, and nothing more."""
+    match expression:
+        case Operation("+" | "*" | "/", (Variable(), Variable() | Operation("neg", (Variable(),)))):
+            return True
+    return False
 
 
 def _finite(figures: Floats) -> Floats:
@@ -364,7 +381,9 @@ class Derived(Formula):
         is_state = isinstance(self.expression, Variable) and self.expression.state is not None
         if reduction.of_condition and (is_state or expressions.is_condition(self.expression)):
             return f"{reduction.of_condition} {expressions.in_words(self.expression)}"
-        series = expressions.bracketed(self.expression)
+        # A signal cannot stand outside a figure, so "the mean of a times b" can be read in only one way.
+        is_bare = _is_of_two_signals(self.expression)
+        series = (expressions.in_words if is_bare else expressions.bracketed)(self.expression)
         return f"{reduction.noun} of {f'whether {series}' if is_state else series}"
 
     @property
