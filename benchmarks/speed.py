@@ -1,92 +1,142 @@
-"""CPU time of a validated design, as a ratio to another checkout: python benchmarks/speed.py CHECKOUT."""
+"""Processor time of a validated design, beside peers and as the job grows: python -m benchmarks.speed GLUCOSE_FOLDER"""
 
-import argparse
-import json
-import os
 import resource
-import subprocess
 import sys
-import tempfile
 import time
-from pathlib import Path
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
-from scipy.signal import lfilter
+import pandas as pd
+from pysensors.basis import SVD
+from pysensors.reconstruction import SSPOR
+from sklearn.ensemble import ExtraTreesRegressor
+from sklearn.feature_selection import SequentialFeatureSelector
+from sklearn.linear_model import Ridge, RidgeCV, orthogonal_mp
+from sklearn.model_selection import RepeatedKFold
+from threadpoolctl import threadpool_limits
+
+import obsval
+from benchmarks.advice.table import show
+
+READINGS = 4
+TEN_TARGETS = [
+    "mean",
+    "auc",
+    "max",
+    "min",
+    "sd",
+    "quantile:0.9",
+    "any:above:2",
+    *(f"above:{at}" for at in (-1, 0, 1)),
+]
+design = partial(obsval.design, readings=READINGS, splits=3, jobs=1)
 
 
-def measure(case: str) -> dict[str, float]:
-    """`case` is a number of times for 100 simulated units, or the path of one of the two glucose data sets."""
-    import obsval
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    times = []
+    for _ in range(repeats):
+        began = time.process_time()
+        work()
+        times.append(time.process_time() - began)
+    return min(times)
 
-    design = obsval.design
-    if case.isdigit():
-        p, random = int(case), np.random.default_rng(0)
-        keep = np.exp(-12 / p)
-        slow = lfilter([np.sqrt(1 - keep**2)], [1, -keep], random.normal(size=(100, 2 * p)))[:, p:]
-        values = slow + 0.5 * random.normal(size=(100, 1)) + 0.2 * random.normal(size=(100, p))
-        pilot, target = obsval.read(values), "mean"
-    elif Path(case).is_dir():
-        pilot, target = obsval.read(case, time="hora", value="glucemia", period="day"), "above:140"
-    else:
-        pilot, target = obsval.read(case, unit="id", time="time", value="gl", period="day"), "above:140"
-    start = time.process_time()
-    result = design(pilot, target=target, readings=4, jobs=1)
-    seconds = time.process_time() - start
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-    return {
-        "seconds": round(seconds, 2),
-        "peak MB": round(peak),
-        "R²": round(result.recommendation.held_out.r2, 4),
+
+def simulated(units: int = 100, times: int = 96, seed: int = 0) -> np.ndarray:
+    return obsval.Model.from_kernel("ou:tau=3,trait=0.2", horizon=24, grid=times).simulate(units, seed=seed)
+
+
+def places(count: int) -> obsval.Pilot:
+    index = pd.MultiIndex.from_product([range(100), range(96)], names=["id", "t"])
+    columns = {f"p{at}": (simulated() + simulated(seed=at + 1)).ravel() for at in range(count)}
+    table = pd.DataFrame(columns, index).reset_index()
+    return obsval.read(table, unit="id", time="t", place_columns=list(columns))
+
+
+def by_pursuit(values: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    standard = (values - values.mean(axis=0)) / np.linalg.norm(values - values.mean(axis=0), axis=0)
+    return np.flatnonzero(orthogonal_mp(standard, targets - targets.mean(), n_nonzero_coefs=READINGS))
+
+
+def by_pysensors(values: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    sensors = SSPOR(SVD(READINGS, random_state=0), n_sensors=READINGS)
+    return sensors.fit(values - values.mean(axis=0), quiet=True, seed=0).get_selected_sensors()
+
+
+def in_sequence(values: np.ndarray, targets: np.ndarray) -> np.ndarray:
+    selector = SequentialFeatureSelector(Ridge(), n_features_to_select=READINGS, cv=5)
+    return selector.fit(values, targets).get_support(indices=True)
+
+
+PEERS = {
+    "OMP with ridge regression": (by_pursuit, RidgeCV()),
+    "pysensors with ridge regression": (by_pysensors, RidgeCV()),
+    "OMP with extra trees": (by_pursuit, ExtraTreesRegressor(100, random_state=0)),
+    "scikit-learn's sequential selector": (in_sequence, RidgeCV()),
+}
+
+
+def validated(select: Callable, learner: RidgeCV | ExtraTreesRegressor, values: np.ndarray) -> None:
+    """Choose and fit on all units and in each of 15 folds, as a design does."""
+    targets = values.mean(axis=1)
+    everyone = np.arange(len(values))
+    for training, held_out in [
+        (everyone, everyone),
+        *RepeatedKFold(n_repeats=3, random_state=0).split(values),
+    ]:
+        times = select(values[training], targets[training])
+        learner.fit(values[training][:, times], targets[training]).predict(values[held_out][:, times])
+
+
+def beside_peers() -> None:
+    values = simulated()
+    times = {
+        f"obsval, {one}": seconds(partial(design, values, target=one), 2)
+        for one in ("mean", "above:0", "max")
     }
+    times |= {name: seconds(partial(validated, *peer, values)) for name, peer in PEERS.items()}
+    frame = pd.DataFrame({"Seconds": times})
+    show("100 units × 96 times", frame.assign(Ratio=frame["Seconds"] / times["obsval, mean"]), 2)
 
 
-def python(checkout: Path, *arguments: str, cwd: str | None = None) -> bytes:
-    # With compiled modules, as an installed package has them.
-    settings = {
-        "PYTHONPATH": str(checkout.resolve() / "src"),
-        "OMP_NUM_THREADS": "1",
-        "PYTHONDONTWRITEBYTECODE": "",
+def growth() -> None:
+    sources = {
+        "100 units × 96 times": simulated(),
+        "1,000 units": simulated(units=1000),
+        "960 times": simulated(times=960),
+        "10 places": places(10),
     }
-    return subprocess.run(
-        [sys.executable, *arguments], env=os.environ | settings, cwd=cwd, capture_output=True, check=True
-    ).stdout
+    rows = {
+        name: {one: seconds(partial(design, source, target=one)) for one in ("mean", "above:0", "max")}
+        for name, source in sources.items()
+    }
+    frame = pd.DataFrame(rows).T
+    show("Time over that of the first row", frame / frame.iloc[0], 1)
+    each = np.mean([seconds(partial(design, simulated(), target=one)) for one in TEN_TARGETS])
+    together = seconds(partial(design, simulated(), target=TEN_TARGETS))
+    print(f"Ten targets take {together / each:.1f} times as long as the average one.")
+    for count in (1440, 4032):
+        taken = seconds(partial(design, simulated(times=count), target="mean"))
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024**2
+        print(f"The mean on {count:,} times takes {taken:.1f} s, and the process has held {peak:.1f} GB.")
 
 
-def run(checkout: Path, case: str) -> dict[str, float]:
-    if case != "predict":
-        return json.loads(python(checkout, str(Path(__file__).resolve()), "--cases", case))
-    seconds = []
-    with tempfile.TemporaryDirectory() as folder:
-        python(checkout, "-m", "obsval", "demo", cwd=folder)
-        for _ in range(15):
-            start = time.perf_counter()
-            python(
-                checkout,
-                "-m",
-                "obsval",
-                "predict",
-                "protocol.json",
-                "new-days.csv",
-                cwd=f"{folder}/obsval-demo",
-            )
-            seconds.append(time.perf_counter() - start)
-    return {"seconds": round(float(np.median(seconds)), 2)}
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("checkout", type=Path, nargs="?", help="without it, time the first case as installed")
-    parser.add_argument(
-        "--cases", nargs="+", default=["288", "1440"], help="numbers of times, glucose data, or predict"
-    )
-    options = parser.parse_args()
-    if options.checkout is None:
-        print(json.dumps(measure(options.cases[0])))
-        return
-    for case in options.cases:
-        now, then = run(Path(__file__).parents[1], case), run(options.checkout, case)
-        print(f"{case}: {then['seconds'] / now['seconds']:.1f} times as fast; now {now}, then {then}")
+def second_question(folder: str) -> None:
+    glucose = obsval.read(folder, time="hora", value="glucemia", period="day")
+    protocol = "at:08:00,12:00,16:00,20:00"
+    rows = {}
+    for target in ("mean", "above:140", "max"):
+        study = obsval.prepare(glucose, target=target, jobs=1)
+        study.compare(protocols="even:4")
+        whole = seconds(partial(obsval.compare, glucose, target=target, protocols=protocol, jobs=1))
+        prepared = seconds(partial(study.compare, protocols=protocol))
+        rows[target] = {"compare": whole, "prepared": prepared, "times as fast": whole / prepared}
+    show("Seconds for one more protocol on the glucose data", pd.DataFrame(rows).T, 2)
 
 
 if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        design(simulated(times=12), target=TEN_TARGETS, splits=1)  # loads the libraries
+        beside_peers()
+        second_question(sys.argv[1])
+        growth()
