@@ -1,6 +1,7 @@
 """A signal that depends on one alongside, and protocols that are paced by it."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ from scipy.linalg import toeplitz
 import obsval
 from obsval._estimation.dependent import _toeplitz_inverse, fit_dependent
 from obsval._estimation.units import Units
-from obsval._model import Observation
+from obsval._model import Action, Observation, Protocol
 from obsval._model.dependent import PowerScale, decays
 from obsval._model.linearised import Linearised
+from obsval._model.paced import PacedAction, observation_of
 from obsval._protocol.dependent import DependentComponent
+from obsval._validation.recommend import _simple_unless_better
 
 DAYS = 120
 LAYOUT = {"unit": "year", "time": "day", "value": "C", "alongside": "flow"}
@@ -188,7 +191,56 @@ def test_a_paced_protocol_waits_for_the_next_allowed_time(study):
     assert (pace.fewest, pace.most, pace.average) == pytest.approx(
         (read.sum(axis=1).min(), read.sum(axis=1).max(), read.sum(axis=1).mean())
     )
+    assert 7.8 < read.sum(axis=1).mean() <= 8
     np.testing.assert_array_equal(pace.example_readings, np.flatnonzero(read[int(pace.example)]))
+
+
+def test_a_pace_that_cannot_reach_its_count_takes_all_that_it_can(study):
+    grid = study.timeline.grid
+    pace = PacedAction(0.0, signal="flow", count=8, gap=30.0)
+    (learned,) = observation_of(grid, (pace,)).learned(np.hstack([C, FLOW]), np.full(25, 1 / 25))
+    assert (read_by_hand(FLOW, learned.every, 30).sum(axis=1) == 4).all()
+
+
+def test_gaps_in_the_flow_of_the_pilot_draw_a_warning_about_the_budget(design):
+    is_gap = abs(np.arange(DAYS) - 60) < 10
+    flow = np.where(is_gap & (np.arange(25)[:, None] > 0), np.nan, FLOW)
+    result = obsval.compare(table(flow, C), **LOAD, protocols="paced:flow:8", splits=1)
+    every = result["paced:flow:8"].pace.every
+    assert every == pytest.approx(np.nansum(flow, axis=1).mean() / 8)
+    whole = read_by_hand(pd.DataFrame(flow).interpolate(axis=1).to_numpy(), every).sum(axis=1)
+    assert f"take {whole.mean():.1f} readings on average" in " ".join(result.warnings)
+    assert "running sum" not in " ".join(design.warnings)
+
+
+@pytest.mark.parametrize(("factor", "choice"), [(0.1, 1), (0.7, 0)])
+def test_a_pace_that_few_units_cannot_prove_is_chosen_if_it_halves_the_squared_error(factor, choice):
+    fixed = np.array([9.0, 1, 1, 1, 1])
+    paced = np.array([9 * factor, 1, 1, 1, 1.1])
+    protocols = [
+        Protocol("even", (Action(0.0),)),
+        Protocol("paced", (PacedAction(0.0, signal="a", count=1),)),
+    ]
+    entries = [SimpleNamespace(protocol=one, value=0.5) for one in protocols]
+    assert _simple_unless_better(entries, np.array([fixed, paced]), Units.independent(5), 0.0) == choice
+
+
+def test_no_gain_takes_an_r2_past_1(design):
+    baseline = design.first.baseline
+    assert baseline.low < baseline.added <= baseline.high <= 1 - baseline.held_out.r2
+    assert all(one.high <= 1 - design[one.b].held_out.r2 for one in design.differences)
+
+
+def test_a_paced_plan_names_its_start_and_its_unit(tmp_path):
+    days = table(FLOW, C).query("day < 7").assign(date=pd.date_range("2020-01-05", periods=175))
+    layout = {"time": "date", "period": "week", "period_start": "Sun", "measured_in": "flow=m³/s"}
+    result = obsval.compare(
+        days, **layout, value="C", alongside="flow", target="mean", protocols="paced:flow:2", splits=1
+    )
+    result.report(tmp_path / "report.html")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    for words in ("each week, on Sunday.", " m³/s, and another", "Sum of flow (m³/s)"):
+        assert words in page
 
 
 def test_skipped_paced_readings_widen_the_interval(design):
@@ -241,7 +293,9 @@ def test_a_damaged_model_is_refused(design, tmp_path):
 
 def test_the_report_shows_an_example_unit(design, tmp_path):
     design.report(tmp_path / "report.html", curve=False)
-    assert "would have read in" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "would have read in" in page
+    assert "The protocol paced:flow:8 took a reading each time" in page
 
 
 def test_a_bootstrap_ranks_a_pace_among_fixed_times():

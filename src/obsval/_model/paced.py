@@ -14,6 +14,8 @@ from obsval._model.observation import Actions, Observation, readings_of
 from obsval._model.records import row_means
 
 _ROUNDING = 1e-9
+_TRIED = 16  # paces in each round of a search
+_ROUNDS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,7 +23,8 @@ class PacedAction(Action):
     """A whole protocol. Reading k is due once the running sum of the `signal`'s samples reaches (k − ½) · `every`.
 
     It is taken at the next time that is not `barred` and is at least `gap` after the last. Readings that wait for the
-    same time are one. Until it is learned, `every` is None, and will be an average unit's total over `count`.
+    same time are one. Until it is learned, `every` is None, and will be an average unit's total over `count`. Where
+    readings may have to wait, it will be that at which an average unit takes `count` of them, or just under.
     """
 
     signal: str
@@ -73,21 +76,17 @@ class PacedObservation(Observation):
                 f"{self.pace.signal} cannot pace a protocol, since it is {fault}. "
                 "Name a signal that adds up, such as a flow."
             )
-        return (replace(self.pace, every=float(shares @ pacer.sum(axis=1)) / self.pace.count),)
+        if self.pace.gap or self.pace.barred:
+            every = _every_despite_waits(
+                self.pace, self.grid, pacer.astype(float).tobytes(), shares.tobytes()
+            )
+        else:
+            every = float(shares @ pacer.sum(axis=1)) / self.pace.count
+        return (replace(self.pace, every=every),)
 
     def due(self, values: Floats) -> Mask:
         assert self.pace.every is not None
-        running = np.maximum.accumulate(self._pacer(values).cumsum(axis=1), axis=1)
-        owed = np.floor(running / self.pace.every + 0.5 + _ROUNDING)
-        due = np.zeros(owed.shape, dtype=bool)
-        paid = np.zeros(len(owed))
-        free_from = np.full(len(owed), -np.inf)
-        for index in np.delete(np.arange(self.grid.size), self.pace.barred):
-            time = self.grid.times[index]
-            now = (owed[:, index] > paid) & (time >= free_from)
-            due[:, index] = now
-            paid[now] = owed[now, index]
-            free_from[now] = time + self.pace.gap - self.grid.tolerance
+        due = _due(self.pace, self.grid, self._pacer(values), np.array([self.pace.every]))[0]
         return np.tile(due, self.paid // self.grid.size)
 
     def comparable(self, values: Floats) -> Floats:
@@ -102,6 +101,41 @@ class PacedObservation(Observation):
     def _by_signal(self) -> Floats:
         size = self.grid.size
         return np.repeat(np.eye(self.paid // size), size, axis=1) / size
+
+
+def _due(pace: PacedAction, grid: Grid, pacer: Floats, everys: Floats) -> Mask:
+    """When units with these samples (m, p) are read, at each of n values of `every`; shape (n, m, p)."""
+    running = np.maximum.accumulate(pacer.cumsum(axis=1), axis=1)
+    due = np.zeros((len(everys), *pacer.shape), dtype=bool)
+    paid = np.zeros(due.shape[:2])
+    free_from = np.full(paid.shape, -np.inf)
+    for index in np.delete(np.arange(grid.size), pace.barred):
+        time = grid.times[index]
+        owed = np.floor(running[:, index] / everys[:, None] + 0.5 + _ROUNDING)
+        now = (owed > paid) & (time >= free_from)
+        due[..., index] = now
+        np.copyto(paid, owed, where=now)
+        free_from[now] = time + pace.gap - grid.tolerance
+    return due
+
+
+@lru_cache(maxsize=8)
+def _every_despite_waits(pace: PacedAction, grid: Grid, samples: bytes, weights: bytes) -> float:
+    """The longest `every` that gives an average unit the most readings within the count. A fit asks many times."""
+    shares = np.frombuffer(weights)
+    pacer = np.frombuffer(samples).reshape(len(shares), -1)
+    total = float(shares @ pacer.sum(axis=1))
+    # At the first, no unit is read. At the second, readings are due at almost every time.
+    longest = 3 * float(pacer.sum(axis=1).max())
+    shortest = total / grid.size / 100
+    for _ in range(_ROUNDS):
+        everys = np.geomspace(longest, shortest, _TRIED + 1)
+        counts = _due(pace, grid, pacer, everys).sum(axis=2) @ shares
+        is_over = counts > pace.count + _ROUNDING
+        if not is_over.any():
+            return float(everys[counts.argmax()])
+        longest, shortest = everys[is_over.argmax() - 1 :][:2].tolist()
+    return longest
 
 
 @lru_cache(maxsize=2)

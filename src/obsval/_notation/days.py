@@ -11,6 +11,10 @@ Calendar = Literal["week", "month", "year"]
 DAYS_IN = {"week": 7, "month": 31, "year": 365}
 MONTH_STARTS = (0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365)  # in a year without 29 February
 _WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
+_MONTHS = (
+    *("January", "February", "March", "April", "May", "June"),
+    *("July", "August", "September", "October", "November", "December"),
+)
 _PERIODS: dict[str, Calendar] = {
     **dict.fromkeys(("week", "1w"), "week"),
     **dict.fromkeys(("month", "1month", "monthly"), "month"),
@@ -54,6 +58,15 @@ def parse_day(text: str, calendar: Calendar | None) -> tuple[int, str] | None:
     if not 0 <= day < DAYS_IN[kind]:
         raise InputError(f'"{text}" is not a day of every {kind}. Write it like {day_name(2, calendar)}.')
     return day, match["clock"] or ""
+
+
+def day_in_words(day: int, calendar: Calendar) -> str:
+    """Monday, the 15th or 1 October."""
+    name = day_name(day, calendar)
+    if calendar == "year":
+        month, date = map(int, name.split("-"))
+        return f"{date} {_MONTHS[month - 1]}"
+    return _WEEKDAYS[day % 7] if calendar == "week" else f"the {name}"
 
 
 def day_name(day: int, calendar: Calendar) -> str:

@@ -18,6 +18,9 @@ class Pacing:
     most: int
     average: float
     gap: float
+    if_whole: tuple[
+        int, int, float
+    ]  # `fewest`, `most` and `average` with a line across each gap in the signal
     barred: tuple[int, ...] = field(repr=False)  # times of the grid, by their indices
     example: str = field(repr=False)  # a unit of the pilot
     example_values: Floats = field(repr=False)  # (p,), of the signal in that unit

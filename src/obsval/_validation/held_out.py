@@ -16,7 +16,7 @@ from obsval._protocol.fitted import Estimate, FittedProtocol
 from obsval._protocol.published import EquationActions
 from obsval._resampling.agreement import HeldOut
 from obsval._resampling.parallel import one_thread
-from obsval._resampling.scores import Scorer, holm
+from obsval._resampling.scores import Scorer, Statistic, holm
 from obsval._results.comparison import Baseline, Difference, ProtocolScore, Recommendation, TargetScores
 from obsval._results.evidence import Alongside, OnPilot
 from obsval._results.fieldwork import Allowance, ClosedPlace
@@ -29,7 +29,7 @@ from obsval._validation.candidates import Candidates, Valuation
 from obsval._validation.cautions import cautions
 from obsval._validation.closed_places import closed_places
 from obsval._validation.cross_validation import CrossValidation, Replay
-from obsval._validation.pacing import with_paced, with_pacing
+from obsval._validation.pacing import about_budgets, with_paced, with_pacing
 from obsval._validation.plain_bias import plain_bias
 from obsval._validation.prepared import PreparedPilot
 from obsval._validation.ratio import ratio_estimates
@@ -243,7 +243,7 @@ class HeldOutAssessment(Assessment):
         gain = study.scorers[target].difference(expected.replay.estimates, unread)
         known = (*(one.name for one in study.covariates), *study.timeline.grid.channels.alongside)
         scores = study.scorers[target].held_out(unread)
-        return Baseline(known, scores, gain.value, gain.value - gain.margin, gain.value + gain.margin)
+        return Baseline(known, scores, gain.value, *_gain_interval(gain, scores.r2))
 
     def _calibrating(self, target: int) -> _Scored:
         """The worse of the recommended protocol's own two scores."""
@@ -341,6 +341,7 @@ class HeldOutAssessment(Assessment):
             *study.independence.notes,
             *cautions(study, self.targets, self.choice, self._leads, replays, self.fitted),
             *self._about_starts(),
+            *about_budgets(self.targets[0].protocols),
         ]
 
     def _about_starts(self) -> Iterable[str]:
@@ -399,16 +400,18 @@ class HeldOutAssessment(Assessment):
         return resolution, stability(self.entries[-1].protocol, others, study.timeline)
 
 
+def _gain_interval(gain: Statistic, before: float) -> tuple[float, float]:
+    """Of a gain over the R² `before`, which cannot take it past 1."""
+    return gain.value - gain.margin, min(gain.value + gain.margin, max(1 - before, gain.value))
+
+
 def _differences(scorer: Scorer, estimates: dict[str, Floats]) -> tuple[Difference, ...]:
     """Every pair, the better first."""
     names = list(estimates)
-    pairs = [
-        (names[a], names[b]) for a, b in ranked_pairs([scorer.r2(rows)[0] for rows in estimates.values()])
-    ]
+    r2 = {name: scorer.r2(rows)[0] for name, rows in estimates.items()}
+    pairs = [(names[a], names[b]) for a, b in ranked_pairs(list(r2.values()))]
     gaps = [scorer.difference(estimates[a], estimates[b]) for a, b in pairs]
     return tuple(
-        Difference(
-            a, b, gap.value, gap.value - gap.margin, gap.value + gap.margin, is_real and abs(gap.value) > 1e-9
-        )
+        Difference(a, b, gap.value, *_gain_interval(gap, r2[b]), is_real and abs(gap.value) > 1e-9)
         for (a, b), gap, is_real in zip(pairs, gaps, holm([gap.p_value for gap in gaps]), strict=True)
     )

@@ -1,10 +1,12 @@
 """Paced protocols in a study: which ones a design tries, and what a result says of them."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from obsval._model import Floats, Protocol
+from obsval._model.alongside import bridged
 from obsval._model.paced import PacedAction, pace_of
 from obsval._notation.protocols import Timeline
 from obsval._results.comparison import ProtocolScore
@@ -12,6 +14,8 @@ from obsval._results.pacing import Pacing
 from obsval._search.space import Space
 from obsval._validation.candidates import Candidates
 from obsval._validation.training_fit import PilotData
+
+_UNDERSTATED = 1.03
 
 
 def with_paced(candidates: Candidates, data: PilotData) -> Candidates:
@@ -73,9 +77,13 @@ def with_pacing(
     grid = timeline.grid
     due = readings.due[:, : grid.size]
     counts = due.sum(axis=1)
-    pacer = _channel(own.signal.values, grid.channels.names.index(pace.signal), grid.size)
+    channel = grid.channels.names.index(pace.signal)
+    pacer = _channel(own.signal.values, channel, grid.size)
     # The example is a unit with few gaps and a usual number of readings.
     example = int(np.argmin(np.abs(counts - np.median(counts)) + 100 * np.isnan(pacer).mean(axis=1)))
+    whole = own.signal.values.copy()
+    _channel(whole, channel, grid.size)[:] = bridged(pacer)
+    whole_counts = observation.due(whole)[:, : grid.size].sum(axis=1)
     pacing = Pacing(
         signal=pace.signal,
         every=pace.every,
@@ -83,6 +91,7 @@ def with_pacing(
         most=int(counts.max()),
         average=float(data.units.shares @ counts),
         gap=pace.gap,
+        if_whole=(int(whole_counts.min()), int(whole_counts.max()), float(data.units.shares @ whole_counts)),
         barred=pace.barred,
         example=names[example],
         example_values=pacer[example],
@@ -90,6 +99,18 @@ def with_pacing(
     )
     cost = pacing.average * pace.cost / pace.count
     return replace(row, actions=(), labels=(timeline.label(pace),), cost=cost, pace=pacing)
+
+
+def about_budgets(rows: Sequence[ProtocolScore]) -> Iterator[str]:
+    """A missing sample adds nothing to the running sum, so a pilot with gaps takes fewer readings than whole records."""
+    for row in rows:
+        if (pace := row.pace) is not None and pace.if_whole[2] > _UNDERSTATED * pace.average:
+            fewest, most, average = pace.if_whole
+            yield (
+                f"The pilot's gaps in {pace.signal} add nothing to its running sum. With a whole record of it, expect "
+                f"{row.name} to take {average:.1f} readings on average, not {pace.average:.1f}, and from {fewest} to "
+                f"{most} in one unit."
+            )
 
 
 def _channel(values: Floats, channel: int, size: int) -> Floats:

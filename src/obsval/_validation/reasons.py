@@ -43,7 +43,9 @@ def why_searched(
     if has_few_dates:
         reason = "a search on so few shared periods would only learn their own ups and downs"
     elif pace_of(protocols[choice].actions) is not None:
-        reason = "its errors in the pilot are clearly smaller than those of any fixed times"
+        reason = (
+            "it is expected to beat fixed times on new units, judging by the errors of the fit to the pilot"
+        )
     elif choice:
         reason = (
             f"it is expected to beat {protocols[0].name} on new units, even allowing for the fit's optimism"
@@ -52,6 +54,9 @@ def why_searched(
         reason = "the search found nothing better"
     else:
         reason = "the searched times are not expected to do better on new units, allowing for the search's optimism"
+    paced = [one.name for one in protocols if pace_of(one.actions) is not None]
+    if paced and not has_few_dates and protocols[choice].name not in paced:
+        reason += ", and pacing, which is harder to follow, gains too little in the fit to the pilot"
     if leads and leads[0].difference > 0.001 and not any(lead.distinguishable for lead in leads):
         return f"{reason} (the higher held-out R² of {leads[0].a} is within chance)"
     return reason

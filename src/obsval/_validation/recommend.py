@@ -18,6 +18,7 @@ _OPTIMISM_SMOOTH = 0.125
 _OPTIMISM_SAMPLE = 12.0
 _VETO = 1.5  # standard errors
 _CLEARLY_WORSE = 2.0  # standard errors
+_LARGE_GAIN = 0.5  # times the squared error
 _TIE = 1e-9
 
 
@@ -64,8 +65,12 @@ def _simple_unless_better(entries: list[Valued], losses: Floats, units: Units, o
     # A paced protocol is harder to follow and has no value under the model, so the units themselves must favour it.
     best = min(paced, key=lambda index: losses[index] @ units.shares, default=choice)
     # The test is of the errors' sizes, since one flood would decide that of their squares.
-    is_clear = _is_clearly_less(np.sqrt(losses[best]), np.sqrt(losses[choice]), units)
-    return best if is_clear and (losses[best] - losses[choice]) @ units.shares < 0 else choice
+    sizes, others = np.sqrt(losses[[best, choice]])
+    own_loss, other_loss = losses[[best, choice]] @ units.shares
+    is_clear = _is_clearly_less(sizes, others, units) and own_loss < other_loss
+    # A few runs of years give that test little power, and a large gain is too much to forgo.
+    is_large = own_loss < _LARGE_GAIN * other_loss and (sizes - others) @ units.shares < 0
+    return best if is_clear or is_large else choice
 
 
 def _is_clearly_less(losses: Floats, others: Floats, units: Units) -> bool:

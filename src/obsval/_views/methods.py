@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from obsval._notation.protocols import rounded
 from obsval._resampling.folds import FOLDS
 from obsval._results.comparison import SEARCHED, Comparison, Design, OnModel, TargetScores
 from obsval._results.evidence import OnPilot
 from obsval._views import wording
 from obsval._views.layout import listing, plural, r2
+from obsval._views.pacing import total
 
 _MOST_NAMED = 8
 _PREDICTORS = {
@@ -124,6 +124,15 @@ def _model(result: Comparison) -> str:
         law += (
             "." if options.estimator == "plug-in" else ", after a power transform where that fitted better."
         )
+    kinds = {one.kind for one in study.fitted.first.estimate.predictor.components}
+    if "dependent" in kinds:
+        regression = (
+            f"a regression on the time and on the present and recent values of "
+            f"{listing(result.timeline.grid.channels.alongside)}, with a residual that was correlated in time."
+        )
+        is_alone = kinds == {"dependent"}
+        law = f"The signal was modelled on {times} by" if is_alone else f"{law} That was averaged with"
+        law += f" {regression}"
     covariates = [one.name for one in study.fitted.covariates]
     known = f" and from {listing(covariates)}" if covariates else ""
     return (
@@ -155,12 +164,24 @@ def _search(result: Design) -> Iterator[str]:
         size += ", the fewest that met the goal,"
     elif search.budget is not None:
         size += f" within a budget of {search.budget:g}"
-    yield f"A protocol of {size} was chosen for the best {aim} under the model, by {_SEARCHES[options.search]}."
+    how = f"for the best {aim} under the model, by {_SEARCHES[options.search]}"
     rules = [
         words.format(", ".join(map(str, given)) if isinstance(given, list | tuple) else given)
         for name, words in _CONSTRAINTS.items()
         if (given := getattr(search.constraints, name))
     ]
+    if (pace := result[result.recommended].pace) is not None:
+        yield (
+            f"The protocol {result.recommended} took a reading each time the running sum of {pace.signal} had grown by "
+            "a fixed amount, which was learned from the pilot's records."
+        )
+        if rules:
+            yield f"Its readings {listing(rules)}, and one that fell due at another time waited."
+        others = [one.name for one in result.protocols if one.name not in (SEARCHED, result.recommended)]
+        rivals = [*others, f"a protocol of {size} at fixed times that were chosen {how}"]
+        yield f"It was compared with {listing(rivals)}."
+        return
+    yield f"A protocol of {size} was chosen {how}."
     if rules:
         yield f"Its readings {listing(rules)}."
     if result.proven_optimal:
@@ -200,9 +221,10 @@ def _folds(study: OnPilot) -> str:
 def _chosen(result: Comparison, readings: str) -> str:
     chosen = result[result.recommended]
     if chosen.pace is not None:
+        every = total(chosen.pace.every, chosen.pace, result.basis.fitted.setup.known_units)
         return (
             f"The protocol {chosen.name} was recommended, with a reading each time the running sum of "
-            f"{chosen.pace.signal} had grown by {rounded(chosen.pace.every)}, and {chosen.pace.average:.1f} readings "
+            f"{chosen.pace.signal} had grown by {every}, and {chosen.pace.average:.1f} readings "
             "on average."
         )
     if chosen.starts > 1:

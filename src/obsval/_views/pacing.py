@@ -4,23 +4,26 @@ from typing import Any
 
 import numpy as np
 
+from obsval._model.dimensions import KnownUnits
+from obsval._notation.days import day_in_words
 from obsval._notation.protocols import Timeline, rounded
+from obsval._notation.times import TimeAxis
 from obsval._results.pacing import Pacing
 from obsval._views.layout import listing, plural
 
 _MOST_STRETCHES = 7
 
 
-def instruction(pace: Pacing, timeline: Timeline) -> str:
+def instruction(pace: Pacing, timeline: Timeline, known: KnownUnits) -> str:
     """Whole sentences: what to add up, when to read, when to wait, and how many readings to expect."""
     unit = timeline.axis.calendar or "unit"
     steps = np.diff(timeline.grid.times)
     is_regular = timeline.axis.kind == "clock" and steps.size and np.ptp(steps) <= timeline.grid.tolerance
     often = f", one for every {_length(float(steps[0]), timeline)}," if is_regular else ""
     sentences = [
-        f"Add up the values of {pace.signal}{often} from the start of each {unit}.",
-        f"Take a reading when the sum reaches {rounded(pace.every / 2)}, and another each time it has grown by a "
-        f"further {rounded(pace.every)}.",
+        f"Add up the values of {signal_title(pace, known)}{often} from the start of each {unit}{_start(timeline)}.",
+        f"Take a reading when the sum reaches {total(pace.every / 2, pace, known)}, and another each time it "
+        f"has grown by a further {total(pace.every, pace, known)}.",
     ]
     if pace.barred:
         sentences.append(
@@ -36,6 +39,25 @@ def instruction(pace: Pacing, timeline: Timeline) -> str:
         f"{pace.average:.1f} on average.",
     ]
     return " ".join(sentences)
+
+
+def signal_title(pace: Pacing, known: KnownUnits) -> str:
+    unit = known.signals.get(pace.signal, "")
+    return f"{pace.signal} ({unit})" if unit not in pace.signal else pace.signal
+
+
+def total(amount: float, pace: Pacing, known: KnownUnits) -> str:
+    """A sum of the signal's samples, which is in their own unit."""
+    return f"{rounded(amount)} {known.signals.get(pace.signal, '')}".rstrip()
+
+
+def _start(timeline: Timeline) -> str:
+    axis = timeline.axis
+    if axis.kind != "clock":
+        return ""
+    day = "" if axis.calendar is None else f" on {day_in_words(axis.first_day, axis.calendar)}"
+    hour = f" at {TimeAxis.clock(axis.origin).label(0)}" if axis.origin or not day else ""
+    return f",{day}{hour}"
 
 
 def _allowed(pace: Pacing, timeline: Timeline) -> str:

@@ -278,8 +278,11 @@ class _PacedSheetWords(_SheetWords):
     def _columns(self, labels: Sequence[str] | None, is_narrow: bool) -> dict[str, Sequence[str]]:
         numbers = range(1, len(self.actions) + 1)
         sums = [rounded((number - 0.5) * self.pace.every) for number in numbers]
-        return {"No.": list(map(str, numbers)), f"Sum of {shorten(self.pace.signal, 14)}": sums}
+        name = shorten(self.pace.signal, 14)
+        unit = self.known.signals.get(self.pace.signal, "")
+        title = f"Sum of {name}" if unit in name else f"Sum of {name} ({unit})"
+        return {"No.": list(map(str, numbers)), title: sums}
 
     def _what_to_take(self, listed: int) -> Iterator[str]:
-        yield instruction(self.pace, self.timeline)
+        yield instruction(self.pace, self.timeline, self.known)
         yield "Write down when each was taken, and go on in the same way if the rows run out."

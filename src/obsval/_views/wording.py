@@ -125,7 +125,7 @@ def advice(result: Comparison) -> str:
     else:
         sentences = [f"Use {name}: take {'its readings ' * (chosen.starts > 1)}{when}.", _about_times(result)]
     if chosen.pace is not None:
-        sentences.append(instruction(chosen.pace, result.timeline))
+        sentences.append(instruction(chosen.pace, result.timeline, result.basis.fitted.setup.known_units))
     if len(result.protocols) > 1:
         sentences += [f"It is recommended because {result.recommendation.reason}.", _resolved(result)]
     sentences += [_expectation(result, number) for number in range(len(result.targets))]

@@ -90,7 +90,8 @@ def _paced(result: Comparison) -> Plot | None:
         f"This is where {paced[0].name} would have read in {pace.example}. A dot is a reading, and each pale line is "
         "a sum at which one falls due. Other units have other times, so the next chart shows none for it."
     )
-    return Plot("A paced protocol in one unit", partial(pacing.example, pace, result.timeline), caption)
+    draw = partial(pacing.example, pace, result.timeline, result.basis.fitted.setup.known_units)
+    return Plot("A paced protocol in one unit", draw, caption)
 
 
 def _times(result: Comparison) -> Plot:
