@@ -86,7 +86,7 @@ def test_the_command_and_what_compare_says_of_a_saved_file(cli, tmp_path, monkey
         1,
         50,
         True,
-        {"r2", "rmse", "bias"},
+        {"r2", "rmse", "bias", "relative_rmse"},
     )
     assert "holds here" in Path("check.html").read_text(encoding="utf-8")
     assert (

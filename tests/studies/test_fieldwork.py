@@ -61,6 +61,25 @@ def test_under_a_model_a_lone_reading_may_move_as_far_as_the_closed_form_says():
     assert most - 0.2 < result.allowance.later[0] <= most
 
 
+@pytest.mark.parametrize(
+    ("rule", "is_kept"),
+    [
+        ({"allow": "9..15"}, lambda first, last: first.min() >= 9 and last.max() <= 15),
+        ({"forbid": ["0..8.9", "15.1..23"]}, lambda first, last: first.min() > 8.9 and last.max() < 15.1),
+        ({"min_gap": "15h"}, lambda first, last: first[1] - last[0] >= 15),
+    ],
+)
+def test_the_ranges_keep_the_rules_of_the_search(rule, is_kept):
+    pilot = obsval.read(skewed_days(200, 0)[:, ::12], time_unit="h")
+    result = obsval.design(pilot, target="mean", readings=2, splits=1, **rule)
+    times = np.array([one.start for one in result.fitted.protocol.actions])
+    allowance = result.allowance
+    assert any(allowance.earlier + allowance.later)
+    assert is_kept(times - allowance.earlier, times + allowance.later)
+    free = obsval.compare(pilot, target="mean", protocols=[list(times)], splits=1).allowance
+    assert not is_kept(times - free.earlier, times + free.later)
+
+
 def test_the_headline_says_how_far_the_plain_reading_is_off():
     pilot = skewed_days(200, 0)[:, ::12]
     profile = 1 + 2 * np.exp(-(((np.arange(24) - 14) / 3) ** 2))

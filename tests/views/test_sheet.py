@@ -44,7 +44,20 @@ def _dosed(target=("auc", "max", "mean@1..8"), **options):
     return obsval.compare(_doses(), target=target, protocols="at:0.2,0.583,2.25", **options)
 
 
+def _long_equation():
+    """Each term takes a line of its own."""
+    frame = records().rename(columns={"glucose": "glucose (mg/dL)"})
+    frame["pulse (beats/min)"] = frame["glucose (mg/dL)"].to_numpy()[::-1]
+    options = DAYS | {"value": "glucose,pulse", "covariate": "age", "predictor": "linear"}
+    targets = ["mean(glucose)", "max(glucose)", "sd(pulse)"]
+    return obsval.compare(frame, target=targets, protocols="even:6", splits=1, **options)
+
+
 SHEETS = {
+    "long equation": _long_equation,
+    "long terms": lambda: obsval.compare(
+        records(), target=["mean", "max"], protocols="windows:13x1h", predictor="linear", splits=1, **DAYS
+    ),
     "three equations": lambda: _dosed(predictor="linear"),
     **{f"even:{count}": lambda count=count: _on_model(f"even:{count}") for count in (8, 13, 24, 100)},
     "crowded": _crowded,
@@ -57,7 +70,7 @@ def _alone(result):
     return (
         _templates()
         .get_template("document.html")
-        .render(page=bare, warnings=(), command=None, version="", seed=0)
+        .render(page=bare, warnings=(), command=None, caution="", version="", seed=0)
     )
 
 

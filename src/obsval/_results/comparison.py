@@ -256,7 +256,7 @@ class Comparison(Result):
     correlation: Floats  # between the times of the first target's signal
     options: ScoreOptions
     closed_places: tuple[ClosedPlace, ...] = ()
-    find_allowance: Callable[[FittedProtocol], Allowance]
+    find_allowance: Callable[[FittedProtocol, SpaceOptions], Allowance]
 
     target = Of[str]("first")
     target_mean = Of[float]("first")
@@ -303,7 +303,8 @@ class Comparison(Result):
         chosen = self[self.recommended]
         if chosen.starts > 1 or not chosen.actions or self.timeline.grid.size == 1:
             return None
-        return self.find_allowance(self.fitted)
+        rules = self.search.constraints if isinstance(self, Design) else SpaceOptions()
+        return self.find_allowance(self.fitted, rules)
 
     def details(self) -> str:
         """The text with every table. `print(result)` gives only the answer and what was asked for."""

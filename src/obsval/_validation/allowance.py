@@ -8,13 +8,16 @@ from functools import cache, cached_property
 import numpy as np
 
 from obsval._estimation.units import Units, observed_mean
-from obsval._model import Actions, Floats, Grid, Indices, Observation, even_indices
+from obsval._model import Action, Actions, Floats, Grid, Indices, Observation, even_indices
 from obsval._notation.protocols import Timeline
+from obsval._options.analysis import SpaceOptions
 from obsval._protocol.fitted import FittedProtocol
 from obsval._protocol.training import Readings
 from obsval._resampling.parallel import generator, one_thread
 from obsval._resampling.scores import mean_error
 from obsval._results.fieldwork import LOST_PRECISION, Allowance
+from obsval._search.building import Hours
+from obsval._search.catalogue import extent_end
 from obsval._validation.candidates import Valuation
 from obsval._validation.training_fit import TargetData
 
@@ -37,7 +40,9 @@ SquaredErrors = Callable[[Floats, Indices], Floats]
 
 
 @one_thread()
-def on_pilot(targets: Sequence[TargetData], units: Units, seed: int, fitted: FittedProtocol) -> Allowance:
+def on_pilot(
+    targets: Sequence[TargetData], units: Units, seed: int, fitted: FittedProtocol, rules: SpaceOptions
+) -> Allowance:
     """Each estimate is left as it is and given readings from other times, so a daily profile shows as its bias."""
     count = len(units.ids)
     used = even_indices(min(_MOST_UNITS, count), count)
@@ -60,7 +65,7 @@ def on_pilot(targets: Sequence[TargetData], units: Units, seed: int, fitted: Fit
         uncounted = ((errors - on_time) @ units.shares) ** 2 - (errors**2 - on_time**2) @ units.shares
         return errors**2 + uncounted.clip(0)[:, None]
 
-    ranges = _Ranges(fitted.timeline, fitted.protocol.actions, squared_errors, units, seed)
+    ranges = _Ranges(fitted.timeline, fitted.protocol.actions, rules, squared_errors, units, seed)
     return Allowance(*ranges.find(), is_replayed=True)
 
 
@@ -97,7 +102,9 @@ def _between(
 
 
 @one_thread()
-def under_model(valuations: Sequence[Valuation], seed: int, fitted: FittedProtocol) -> Allowance:
+def under_model(
+    valuations: Sequence[Valuation], seed: int, fitted: FittedProtocol, rules: SpaceOptions
+) -> Allowance:
     actions = fitted.protocol.actions
 
     @cache
@@ -107,7 +114,7 @@ def under_model(valuations: Sequence[Valuation], seed: int, fitted: FittedProtoc
     def squared_errors(steps: Floats, whole: Indices) -> Floats:
         return unexplained(_moved(fitted.timeline.grid, actions, whole))
 
-    ranges = _Ranges(fitted.timeline, actions, squared_errors, Units.independent(1), seed)
+    ranges = _Ranges(fitted.timeline, actions, rules, squared_errors, Units.independent(1), seed)
     return Allowance(*ranges.find(), is_replayed=False)
 
 
@@ -117,15 +124,34 @@ def _moved(grid: Grid, actions: Actions, steps: Indices) -> Actions:
     for action, step in zip(actions, steps.tolist(), strict=True):
         index = grid.nearest(action.start)
         by = float(grid.times[min(max(index + step, 0), grid.size - 1)] - grid.times[index])
-        there = replace(action, start=action.start + by, end=None if action.end is None else action.end + by)
+        there = _delayed(action, by)
         moved.append(there if grid.support(there).size else action)
     return tuple(moved)
+
+
+def _delayed(action: Action, by: float) -> Action:
+    return replace(action, start=action.start + by, end=None if action.end is None else action.end + by)
+
+
+def _within_hours(hours: Hours, action: Action, sign: int) -> float:
+    """How far the reading can go in that direction before it leaves the allowed times or meets a forbidden one."""
+    spans = [*hours.allowed.values(), *hours.forbidden.values()]
+    edges = np.array([edge for span in spans for stretch in span.stretches for edge in stretch])
+    ends = [action.start, extent_end(action, hours.timeline)]
+    little = 3 * hours.timeline.grid.tolerance
+    stops = sign * np.subtract.outer(edges[np.isfinite(edges)], ends)
+    for stop in np.unique(stops[stops > -little]).tolist():
+        at, beyond = hours.admit([_delayed(action, sign * by) for by in (stop, stop + little)])
+        if not (at and beyond):
+            return float(stop if at else stop - little)
+    return math.inf
 
 
 @dataclass(frozen=True)
 class _Ranges:
     timeline: Timeline
     actions: Actions
+    rules: SpaceOptions  # of the search, which early and late readings must keep too
     squared_errors: SquaredErrors
     units: Units
     seed: int
@@ -147,7 +173,7 @@ class _Ranges:
         return (0.0,) * count, (0.0,) * count
 
     def _room(self) -> Floats:
-        """(2, readings): each stays inside the period, and goes no more than halfway to the next at its place."""
+        """(2, readings): each keeps the rules and the period, and goes at most halfway to the next at its place."""
         grid = self.timeline.grid
         starts, ends = np.transpose([grid.extent(action) for action in self.actions])
         first, last = np.where(ends > starts, [[grid.start], [grid.end]], grid.times[[0, -1], None])
@@ -155,6 +181,15 @@ class _Ranges:
         follows = (places[:, None] == places) & (starts[:, None] < starts)
         gaps = np.where(follows, (starts - ends[:, None]) / 2, np.inf)
         room = np.minimum([starts - first, last - ends], [gaps.min(axis=0), gaps.min(axis=1)])
+        hours = Hours.parse(self.timeline, self.rules.allow or [], self.rules.forbid or [])
+        room = np.minimum(
+            room, [[_within_hours(hours, one, sign) for one in self.actions] for sign in (-1, 1)]
+        )
+        if least := self.timeline.axis.parse_duration(self.rules.min_gap or 0):
+            ahead = starts - starts[:, None]
+            ahead = ahead % grid.length if grid.cyclic else ahead
+            spare = np.where(ahead > 0, (ahead - (ends - starts)[:, None] - least) / 2, np.inf)
+            room = np.minimum(room, [spare.min(axis=0), spare.min(axis=1)])
         return room.clip(0, grid.length / len(np.unique(starts)) / 2)
 
     @cached_property

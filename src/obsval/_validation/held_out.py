@@ -12,6 +12,7 @@ import numpy as np
 from obsval._errors import InputError
 from obsval._model import Actions, Floats, Protocol
 from obsval._model.paced import pace_of
+from obsval._options.analysis import SpaceOptions
 from obsval._protocol.fitted import Estimate, FittedProtocol
 from obsval._protocol.published import EquationActions
 from obsval._resampling.agreement import HeldOut
@@ -354,7 +355,7 @@ class HeldOutAssessment(Assessment):
                 about_starts(self.candidates.fixed, self.targets[0].protocols, study.fits[0], study.timeline)
             )
 
-    def allowance_finder(self) -> Callable[[FittedProtocol], Allowance]:
+    def allowance_finder(self) -> Callable[[FittedProtocol, SpaceOptions], Allowance]:
         data = self.study.data
         return partial(on_pilot, data.targets, data.units, self.study.options.seed)
 

@@ -13,7 +13,7 @@ import numpy as np
 from obsval._data.setup import Setup
 from obsval._model import Floats, Objective, Target
 from obsval._notation.protocols import Timeline
-from obsval._options.analysis import ScoreOptions
+from obsval._options.analysis import ScoreOptions, SpaceOptions
 from obsval._protocol.fitted import FittedProtocol
 from obsval._resampling.agreement import HeldOut
 from obsval._resampling.parallel import generator, one_thread
@@ -102,7 +102,7 @@ class Assessment(ABC):
         """What a bootstrap resolves, if one was asked for; and how often other searches chose the searched times."""
         return None, ()
 
-    def allowance_finder(self) -> Callable[[FittedProtocol], Allowance]:
+    def allowance_finder(self) -> Callable[[FittedProtocol, SpaceOptions], Allowance]:
         return partial(under_model, self.valuations, self.study.options.seed)
 
     def closed_places(self) -> tuple[ClosedPlace, ...]:

@@ -201,7 +201,8 @@ class _SheetWords:
             # Readings that have less room lie beside another, or at an end of the period.
             most = self._early_or_late(max(allowance.earlier), max(allowance.later))
             yield (
-                f"A reading may be {most}, if it stays inside the period and less than halfway to the next."
+                f"A reading may be {most}, if it stays inside the period, within any limits on the times, and less "
+                "than halfway to the next."
             )
         growth = (1 - LOST_PRECISION) ** -0.5 - 1
         proviso = (
