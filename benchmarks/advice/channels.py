@@ -38,7 +38,8 @@ def ours(
     result = obsval.design(
         as_table(values[pilot], names), unit="id", time="t", target="mean", splits=1, **options
     )
-    return obsval.predict(result, as_table(values[new], names)).to_frame()["estimate"].to_numpy()
+    # check reads only what the protocol asks for. With a paced one, predict would use the whole records.
+    return obsval.check(result, as_table(values[new], names)).targets[0].held_out.estimates[0]
 
 
 def by_ridge(features: np.ndarray, truth: np.ndarray, pilot: np.ndarray, new: np.ndarray) -> np.ndarray:
