@@ -214,3 +214,13 @@ def test_a_unit_with_no_reading_gets_the_pilots_share_of_yes():
     new = np.vstack([pilot[0], np.full(12, np.nan)])
     new[1, 0] = 1.0  # at a time that the protocol does not read
     assert chances(result, new)[1] == pytest.approx(0.5, abs=0.075)
+
+
+def test_a_saved_probability_that_lacks_a_part_is_refused(compared, tmp_path):
+    path = tmp_path / "decision.json"
+    compared.save(path)
+    content = json.loads(path.read_text())
+    del content["targets"][0]["recalibration"]["errors"]["scores"]
+    path.write_text(json.dumps(content))
+    with pytest.raises(obsval.InputError, match="is damaged"):
+        obsval.predict(path, NEW)

@@ -1,6 +1,7 @@
 """Estimates from readings at their own times. The saved processes are conditioned anew on each unit's times."""
 
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
@@ -14,11 +15,32 @@ from obsval._protocol.fitted import CalibratedEstimate, Estimate
 from obsval._protocol.members import JointMember
 from obsval._protocol.predictor import Predictor
 from obsval._protocol.probability import Probability
-from obsval._protocol.training import Readings, Retimed
+from obsval._protocol.training import Readings
 
 # The pilot bore out the model at the planned times only, so other times may at most halve an interval.
 _NARROWEST = 0.5
 _Z = NormalDist().inv_cdf(0.975)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TakenReadings(Readings):
+    """Readings at each unit's own times, with what the model makes of them. Each new field has the shape (m,)."""
+
+    are_as_taken = True
+
+    modelled: Floats
+    added_variance: Floats  # of the error, where the times are worse than planned
+    as_read: Floats
+
+    @property
+    def seen(self) -> Floats:
+        return self.as_read
+
+    def modelled_by(self, predict: Callable[[Floats, Floats], Floats]) -> Floats:
+        return self.modelled
+
+    def lost_variance(self, beyond_plan: Callable[[Readings], Floats]) -> Floats:
+        return self.added_variance
 
 
 def why_not(estimate: Estimate) -> str | None:
@@ -68,8 +90,11 @@ def retimed(calibrated: CalibratedEstimate, on_time: Readings, others: SingleRea
     # Where the pilot's errors were larger than the model says, only the model's part of them can shrink.
     whole = np.maximum(np.maximum(as_planned, ((high - low) / (2 * _Z)) ** 2), 1e-300)
     narrowing = np.sqrt(np.clip(1 - (as_planned - as_taken) / whole, _NARROWEST**2, 1))
-    timing = Retimed(modelled, np.maximum(as_taken - as_planned, 0), narrowing, seen)
-    return replace(on_time, values=values, plain=plain, due=_still_due(on_time, values), retimed=timing)
+    matched = replace(
+        on_time, values=values, plain=plain, due=_still_due(on_time, values), narrowing=narrowing
+    )
+    added = np.maximum(as_taken - as_planned, 0)
+    return TakenReadings(**vars(matched), modelled=modelled, added_variance=added, as_read=seen)
 
 
 def _observation(plan: Observation, samples: SingleReadings) -> TakenObservation:

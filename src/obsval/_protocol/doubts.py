@@ -205,10 +205,10 @@ def _about_gaps(
     missed = readings.missed(paid)
     if missed.any():
         advice = ""
-        if timeline.grid.size > 1 and within is None and readings.retimed is None:
+        if timeline.grid.size > 1 and within is None and not readings.are_as_taken:
             example = timeline.axis.duration_label(timeline.grid.length / 48)
             advice = f" If it was only early or late, pass `as_taken=True`, or `within=`, such as `within={example!r}`."
-        effect = "so the interval is wider" if readings.retimed is None else "which the interval allows for"
+        effect = "which the interval allows for" if readings.are_as_taken else "so the interval is wider"
         yield f"In {some_units(missed, units)}, a reading was missed, {effect}.{advice}"
     if (unread := np.asarray(np.isnan(readings.values[:, :paid]).all(axis=1, keepdims=True))).any():
         yield (

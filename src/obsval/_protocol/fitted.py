@@ -98,9 +98,7 @@ class Estimate:
         return values[:, :paid][:, self.target.like_coordinates[self.observation.coordinates[:paid]]]
 
     def modelled(self, readings: Readings) -> Floats:
-        if readings.retimed is not None:
-            return readings.retimed.modelled
-        return self.predictor.predict(readings.values, readings.covariates)
+        return readings.modelled_by(self.predictor.predict)
 
     def recalibrated(self, modelled: Floats, readings: Readings) -> Floats:
         return self.recalibration(modelled, readings.plain, readings.lost)
@@ -122,8 +120,7 @@ class Estimate:
         is_used = (self.target.like_coordinates | self.target.own_coordinates)[self.observation.coordinates]
         lowest = np.nanmin(readings.values[:, is_used], axis=1, initial=0)
         is_positive = (self.signal_range[0] >= 0) & (lowest >= 0)
-        plain = readings.plain if readings.retimed is None else readings.retimed.seen
-        return self.target.limits(plain if self.is_exact else np.nan * plain, is_positive)
+        return self.target.limits(readings.seen if self.is_exact else np.nan * readings.seen, is_positive)
 
 
 def _with_lost(target: Target, predictor: Predictor, readings: Readings) -> Readings:
@@ -181,18 +178,12 @@ class CalibratedEstimate:
         if self.usual is not None and readings.is_partial is not None:
             values = np.where(readings.is_partial, np.nan, values)
         lost = estimate.predictor.lost_variance(replace(readings, values=values))
-        narrowing = 1.0 if readings.retimed is None else readings.retimed.narrowing
         # Better times for the readings tell nothing of what was not recorded alongside.
-        lost = np.maximum(lost + readings.unrecorded / narrowing**2, 0)
+        lost = np.maximum(lost + readings.unrecorded / readings.narrowing**2, 0)
         estimates = estimate.recalibrated(estimate.modelled(readings), replace(readings, lost=lost))
         if self.usual is not None:
             estimates = np.clip(estimates, *limits)
-        ends = self.intervals.interval(estimates, lost)
-        if readings.retimed is not None and self.intervals.scale != "binary":
-            ends = (
-                estimates + narrowing * (ends[0] - estimates),
-                estimates + narrowing * (ends[1] - estimates),
-            )
+        ends = self.intervals.interval(estimates, lost, readings.narrowing)
         return np.clip([estimates, *ends], *limits)
 
 

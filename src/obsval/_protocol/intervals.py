@@ -51,16 +51,19 @@ class ConformalIntervals:
             own.estimates, np.maximum(own.widths, _across_dates(estimates - truths, units.dates)), scale
         )
 
-    def interval(self, estimates: Floats, lost_variance: Floats) -> tuple[Floats, Floats]:
+    def interval(
+        self, estimates: Floats, lost_variance: Floats, narrowing: Floats | float = 1.0
+    ) -> tuple[Floats, Floats]:
         if self.scale == "binary":
             # It reaches to each outcome that cannot be ruled out.
             low = np.where(estimates <= self.widths[0], 0.0, estimates)
             return low, np.where(1 - estimates <= self.widths[0], 1.0, estimates)
         if self.scale == "plain":
-            margins = self.half_widths(estimates, lost_variance)
+            margins = narrowing * self.half_widths(estimates, lost_variance)
             return estimates - margins, estimates + margins
         sizes = self.sizes(estimates)
         factors = np.exp(np.minimum(self.half_widths(np.log(sizes), lost_variance / sizes**2), 20))
+        sizes = narrowing * sizes
         return estimates - sizes * (1 - 1 / factors), estimates + sizes * (factors - 1)
 
     def sizes(self, estimates: Floats) -> Floats:

@@ -55,13 +55,7 @@ class Predictor:
 
     def lost_variance(self, readings: Readings) -> Floats:
         """What each unit's missed readings add to the variance of its error, shape (m,)."""
-        if readings.retimed is not None:
-            return readings.retimed.lost
-        lost = np.zeros(len(readings.values))
-        units = np.flatnonzero((np.isnan(readings.values) & readings.planned).any(axis=1))
-        if units.size:
-            lost[units] = np.maximum(self.variance_beyond_plan(readings.take(units)), 0.0)
-        return lost
+        return readings.lost_variance(self.variance_beyond_plan)
 
     def variance_beyond_plan(self, readings: Readings) -> Floats:
         """Under the model, the error's variance (m,) with the readings that were taken, less that with those due."""

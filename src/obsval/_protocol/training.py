@@ -1,7 +1,8 @@
 """What a protocol read of some units, and with their targets, all that its predictor may learn from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -9,18 +10,11 @@ from obsval._estimation.units import Units
 from obsval._model import Floats, Indices, Mask, Observation
 
 
-class Retimed(NamedTuple):
-    """What the model makes of readings at each unit's own times. Each has the shape (m,)."""
-
-    modelled: Floats
-    lost: Floats  # the variance that those times add to the error
-    narrowing: Floats  # or the factor, at most 1, by which they shrink it
-    seen: Floats  # the target's own formula on them
-
-
 @dataclass(frozen=True, eq=False)
 class Readings:
     """Of m units. Each array has NaN where something is missing."""
+
+    are_as_taken: ClassVar[bool] = False
 
     values: Floats  # (m, d), the numbers of an `Observation`
     plain: Floats  # (m,), the formula of the target's figure on them
@@ -29,7 +23,7 @@ class Readings:
     worn: Floats | None = None  # (m,): the share of the period whose record was kept
     lost: Floats | float = 0.0  # (m,): the variance that missed readings add, once there is a predictor
     due: Mask | None = None  # (m, paid): the readings that the protocol asked for; by default all
-    retimed: Retimed | None = None  # where the readings were taken at other times than those of `values`
+    narrowing: Floats | float = 1.0  # (m,): the factor by which better times than planned shrink the error
     unrecorded: Floats | float = 0.0  # (m,): what gaps in the signals alongside add to the squared error
 
     @property
@@ -44,12 +38,27 @@ class Readings:
         """Which of the protocol's own readings (m, paid) were due and not taken."""
         return (np.isnan(self.values) & self.planned)[:, :paid]
 
-    def take(self, units: Indices) -> "Readings":
+    @property
+    def seen(self) -> Floats:
+        """The target's formula on the very readings that were taken, shape (m,)."""
+        return self.plain
+
+    def modelled_by(self, predict: Callable[[Floats, Floats], Floats]) -> Floats:
+        return predict(self.values, self.covariates)
+
+    def lost_variance(self, beyond_plan: Callable[["Readings"], Floats]) -> Floats:
+        """What each unit's departures from the plan add to the variance of its error, shape (m,)."""
+        lost = np.zeros(len(self.values))
+        units = np.flatnonzero((np.isnan(self.values) & self.planned).any(axis=1))
+        if units.size:
+            lost[units] = np.maximum(beyond_plan(self.take(units)), 0.0)
+        return lost
+
+    def take(self, units: Indices) -> Self:
         parts: dict[str, Any] = {
             name: part[units] for name, part in vars(self).items() if isinstance(part, np.ndarray)
         }
-        retimed = self.retimed and Retimed(*(part[units] for part in self.retimed))
-        return replace(self, **parts, retimed=retimed)
+        return replace(self, **parts)
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from dataclasses import asdict, replace
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import BeforeValidator, Field, NonNegativeInt, model_validator
 
 from obsval import __version__
 from obsval._errors import InputError
@@ -126,12 +126,19 @@ class _Specialist(Strict):
     predictor: _Predictor
 
 
+def _of_no_kind(content: Any) -> Any:
+    """A damaged probability must not pass for the plain line whose fields it shares."""
+    if isinstance(content, dict) and "kind" in content:
+        raise ValueError(f"its {content['kind']} is incomplete")
+    return content
+
+
 class _Target(SavedTarget):
     ranges: Array | None = None  # see Target.kept_ranges
     equation: str | None = None  # a published one, which gives the estimates where it can
     noise: Array
     predictor: _Predictor
-    recalibration: Probability | PlainAnswer | Recalibration
+    recalibration: Probability | PlainAnswer | Annotated[Recalibration, BeforeValidator(_of_no_kind)]
     intervals: SavedIntervals
     usual: SavedUsual
     gauges: tuple[Gauge, ...] = ()
