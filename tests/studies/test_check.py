@@ -171,3 +171,11 @@ def test_less_bias_than_was_promised_is_no_failure():
     result = obsval.check(plain_peak, level + 0.3 * (new - level))
     assert result.promised.bias < 2 * result.held_out.bias < 0
     assert result.holds
+
+
+def test_a_missed_reading_draws_no_advice_that_only_predict_could_take(saved):
+    new = TRUTH.simulate(30, seed=1)
+    new[0, saved.fitted.observation.coordinates[0]] = np.nan
+    checked, predicted = (" ".join(call(saved, new).warnings) for call in (obsval.check, obsval.predict))
+    assert "was missed" in checked and "--as-taken" not in checked
+    assert "--as-taken" in predicted

@@ -308,3 +308,9 @@ def test_a_bootstrap_ranks_a_pace_among_fixed_times():
         splits=1,
     )
     assert 0 < result.resolution.uniform_error < 1
+
+
+def test_further_samples_do_not_make_a_paced_unit_unlike_the_pilots():
+    paced = obsval.compare(table(FLOW, C), protocols="paced:flow:6", splits=1, **LOAD)
+    every_day = obsval.predict(paced, table(*river(30, seed=5)))
+    assert [warning for warning in every_day.warnings if "unlike the pilot's" in warning] == []

@@ -6,7 +6,7 @@ from obsval._api.saved import certainties, open_saved
 from obsval._options.declare import takes
 from obsval._options.requests import PredictRequest
 from obsval._protocol.doubts import doubts, shifted, strangers
-from obsval._protocol.new_readings import read_units, take
+from obsval._protocol.new_readings import if_late, read_units, take
 from obsval._protocol.unrecorded import missing_shares, too_little
 from obsval._results.predictions import Interval, Prediction, Predictions
 
@@ -27,6 +27,7 @@ def predict(asked: PredictRequest) -> Predictions:
         notes.append(
             "`seed=` has no effect on predict, since a saved protocol gives the same estimates every time."
         )
+    advice = if_late(fitted, asked.within, asked.as_taken)
     intervals = {}
     missed = np.zeros(len(units.units), dtype=int)
     is_strange = np.zeros(len(units.units), dtype=bool)
@@ -34,7 +35,7 @@ def predict(asked: PredictRequest) -> Predictions:
     gaps = np.zeros((len(units.units), len(alongside)))
     for calibrated in fitted.targets:
         readings, remarks = take(units, fitted, calibrated, asked.within, asked.as_taken)
-        notes += [*remarks, *doubts(units, fitted, calibrated, readings, asked.within)]
+        notes += [*remarks, *doubts(units, fitted, calibrated, readings, advice)]
         notes += [
             f"{how} The estimates may be biased and their intervals too narrow. To find out, give some whole "
             "records of such units to check."

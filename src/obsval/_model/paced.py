@@ -90,8 +90,14 @@ class PacedObservation(Observation):
         return np.tile(due, self.paid // self.grid.size)
 
     def comparable(self, values: Floats) -> Floats:
-        """Each signal's mean reading, since no two units are read at the same times."""
-        return row_means(values[:, : self.paid], self._by_signal, 0.0)
+        """Each signal's mean reading, since no two units are read at the same times.
+
+        Where most of those that were due are there, further ones are left out: they would come at lower flows.
+        """
+        readings = values[:, : self.paid]
+        due = self.due(values)
+        is_punctual = (due & ~np.isnan(readings)).sum(axis=1) > due.sum(axis=1) / 2
+        return row_means(np.where(is_punctual[:, None] & ~due, np.nan, readings), self._by_signal, 0.0)
 
     @property
     def comparable_readings(self) -> Actions:

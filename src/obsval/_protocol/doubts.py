@@ -29,10 +29,11 @@ def doubts(
     fitted: FittedProtocol,
     calibrated: CalibratedEstimate,
     readings: Readings,
-    within: str | None = None,
+    advice: str = "",
 ) -> Iterator[str]:
+    """`advice` says what to do about a missed reading."""
     yield from _about_channels(units, fitted)
-    yield from _about_gaps(units, fitted, readings, within)
+    yield from _about_gaps(units, fitted, readings, advice)
     if (stands_in := calibrated.estimate.stands_in(readings)).any():
         yield (
             f"In {some_units(stands_in[:, None], units)}, the equation lacks a value or is not defined. The estimate "
@@ -134,7 +135,7 @@ def off_time(units: Pilot, timeline: Timeline, actions: Actions) -> Iterator[str
             yield (
                 f"In {some_units(is_far[:, None], units)}, the sample for {timeline.label(action)} is up to "
                 f"{timeline.axis.duration_label(np.nanmax(off))} early or late. It counts as on time, which may "
-                "bias the estimate; `as_taken=True` uses its own time."
+                "bias the estimate."
             )
 
 
@@ -197,19 +198,12 @@ def gaps_in_truth(units: Pilot, calibrated: CalibratedEstimate, records: Floats)
         )
 
 
-def _about_gaps(
-    units: Pilot, fitted: FittedProtocol, readings: Readings, within: str | None
-) -> Iterator[str]:
-    timeline = fitted.timeline
+def _about_gaps(units: Pilot, fitted: FittedProtocol, readings: Readings, advice: str) -> Iterator[str]:
     paid = fitted.observation.paid
     missed = readings.missed(paid)
     if missed.any():
-        advice = ""
-        if timeline.grid.size > 1 and within is None and not readings.are_as_taken:
-            example = timeline.axis.duration_label(timeline.grid.length / 48)
-            advice = f" If it was only early or late, pass `as_taken=True`, or `within=`, such as `within={example!r}`."
         effect = "which the interval allows for" if readings.are_as_taken else "so the interval is wider"
-        yield f"In {some_units(missed, units)}, a reading was missed, {effect}.{advice}"
+        yield f"In {some_units(missed, units)}, a reading was missed, {effect}. {advice}".rstrip()
     if (unread := np.asarray(np.isnan(readings.values[:, :paid]).all(axis=1, keepdims=True))).any():
         yield (
             f"In {some_units(unread, units)}, every reading was missed: the estimate is only what is usual "

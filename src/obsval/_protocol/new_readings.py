@@ -64,11 +64,14 @@ def _taken(
             raise InputError("`within=` has no use where every reading counts at its own time. Leave it out.")
         return _as_taken(units, fitted, calibrated, signal, values)
     on_time = values.copy()
-    notes = list(off_time(units, fitted.timeline, fitted.protocol.actions))
+    notes = [
+        f"{note} `as_taken=True` uses its own time."
+        for note in off_time(units, fitted.timeline, fitted.protocol.actions)
+    ]
     shifts = np.zeros((len(values), observation.paid), dtype=int)
     if within is not None:
         shifts = _take_nearest(values, signal, fitted, within)
-    _check_some(values, fitted, within)
+    _check_some(values, fitted, if_late(fitted, within, as_taken))
     opening = f"In {some_units(shifts != 0, units)}, a reading comes from another time within {within}."
     if shifts.any() and observation.alongside.size and why_not(calibrated.estimate) is None:
         readings, remarks = _readings(units, fitted, calibrated, signal, on_time)
@@ -94,7 +97,7 @@ def replay(
     observation = fitted.observation
     signal = _signal(units, fitted, calibrated, seed)
     values, due = signal.replay(calibrated.target, observation, signal.observe(observation, least=0.0))
-    _check_some(values, fitted, None)
+    _check_some(values, fitted, "")
     notes = list(off_time(units, fitted.timeline, fitted.protocol.actions))
     if calibrated.promise is not None:
         noisy = replace(signal, noise=calibrated.promise.pilot_noise)
@@ -116,13 +119,22 @@ def _signal(units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate
     return replace(signal, raw=()) if units.is_on_grid and fitted.setup.layout.reading != "record" else signal
 
 
-def _check_some(values: Floats, fitted: FittedProtocol, within: str | None) -> None:
+def if_late(fitted: FittedProtocol, within: str | None, as_taken: bool) -> str:
+    """How predict could use readings that are early or late, unless it already does."""
+    grid = fitted.timeline.grid
+    if within or as_taken or fitted.observation.follows_units or grid.size == 1:
+        return ""
+    step = float(np.diff(grid.times).min())
+    example = fitted.timeline.axis.duration_label(step * max(round(grid.length / 48 / step), 1))
+    return f"For readings that were only early or late, pass `as_taken=True`, or `within=`, such as `within={example!r}`."
+
+
+def _check_some(values: Floats, fitted: FittedProtocol, advice: str) -> None:
     observation = fitted.observation
     if np.isnan(values[:, : observation.paid]).all():
-        late = ", or pass `as_taken=True` or `within=` to accept readings that are early or late"
+        times = fitted.timeline.spell(observation.actions)
         raise InputError(
-            f"No unit has a reading at the protocol's times, {fitted.timeline.spell(observation.actions)}. "
-            f"Check the times{'' if within else late}."
+            f"No unit has a reading at the protocol's times, {times}. Check the times. {advice}".rstrip()
         )
 
 
