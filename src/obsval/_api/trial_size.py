@@ -21,14 +21,14 @@ from obsval._results.trial_size import Arm, AssumedEffect, TrialSize
 from obsval._sources.model import Model
 from obsval._sources.protocols import is_file, listed_protocols, open_protocols
 from obsval._validation.amounts import check_share
-from obsval._validation.effects import ControlArm, Treated, treat
-from obsval._validation.horizon_study import HorizonStudy
-from obsval._validation.horizon_trial import control_arm, horizon_endpoint
+from obsval._validation.horizon.study import HorizonStudy
 from obsval._validation.model_study import ModelStudy
 from obsval._validation.opening import open_study
-from obsval._validation.power import Endpoint, endpoint, shifted_mean, subjects_per_arm
 from obsval._validation.prepared import PreparedPilot
-from obsval._validation.trial_units import RecordedUnits, SimulatedUnits
+from obsval._validation.trials.effects import ControlArm, Treated, treat
+from obsval._validation.trials.over_horizon import control_arm, horizon_endpoint
+from obsval._validation.trials.power import Endpoint, endpoint, shifted_mean, subjects_per_arm
+from obsval._validation.trials.units import RecordedUnits, SimulatedUnits
 
 _FEW_SUBJECTS = 10
 _NOTABLE_RATIO = 1.25  # between two sizes

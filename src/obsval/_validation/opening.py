@@ -45,7 +45,7 @@ def _beyond_pilot(
 ) -> BaseStudy:
     from obsval._data.short_pilot import read_short
     from obsval._io.short_names import by_full_names
-    from obsval._validation.horizon_study import HorizonStudy
+    from obsval._validation.horizon.study import HorizonStudy
 
     assert reading.horizon is not None
     reading.refuse(["weights", "relative", "wrap", "at_start"], "a horizon beyond the pilot")

@@ -11,7 +11,7 @@ from obsval._estimation.units import regress
 from obsval._model import Action, Floats, Mask, Observation, Target, error_variances, plain_estimate
 from obsval._resampling.scores import mean_error
 from obsval._sources.model import Model
-from obsval._validation.effects import ControlArm, Treated
+from obsval._validation.trials.effects import ControlArm, Treated
 
 _MOST_SUBJECTS = 10**9
 

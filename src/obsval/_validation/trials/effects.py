@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from obsval._errors import InputError
 from obsval._estimation.units import effective_size, regress
 from obsval._model import Floats, Indices, Target
-from obsval._validation.trial_units import TrialUnits
+from obsval._validation.trials.units import TrialUnits
 
 # The strengths that are tried, in both directions. A strength of 1 shifts the signal by its standard deviation.
 _STRENGTHS = 1.5 ** np.arange(-6, 13)

@@ -6,7 +6,7 @@ import numpy as np
 
 from obsval._data.short_pilot import ShortPilot
 from obsval._model.day_law import WEEK
-from obsval._validation.horizon_errors import HorizonTarget
+from obsval._validation.horizon.errors import HorizonTarget
 
 _MATERIAL = 0.2  # standard deviations of a unit's days
 _FEW_GROUPS = 15

@@ -19,11 +19,11 @@ from obsval._resampling.parallel import generator, one_thread
 from obsval._results.comparison import Difference, PlainError, ProtocolScore, Recommendation, TargetScores
 from obsval._results.horizon import OnHorizon, Outlook
 from obsval._validation.candidates import Candidates, Valuation, Valued
-from obsval._validation.horizon_cautions import about_fit, about_reading
-from obsval._validation.horizon_errors import HorizonTarget, band
-from obsval._validation.horizon_outlook import outlook
-from obsval._validation.horizon_protocol import calibrated
-from obsval._validation.horizon_sample import Stretches, day_sample
+from obsval._validation.horizon.cautions import about_fit, about_reading
+from obsval._validation.horizon.errors import HorizonTarget, band
+from obsval._validation.horizon.outlook import outlook
+from obsval._validation.horizon.protocol import calibrated
+from obsval._validation.horizon.sample import Stretches, day_sample
 from obsval._validation.model_study import ModelAssessment, ModelStudy
 from obsval._validation.study import Expectation, Findings, ranked_pairs
 

@@ -8,7 +8,7 @@ from obsval._estimation.day_fit import DayFit
 from obsval._model import Action, Floats, Indices, block_indices, error_variances, even_indices
 from obsval._model.day_law import WEEKEND, DayLaw
 from obsval._results.horizon import ByDays, LongerPilot, Outlook, Weekend
-from obsval._validation.horizon_errors import Accuracy, HorizonTarget, band
+from obsval._validation.horizon.errors import Accuracy, HorizonTarget, band
 
 _MOST_DAYS = 90
 _LAYOUTS = {"first": lambda count, _: np.arange(count), "middle": block_indices, "spread": even_indices}

@@ -9,7 +9,7 @@ from obsval._errors import InputError
 from obsval._estimation.day_fit import DaySample
 from obsval._model import Floats, Indices, Target
 from obsval._model.day_law import WEEK
-from obsval._validation.horizon_trend import settled
+from obsval._validation.horizon.trend import settled
 
 FEWEST_GROUPS = 5
 _FEWEST_DAYS = 3

@@ -18,8 +18,8 @@ from obsval._protocol.predictor import Predictor
 from obsval._protocol.promise import Promise
 from obsval._protocol.recalibration import Recalibration
 from obsval._protocol.usual import UsualReadings
-from obsval._validation.horizon_errors import HorizonTarget
-from obsval._validation.horizon_sample import Stretches
+from obsval._validation.horizon.errors import HorizonTarget
+from obsval._validation.horizon.sample import Stretches
 
 _LEAST_WIDTH = 1.6  # times the RMSE
 _COVERAGE_ERROR = (

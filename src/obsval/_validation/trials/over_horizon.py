@@ -9,11 +9,11 @@ from scipy.special import stdtrit
 
 from obsval._estimation.day_fit import DaySample, seen_mean
 from obsval._model import Action, Floats, row_means
-from obsval._validation.effects import ControlArm, Part, Treated
-from obsval._validation.horizon_errors import band
-from obsval._validation.horizon_study import HorizonStudy
-from obsval._validation.power import Endpoint
-from obsval._validation.trial_units import RecordedUnits
+from obsval._validation.horizon.errors import band
+from obsval._validation.horizon.study import HorizonStudy
+from obsval._validation.trials.effects import ControlArm, Part, Treated
+from obsval._validation.trials.power import Endpoint
+from obsval._validation.trials.units import RecordedUnits
 
 
 def control_arm(study: HorizonStudy) -> ControlArm:

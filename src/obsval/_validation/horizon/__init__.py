@@ -1,0 +1,1 @@
+"""A horizon that is longer than the pilot's records."""
