@@ -21,7 +21,8 @@ def with_flags(message: str) -> str:
     """The message with `min_gap='2h'` as --min-gap 2h."""
 
     def as_flag(match: re.Match[str]) -> str:
-        flag, value = "--" + _FLAGS.get(match[1], match[1]).replace("_", "-"), match[2]
+        flag = "--" + _FLAGS.get(match[1], match[1]).replace("_", "-")
+        value = match[2]
         with suppress(ValueError, SyntaxError):
             value = ast.literal_eval(value) if value and value[0] in "'\"" else value
         return flag if not match[2] or value == "True" else f"{flag} {shlex.quote(str(value))}"

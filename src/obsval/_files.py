@@ -38,9 +38,11 @@ def check_output(path: PathLike, inputs: Iterable[PathLike] = ()) -> Path:
 
 def write_text(path: PathLike, text: str, inputs: Iterable[PathLike] = ()) -> None:
     """Write the whole file or leave the old one as it was, wherever a new file can take its place."""
-    path, content = check_output(path, inputs), text.encode("utf-8", "backslashreplace")
+    path = check_output(path, inputs)
+    content = text.encode("utf-8", "backslashreplace")
     with _explained(path):
-        real, status = Path(os.path.realpath(path)), _status(path)
+        real = Path(os.path.realpath(path))
+        status = _status(path)
         if status is not None and not _is_replaceable(real, status):
             path.write_bytes(content)
             return

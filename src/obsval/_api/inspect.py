@@ -11,7 +11,8 @@ from obsval._validation.usable import with_targets
 @takes(InspectRequest)
 def inspect(asked: InspectRequest) -> Inspection:
     """Show how a source is read: its layout, units, span, step and coverage, and what was left out."""
-    pilot, truths = open_pilot(asked.source, asked), None
+    pilot = open_pilot(asked.source, asked)
+    truths = None
     target = None if asked.target is None else pilot.parse(asked.target)
     if target is not None and not (pilot.cohort.outcome is None and pilot.handfuls.all()):
         pilot, (truths,) = with_targets(pilot, [target], (), 1)

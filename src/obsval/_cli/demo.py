@@ -20,14 +20,16 @@ def demo(
     def run(*arguments: object) -> None:
         words = [str(argument) for argument in arguments]
         print(f"\n$ {shlex.join(['obsval', *words])}\n", flush=True)
-        sys.argv[1:], outer = words, sys.argv[1:]  # the report quotes the command that made it
+        outer = sys.argv[1:]
+        sys.argv[1:] = words  # the report quotes the command that made it
         try:
             parser_of(analyses())(words, print_error=False, exit_on_error=False)
         finally:
             sys.argv[1:] = outer
 
     folder = Path(folder)  # Python callers may pass text
-    pilot, saved = write_pilot(folder, seed), folder / "protocol.json"
+    pilot = write_pilot(folder, seed)
+    saved = folder / "protocol.json"
     print(f"SIMULATED data, not patients: {pilot} holds two days of glucose (mg/dL) for each of 60 people.")
     source = (pilot, "--unit", "person", "--time", "time", "--value", "glucose", "--period", "day")
     study = (*source, "--target", "above:140")

@@ -31,10 +31,8 @@ def write_new_days(folder: Path, protocol: Path, seed: int) -> Path:
 
 def _simulate(people: int, days: int, random: np.random.Generator) -> Floats:
     """Shape (people, days, 48): a personal level, meals that vary in size and time, and slow drift."""
-    level, response = (
-        random.normal(np.log(108), 0.11, (people, 1, 1)),
-        random.lognormal(0, 0.3, (people, 1, 1, 1)),
-    )
+    level = random.normal(np.log(108), 0.11, (people, 1, 1))
+    response = random.lognormal(0, 0.3, (people, 1, 1, 1))
     sizes = 0.3 * response * random.lognormal(0, 0.4, (people, days, 3, 1))
     peaks = _MEAL_PEAKS[:, None] + random.normal(0, 0.3, (people, days, 3, 1))
     meals = (sizes * np.exp(-(((_HOURS - peaks) / 1.1) ** 2) / 2)).sum(axis=2)

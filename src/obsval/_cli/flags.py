@@ -46,7 +46,8 @@ def command(
     """The command that calls `obsval.<name>`, whose arguments `request` declares."""
 
     def run(*files: Any, output: Output = Output(), **flags: Any) -> None:
-        path, details = writes and flags.pop(writes.flag, None), flags.pop("details", False)
+        path = writes and flags.pop(writes.flag, None)
+        details = flags.pop("details", False)
         named = [one for option in _FILE_OPTIONS for one in several(flags.get(option))]
         output.check(path, [*filter(None, files), *named])
         result = getattr(obsval, name)(*files, **flags)
@@ -65,7 +66,8 @@ def command(
     arguments.append(Argument("output", Argument.KEYWORD_ONLY, default=output(), annotation=output))
     vars(run)["__signature__"] = Signature(sorted(arguments, key=lambda argument: argument.kind))
     run.__annotations__ = {argument.name: argument.annotation for argument in arguments}
-    run.__name__, run.__doc__ = name, f"{request.__doc__}\n\nExample, after obsval demo:\n\n{example(name)}"
+    run.__name__ = name
+    run.__doc__ = f"{request.__doc__}\n\nExample, after obsval demo:\n\n{example(name)}"
     return run
 
 
@@ -78,7 +80,8 @@ def _group(title: str) -> Group:
 
 def arguments_of(request: Any) -> Iterator[Argument]:
     for field, group, text, _ in documented(request):
-        flag, kind = field.metadata.get("flag", ()), kind_of(field.type)
+        flag = field.metadata.get("flag", ())
+        kind = kind_of(field.type)
         if flag is None:
             continue
         # A flag with a name of its own is the singular of a list.

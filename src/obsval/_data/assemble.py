@@ -42,7 +42,8 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
     source = replace(source, records=source.records.take(np.zeros(0, dtype=int)))  # frees their memory
     # Rows that are no samples, such as a dose's, still say what is known of their unit.
     rows = units.records if source.table is not None and source.table.shape[1] else source.records
-    extent, faults = None, None
+    extent = None
+    faults = None
     coverage: Floats = np.ones(len(units.names))
     if saved is not None:
         units = replace(units, records=inside_saved(units, saved, notes, dense))
@@ -53,8 +54,10 @@ def assemble(source: Source, layout: Layout, notes: list[str], saved: Setup | No
             raise InputError(" ".join(["No value lies in the protocol's times.", *notes]))
     if dense:
         found = survey(source, units, steps, layout, saved.sampling if saved else None, notes)
-        units, extent = replace(units, records=found.records), found.extent
-        coverage, faults = found.coverage, found.faults
+        units = replace(units, records=found.records)
+        extent = found.extent
+        coverage = found.coverage
+        faults = found.faults
         if too_long and not extent.is_scattered:
             if layout.min_coverage != 0:
                 raise InputError(too_long)

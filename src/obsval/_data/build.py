@@ -30,7 +30,9 @@ def on_own_grid(cohort: Cohort, weighing: Any = None, has_span: bool = False) ->
     If the targets are known to have a span, it is no error that no unit is whole.
     """
     assert cohort.extent is not None
-    notes, layout, extent = list(cohort.notes), cohort.layout, cohort.extent
+    notes = list(cohort.notes)
+    layout = cohort.layout
+    extent = cohort.extent
     grid, bins = choose_grid(extent, cohort.axis, layout, notes)
     grid = replace(grid, rule=cohort.rule, recorded=extent.recorded(grid.cyclic), sampled=_sampled(cohort))
     cohort = replace(cohort, axis=with_named_days(cohort.axis, grid, extent))
@@ -172,7 +174,9 @@ def on_saved_grid(cohort: Cohort, saved: Setup, dense: bool) -> Pilot:
 
 def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
     """Each channel is read as new units are, onto the pilot's own grid and units."""
-    channels, source, cohort = pilot.timeline.grid.channels, pilot.cohort.source, pilot.cohort
+    channels = pilot.timeline.grid.channels
+    source = pilot.cohort.source
+    cohort = pilot.cohort
     if not channels:
         return pilot
     if source is None:
@@ -180,11 +184,9 @@ def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
             f"The protocol needs {', '.join(channels.names[:20])}. Read these data as the pilot was read."
         )
     timeline = replace(pilot.timeline, grid=replace(pilot.timeline.grid, channels=Channels()))
-    held, parts, notes = (
-        {name.casefold(): one for name, one in source.by_channel.items()},
-        {},
-        list(pilot.notes),
-    )
+    held = {name.casefold(): one for name, one in source.by_channel.items()}
+    parts = {}
+    notes = list(pilot.notes)
     absent: list[str] = []
     # Among a few rows, each would seem to stand for the long time until the next.
     is_sparse = not dense and cohort.layout.step is None
@@ -192,7 +194,8 @@ def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
         dict(zip(channels.alongside, pilot.setup.sampling.steps_alongside, strict=False)) if is_sparse else {}
     )
     for name in channels.names:
-        is_free, records = name in channels.alongside, held.get(name.casefold())
+        is_free = name in channels.alongside
+        records = held.get(name.casefold())
         # A signal alongside has a rate of its own.
         setup = replace(
             pilot.setup,
@@ -227,18 +230,15 @@ def _with_channels(pilot: Pilot, dense: bool) -> Pilot:
 
 def _on_units_of(pilot: Pilot, own: Pilot | None, setup: Setup, name: str) -> Pilot:
     """One channel, with the pilot's units in the pilot's order. None is a channel that no unit has."""
-    count, size, numbers = (
-        len(pilot.units),
-        len(pilot.times),
-        {unit: at for at, unit in enumerate(pilot.units)},
-    )
+    count = len(pilot.units)
+    size = len(pilot.times)
+    numbers = {unit: at for at, unit in enumerate(pilot.units)}
     place = np.array([numbers.get(unit, -1) for unit in own.units]) if own else np.full(count, -1)
     own = own or pilot
-    records, (unit, time) = own.cohort.records, np.divmod(own.gridded.cell, size)
-    records, kept = (
-        replace(records, unit=place[records.unit]).take(place[records.unit] >= 0).in_order(),
-        place[unit] >= 0,
-    )
+    records = own.cohort.records
+    (unit, time) = np.divmod(own.gridded.cell, size)
+    records = replace(records, unit=place[records.unit]).take(place[records.unit] >= 0).in_order()
+    kept = place[unit] >= 0
     gridded = Gridded((place[unit] * size + time)[kept], own.gridded.weight[kept], own.gridded.value[kept])
     coverage = np.bincount(place + 1, own.cohort.coverage * (own.cohort.faults == ""), count + 1)[1:].astype(
         float
@@ -265,7 +265,8 @@ def _pilot(cohort: Cohort, setup: Setup, gridded: Gridded, notes: list[str]) -> 
 def _usable(cohort: Cohort, reasons: Any, times: int, notes: list[str]) -> Cohort:
     kept = cohort.without(reasons)
     if left_out := kept.left_out[len(cohort.left_out) :]:
-        extent, sizes = cohort.extent, np.bincount(cohort.records.unit, minlength=len(reasons))[reasons != ""]
+        extent = cohort.extent
+        sizes = np.bincount(cohort.records.unit, minlength=len(reasons))[reasons != ""]
         is_thin = extent is not None and (
             extent.is_scattered
             or (
@@ -290,7 +291,8 @@ def _usable(cohort: Cohort, reasons: Any, times: int, notes: list[str]) -> Cohor
 
 def _reasons(cohort: Cohort, weights: Weights | None) -> Any:
     """Why each unit is left out; "" if it is kept."""
-    count, least = len(cohort.names), cohort.layout.min_coverage
+    count = len(cohort.names)
+    least = cohort.layout.min_coverage
     reasons = np.full(count, "", dtype=object)
     if cohort.outcome is None:
         weighted = cohort.records if weights is None else weights.applied(cohort.records, cohort.episodes)

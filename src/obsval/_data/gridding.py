@@ -27,7 +27,10 @@ class Gridded:
 
 def choose_grid(extent: Extent, axis: TimeAxis, layout: Layout, notes: list[str]) -> tuple[Grid, bool]:
     """The grid, and whether it is of equal bins rather than the data's own times."""
-    start, end, schedule, step = extent.start, extent.end, extent.schedule, extent.step
+    start = extent.start
+    end = extent.end
+    schedule = extent.schedule
+    step = extent.step
     cyclic = bool(layout.period or layout.wrap) or (axis.kind == "clock" and (start, end) == (0, 24))
     size = DEFAULT_BINS if layout.grid is None else layout.grid
     if layout.grid is None and step is None:
@@ -132,6 +135,8 @@ def _spread(records: Records, grid: Grid, empty: Mask) -> tuple[Indices, Floats]
     cell = low[sample] + offset
     group = records.unit[sample] * np.int64(grid.size) + cell
     free = empty[group]
-    sample, cell, group = sample[free], cell[free], group[free]
+    sample = sample[free]
+    cell = cell[free]
+    group = group[free]
     chosen = _nearest(group, np.abs(records.time[sample] - grid.times[cell]), len(empty), grid.tolerance)
     return group[chosen], records.value[sample[chosen]]

@@ -43,7 +43,8 @@ def observed_time(units: UnitRecords | Cohort) -> Floats:
 
 def inside(units: UnitRecords | Cohort, start: float, end: float, notes: list[str]) -> Records:
     """What lies in the horizon."""
-    records, slack = units.records, 1e-9 * (end - start)
+    records = units.records
+    slack = 1e-9 * (end - start)
     outside = (records.time < start - slack) | (
         (records.end if units.episodes else records.time) > end + slack
     )
@@ -57,7 +58,9 @@ def inside(units: UnitRecords | Cohort, start: float, end: float, notes: list[st
 
 def inside_saved(units: UnitRecords | Cohort, saved: Setup, notes: list[str], dense: bool) -> Records:
     """New units' records inside the saved horizon."""
-    grid, axis, records = saved.timeline.grid, saved.timeline.axis, units.records
+    grid = saved.timeline.grid
+    axis = saved.timeline.axis
+    records = units.records
     if units.axis.kind != axis.kind:
         raise InputError(
             f"The protocol has {axis.kind} times, but these options give {units.axis.kind} times. "

@@ -55,7 +55,9 @@ def _clock_changes(
         is_next = np.ones(max(len(times) - 1, 0), dtype=bool)
     else:
         # Without a zone, only two samples within about a day show when the clocks changed.
-        times, offsets, owners = records.time, records.offset, records.unit
+        times = records.time
+        offsets = records.offset
+        owners = records.unit
         is_next = records.continues & (np.diff(times) <= DAY + HOUR)
     at = np.flatnonzero(is_next & (np.diff(offsets) != 0))
     shift = offsets[at + 1] - offsets[at]

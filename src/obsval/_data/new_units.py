@@ -53,7 +53,8 @@ def _read(given: Any, saved: Setup, dense: bool, typed: ReadOptions) -> Pilot:
     options = _adapted(
         given, ReadOptions(**asdict(inherited, recurse=False) | typed.given(ReadOptions)), typed
     )
-    timeline, placing = saved.timeline, saved
+    timeline = saved.timeline
+    placing = saved
     if is_array(given) and options.times is None and np.shape(given)[1:] == (timeline.grid.size,):
         # The columns are the grid's own times, so there is nothing to cut or to align.
         options = evolve(
@@ -88,7 +89,9 @@ def _read(given: Any, saved: Setup, dense: bool, typed: ReadOptions) -> Pilot:
 
 def _on_saved_axis(pilot: Pilot, saved: Setup, dense: bool) -> Cohort:
     """A Pilot's own records, if their times count as the protocol's do."""
-    cohort, theirs, ours = pilot.cohort, saved.timeline, pilot.timeline
+    cohort = pilot.cohort
+    theirs = saved.timeline
+    ours = pilot.timeline
     units = {theirs.axis.unit_seconds, ours.axis.unit_seconds} - {None}
     is_cut_alike = saved.layout.period is None or (
         _period(saved.layout) == _period(cohort.layout)
@@ -126,7 +129,8 @@ def _adapted(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:
     """Without the saved options that do not fit this kind of source."""
     unfit: tuple[str, ...] = ()
     if is_array(given):
-        options, unfit = for_wide(options, typed), ("since",)
+        options = for_wide(options, typed)
+        unfit = ("since",)
     elif typed.time is not None:
         unfit = ("start", "end", "otherwise") * (options.start is not None)
     elif typed.start is not None:
@@ -138,8 +142,11 @@ def _adapted(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:
 
 def _check_unchanged(saved: Setup, typed: ReadOptions, dense: bool) -> None:
     """Another grid, period or start would read other times than the protocol's."""
-    grid, axis, start = saved.timeline.grid, saved.timeline.axis, typed.period_start
-    clock, seconds = parse_clock(start or ""), duration_seconds(typed.period or "")
+    grid = saved.timeline.grid
+    axis = saved.timeline.axis
+    start = typed.period_start
+    clock = parse_clock(start or "")
+    seconds = duration_seconds(typed.period or "")
     is_clock = axis.kind == "clock"
     same = {
         "grid": typed.grid in (None, grid.size),

@@ -41,17 +41,16 @@ class Overview:
 
 def overview(pilot: Pilot, target: Target | None) -> Overview:
     """Without a target, the profile is of the signal itself or of its commonest state."""
-    cohort, whole = pilot.cohort, pilot.weighted
+    cohort = pilot.cohort
+    whole = pilot.weighted
     values = states = None
     if cohort.states is None:
         signals = pilot.timeline.grid.channels.signals
         named_first = pilot.timeline.grid.channels.find((cohort.layout.value or "").partition(",")[0])
         target = target or pilot.parse(f"{named_first or signals[0]}=mean" if signals else "mean")
         if target.scope.channel is not None:
-            whole, cohort = (
-                pilot.parts[target.scope.channel].weighted,
-                replace(cohort, signal=target.scope.channel),
-            )
+            whole = pilot.parts[target.scope.channel].weighted
+            cohort = replace(cohort, signal=target.scope.channel)
         mean = float(np.average(whole.value, weights=whole.length))
         values = {"low": float(whole.value.min()), "mean": mean, "high": float(whole.value.max())}
     else:

@@ -68,7 +68,9 @@ def wrap_days(source: Source, layout: Layout, notes: list[str]) -> Periods:
     """Each series' first 24 hours, at their times of day."""
     if source.kind == "number":
         raise InputError("`wrap=` needs times of day, and these are plain numbers. Pass `time_unit=`.")
-    count, origin, records = len(source.names), period_origin(layout), local_clock(source, layout)
+    count = len(source.names)
+    origin = period_origin(layout)
+    records = local_clock(source, layout)
     seen = ~np.isnan(records.value)
     last = records.take(seen).spans(count)[records.unit, 0] + DAY
     late = seen & ((records.end if source.episodes else records.time + 1e-3) > last)
@@ -94,7 +96,8 @@ def _split_periods(records: Records, length: float) -> tuple[Records, Floats]:
     whole, within = expand(counts.astype(int))
     index = index[whole] + within
     order = np.lexsort((index, records.unit[whole]))
-    records, index = records.take(whole[order]), index[order]
+    records = records.take(whole[order])
+    index = index[order]
     start = np.maximum(records.time, index * length)
     return replace(records, time=start, length=np.minimum(records.end, (index + 1) * length) - start), index
 
@@ -103,7 +106,8 @@ def _units_of(records: Records, index: Floats) -> tuple[Records, Indices, Mask, 
     """Records by unit; each unit's series, first record, and the time that a change of the clocks takes."""
     fresh = np.concatenate([[True], ~records.continues | (index[1:] != index[:-1])])[: len(index)]
     check_limit(int(fresh.sum()), MAX_UNITS, "periods", _FIX)
-    unit, lost = np.cumsum(fresh, dtype=np.int32) - 1, np.zeros(int(fresh.sum()))
+    unit = np.cumsum(fresh, dtype=np.int32) - 1
+    lost = np.zeros(int(fresh.sum()))
     if records.offset is not None:
         firsts = run_starts(unit)
         lost = records.offset[np.append(firsts[1:], len(unit)) - 1] - records.offset[firsts]
@@ -130,7 +134,8 @@ def _cut_calendar(source: Source, layout: Layout, calendar: Calendar) -> Periods
     day, within = np.divmod(records.time, DAY)
     dates = day.astype(np.int64).astype("datetime64[D]")
     months = dates.astype("datetime64[M]")
-    place, index = (dates - months).astype(int), months.astype(int)
+    place = (dates - months).astype(int)
+    index = months.astype(int)
     is_leap_day = np.zeros(len(day), dtype=bool)
     if calendar == "year":
         is_leap_day = (index % 12 == 1) & (place == 28)
@@ -179,10 +184,12 @@ def _own_start_warning(period: str, length: float, days: Floats, is_new: bool) -
 
 
 def cut_periods(source: Source, layout: Layout, onto: Timeline | None, notes: list[str]) -> Periods:
-    period, calendar = (layout.period or "").strip().lower(), calendar_of(layout.period)
+    period = (layout.period or "").strip().lower()
+    calendar = calendar_of(layout.period)
     if calendar in ("month", "year"):
         return _cut_calendar(source, layout, calendar)
-    plain, is_dated = source.kind == "number", source.kind == "dated" and source.events is None
+    plain = source.kind == "number"
+    is_dated = source.kind == "dated" and source.events is None
     if plain and duration_seconds(period) is not None:
         raise InputError(
             f"`period={period!r}` needs times in a known unit, and these are plain numbers. "
@@ -203,7 +210,8 @@ def cut_periods(source: Source, layout: Layout, onto: Timeline | None, notes: li
     if source.events is not None:
         layout.refuse(["period_start"], "time from an event")
         records = replace(source.records, offset=None)
-        zero, axis = source.events, TimeAxis(unit_seconds=axis.unit_seconds)
+        zero = source.events
+        axis = TimeAxis(unit_seconds=axis.unit_seconds)
     else:
         records = local_clock(source, layout)
     if is_dated and calendar:

@@ -23,7 +23,9 @@ from obsval._notation.targets import target_in
 from obsval._options.values import TargetLike
 
 MIN_COVERAGE = 0.7
-_HANDFUL, _FEW, _SCANT_COVERAGE = 8, 12, 1 / 3
+_HANDFUL = 8
+_FEW = 12
+_SCANT_COVERAGE = 1 / 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -73,7 +75,8 @@ class Pilot:
 
     @cached_property
     def timeline(self) -> Timeline:
-        cohort, timeline = self.cohort, self.setup.timeline
+        cohort = self.cohort
+        timeline = self.setup.timeline
         if self.is_new:
             return timeline
         grid = replace(
@@ -90,7 +93,8 @@ class Pilot:
     @property
     def weighted(self) -> Records:
         """The records, each with the weight that it has in a target as its length."""
-        weights, cohort = self.setup.weights, self.cohort
+        weights = self.setup.weights
+        cohort = self.cohort
         return cohort.records if weights is None else weights.applied(cohort.records, cohort.episodes)
 
     def with_partial_units(self) -> "Pilot":
@@ -234,7 +238,8 @@ class Pilot:
         """By unit, the places of a network's target that are absent from it, or cover too little of it, if any are."""
         if not target.scope.is_network or self.cohort.outcome is not None:
             return {}
-        places, lacks = np.array(self.timeline.grid.channels.places), ~self._counted(target).T
+        places = np.array(self.timeline.grid.channels.places)
+        lacks = ~self._counted(target).T
         return {at: places[lacks[at]].tolist() for at in np.flatnonzero(lacks.any(axis=1)).tolist()}
 
     def without_alongside(self) -> "Pilot":
@@ -271,10 +276,8 @@ class Pilot:
     def handfuls(self) -> Mask:
         """The units that hold too few samples, over too little of the period, to have a target."""
         cohort = self.cohort
-        sizes, is_scattered = (
-            np.bincount(cohort.records.unit, minlength=len(self.units)),
-            bool(cohort.extent and cohort.extent.is_scattered),
-        )
+        sizes = np.bincount(cohort.records.unit, minlength=len(self.units))
+        is_scattered = bool(cohort.extent and cohort.extent.is_scattered)
         is_scant = (sizes < _FEW) & (cohort.coverage < _SCANT_COVERAGE)
         return (is_scant | (is_scattered & (sizes <= _HANDFUL))) & (not cohort.episodes)
 
@@ -293,8 +296,10 @@ class Pilot:
 
     def without(self, reasons: Any) -> "Pilot":
         """On the same grid, without the units that have a reason, which is "" for the others."""
-        keep, (unit, time) = reasons == "", np.divmod(self.gridded.cell, len(self.times))
-        cells, own = (np.cumsum(keep) - 1)[unit] * len(self.times) + time, keep[unit]
+        keep = reasons == ""
+        (unit, time) = np.divmod(self.gridded.cell, len(self.times))
+        cells = (np.cumsum(keep) - 1)[unit] * len(self.times) + time
+        own = keep[unit]
         view = replace(
             self.gridded, cell=cells[own], weight=self.gridded.weight[own], value=self.gridded.value[own]
         )

@@ -28,7 +28,8 @@ class Schedule:
         apart = np.diff(times)
         if len(apart) < 2:
             return cls(times, np.full(len(times), apart[0] if apart.size else 1.0))
-        before, after = np.append(apart[1], apart[:-1]), np.append(apart[1:], apart[-2])
+        before = np.append(apart[1], apart[:-1])
+        after = np.append(apart[1:], apart[-2])
         if cycle is not None and alike(times[:1] + cycle - times[-1], apart[-1]).all():
             after[-1] = apart[-1]
         gap = has_pauses & (apart > LATE * np.maximum(before, after))

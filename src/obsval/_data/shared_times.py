@@ -68,7 +68,8 @@ def find_plan(samples: Records, times: Floats, counts: Indices) -> Floats | None
     # Enough other samples may be one more planned time, which each unit kept only roughly.
     if exact is not None and (counts[~common].sum() < least or len(exact) < 2 or len(exact) > _LONGEST_PLAN):
         return exact
-    best, most = None, 0.75 * len(samples.time) if exact is None else _matched(samples, exact)[1].sum()
+    best = None
+    most = 0.75 * len(samples.time) if exact is None else _matched(samples, exact)[1].sum()
     for plan in _by_order(samples, sizes):
         place, is_near = _matched(samples, plan)
         held = np.bincount(place, minlength=len(plan))
@@ -76,7 +77,8 @@ def find_plan(samples: Records, times: Floats, counts: Indices) -> Floats | None
         usual = np.flatnonzero(held >= units / 2)
         is_kept = held.min() >= least and held.mean() >= 0.6 * units and (np.diff(usual) == 1).all()
         if is_kept and is_near.sum() > most:
-            best, most = plan, is_near.sum()
+            best = plan
+            most = is_near.sum()
     return exact if best is None else _rounded(best, samples.time)
 
 
@@ -131,7 +133,8 @@ def _roundest(actual: Floats, room: float) -> float:
 
 
 def _rounded(plan: Floats, actual: Floats) -> Floats:
-    place, apart = nearest(plan, actual), np.diff(plan)
+    place = nearest(plan, actual)
+    apart = np.diff(plan)
     room = np.minimum(np.append(apart, np.inf), np.append(np.inf, apart)) / 4
     groups = [actual[place == at] for at in range(len(plan))]
     low, high = np.array([np.quantile(group, [0.2, 0.8]) for group in groups]).T

@@ -43,7 +43,10 @@ def _rates(group: Indices, interval: Floats, count: Indices) -> _Rates:
     """`count` says how often each interval occurs. Groups are numbered from 0, and none is empty."""
     key = group * 2000.0 + np.log(interval)
     order = np.argsort(key)
-    key, group, interval, count = key[order], group[order], interval[order], count[order]
+    key = key[order]
+    group = group[order]
+    interval = interval[order]
+    count = count[order]
     below = np.concatenate([[0], np.cumsum(count)])
 
     def median(low: Indices, high: Indices) -> Floats:
@@ -65,12 +68,14 @@ def _rates(group: Indices, interval: Floats, count: Indices) -> _Rates:
 def _series_rates(unit: Indices, interval: Floats, count: Indices) -> tuple[Floats, Mask]:
     """The step beside each interval, and whether it is regular. A short series takes that of all."""
     overall = _rates(np.zeros(len(unit), dtype=int), interval, count)
-    step, is_regular = np.full(len(unit), overall.step[0]), np.full(len(unit), overall.is_regular[0])
+    step = np.full(len(unit), overall.step[0])
+    is_regular = np.full(len(unit), overall.is_regular[0])
     long = np.bincount(unit, count) >= _OWN
     if (at := long[unit]).any():
         group = (np.cumsum(long) - 1)[unit[at]]
         own = _rates(group, interval[at], count[at])
-        step[at], is_regular[at] = own.step[group], own.is_regular[group]
+        step[at] = own.step[group]
+        is_regular[at] = own.is_regular[group]
     return step, is_regular
 
 
@@ -81,7 +86,8 @@ def _slow_rates(
     at = np.flatnonzero(is_long)
     begins = (np.diff(at, prepend=-2) > 1) | (np.diff(unit[at], prepend=-1) != 0)
     stretch = np.cumsum(begins) - 1
-    size, rates = np.bincount(stretch, count[at]), _rates(stretch, interval[at], count[at])
+    size = np.bincount(stretch, count[at])
+    rates = _rates(stretch, interval[at], count[at])
     is_even = (rates.repeats >= _RUN) & (rates.repeats >= size / 2)
     is_rate = is_even | (size >= WHOLE)
     # Samples that are lost at random also leave long intervals in a row: k of them with probability lost^k.
@@ -91,13 +97,16 @@ def _slow_rates(
         share = size / np.bincount(unit, count)[unit[at[begins]]]
         is_rate &= (count.sum() * lost**size < 1e-3) & ((rates.repeats >= WHOLE) | (share >= 0.01))
     is_rate |= (size == np.bincount(unit, count)[unit[at[begins]]]) & (rates.repeats == size) & (size >= _RUN)
-    step, is_regular = rates.step, rates.is_regular
+    step = rates.step
+    is_regular = rates.is_regular
     if (known := is_rate & is_even).any():
         # A night with missed readings keeps the rate that other nights show.
         night = float(np.median(step[known]))
         shows = np.bincount(stretch, count[at] * alike(interval[at], night))
         same = (shows >= 2) & (size >= _RUN) & (~is_rate | (step > LATE * night)) & (size < WHOLE)
-        step, is_regular, is_rate = np.where(same, night, step), is_regular | same, is_rate | same
+        step = np.where(same, night, step)
+        is_regular = is_regular | same
+        is_rate = is_rate | same
     kept = is_rate[stretch]
     return at[kept], step[stretch[kept]], is_regular[stretch[kept]]
 
@@ -112,7 +121,9 @@ def find_steps(unit: Indices, time: Floats) -> tuple[Floats, Steps]:
     firsts = run_starts(apart)
     sizes = np.diff(firsts, append=len(apart))
     inner = apart[firsts] > 0
-    owner, interval, count = unit[firsts[inner]], apart[firsts[inner]], sizes[inner]
+    owner = unit[firsts[inner]]
+    interval = apart[firsts[inner]]
+    count = sizes[inner]
     del apart
     step, is_regular = _series_rates(owner, interval, count)
     fastest = step.copy()
@@ -137,8 +148,10 @@ def find_steps(unit: Indices, time: Floats) -> tuple[Floats, Steps]:
         longest=0.0 if is_regular[middle] else _IRREGULAR * usual,
     )
     # A series' last sample stands for the step before it.
-    by_run, before = np.full(len(firsts), usual), np.full(len(firsts), usual)
-    by_run[inner], before[inner] = length, np.where(count >= _RUN, length, step)
+    by_run = np.full(len(firsts), usual)
+    before = np.full(len(firsts), usual)
+    by_run[inner] = length
+    before[inner] = np.where(count >= _RUN, length, step)
     lengths = np.append(np.repeat(by_run, sizes), usual)
     closing = inner & ~np.append(inner[1:], False)
     lengths[(firsts + sizes)[closing]] = before[closing]
@@ -208,7 +221,8 @@ def settle_steps(
         lengths, steps = find_steps(unit, time)
     else:
         ahead = np.append(np.where(unit[1:] == unit[:-1], np.diff(time), given), given)
-        lengths, steps = np.minimum(ahead, given), Steps(given, True)
+        lengths = np.minimum(ahead, given)
+        steps = Steps(given, True)
     length = np.full(len(shown), steps.usual)
     length[shown] = lengths[::-1] if is_backward else lengths
     records = replace(records, length=length)

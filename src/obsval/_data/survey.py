@@ -65,7 +65,8 @@ def survey(
         kept = np.array(saved.plan)
         return _by_trapezoids(units, kept if len(kept) > 2 else None, kept, step, layout, notes)
     rule = layout.rule or ("step" if layout.step is not None else saved.rule if saved else None)
-    samples, cycle = units.records, units.cycle
+    samples = units.records
+    cycle = units.cycle
     times, counts = distinct_times(samples)
     is_table = source.has_columns and counts.min() == len(units.names)
     plan: Floats | None = times if is_table else find_plan(samples, times, counts)
@@ -258,7 +259,8 @@ def _by_trapezoids(
     units: UnitRecords, times: Floats | None, plan: Floats, step: float, layout: Layout, notes: list[str]
 ) -> Survey:
     """`times` are the shared ones, if any, and `plan` those of them in the span."""
-    samples, label = units.records.take(~np.isnan(units.records.value)), units.axis.label
+    samples = units.records.take(~np.isnan(units.records.value))
+    label = units.axis.label
     found = trapezoids(samples, plan, len(units.names))
     span = float(plan[0]), float(plan[-1])
     schedule = None if times is None else Schedule.of_trapezoids(times, span)
@@ -309,7 +311,9 @@ def _is_scattered(units: UnitRecords, columns: Floats | None, plan: Floats | Non
 
 def _scattered(units: UnitRecords, lattice: Floats | None, is_table: bool, notes: list[str]) -> Survey:
     """The whole period is the horizon, and a sample of a thin unit stands for its own bin."""
-    samples, sizes, horizon = units.records, _sizes(units), units.horizon
+    samples = units.records
+    sizes = _sizes(units)
+    horizon = units.horizon
     low, high = float(samples.time.min()), float(samples.time.max())
     if horizon is None and units.axis.kind == "clock" and low >= 0 and high < 24 and not is_table:
         horizon = (0.0, 24.0)

@@ -36,8 +36,10 @@ def trapezoids(samples: Records, plan: Floats, units: int) -> Trapezoids:
 
     Where it has none there but one beyond, the curve is cut at the planned time.
     """
-    unit, time = samples.unit, samples.time
-    place, inside = nearest(plan, time), in_reach(time, plan)
+    unit = samples.unit
+    time = samples.time
+    place = nearest(plan, time)
+    inside = in_reach(time, plan)
     is_complete = np.bincount(unit[inside], minlength=units) >= len(plan)
     ends = np.tile(plan[[0, -1]], (units, 1))
     meant = planned_times(samples, plan)
@@ -54,8 +56,10 @@ def trapezoids(samples: Records, plan: Floats, units: int) -> Trapezoids:
         ends[unit[best], side] = time[best]
         meant[best] = plan[at]
     low, high = ends[unit[1:]].T
-    left, right = time[:-1].clip(low, high), time[1:].clip(low, high)
-    width, apart = np.where(samples.continues, right - left, 0), np.diff(time)
+    left = time[:-1].clip(low, high)
+    right = time[1:].clip(low, high)
+    width = np.where(samples.continues, right - left, 0)
+    apart = np.diff(time)
     # The mean of a straight line over a part of an interval is its value in the middle of that part.
     later = np.divide((left + right) / 2 - time[:-1], apart, out=np.zeros(len(apart)), where=width > 0)
     lengths = np.append(width * (1 - later), 0) + np.append(0, width * later)

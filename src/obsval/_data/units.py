@@ -100,10 +100,13 @@ def _rescaled(records: Records, zero: Floats | float, scale: Floats | float) -> 
 
 
 def _relative(whole: UnitRecords, source: Source, close_gaps: bool) -> UnitRecords:
-    records, count, spans = source.records, len(source.names), source.spans
+    records = source.records
+    count = len(source.names)
+    spans = source.spans
     seen = records.take(~np.isnan(records.value))
     if close_gaps:
-        end, firsts = np.cumsum(seen.length), run_starts(seen.unit)
+        end = np.cumsum(seen.length)
+        firsts = run_starts(seen.unit)
         end -= np.repeat((end - seen.length)[firsts], np.diff(firsts, append=len(end)))
         records = replace(seen, time=end - seen.length * (1.0 if source.episodes else 0.5))
         spans = np.column_stack([np.zeros(count), seen.total(seen.length, count)])
@@ -134,9 +137,11 @@ def _on_clock(
     firsts = spans[:, 0][~np.isnan(spans[:, 0])]
     origin = period_origin(layout) if onto is None else onto.axis.origin * HOUR
     if onto is not None:
-        begin, length = onto.grid.start * HOUR, onto.grid.length * HOUR
+        begin = onto.grid.start * HOUR
+        length = onto.grid.length * HOUR
     elif layout.period_start is not None:
-        begin, length = 0.0, DAY
+        begin = 0.0
+        length = DAY
     else:
         length = float(np.nanmedian(spans[:, 1] - spans[:, 0]))
         hours = (firsts % DAY // HOUR).astype(int)
@@ -147,7 +152,9 @@ def _on_clock(
             return None
         begin = (usual + away[near].min()) % DAY
         if near.mean() < 0.7 and records.time.max() < DAY:
-            begin, length = 0.0, DAY  # times of one day, scattered over it
+            # Times of one day, scattered over it.
+            begin = 0.0
+            length = DAY
     # A unit's day is the one on which its first entry comes soonest after the usual beginning.
     zero = (spans[:, 0] - origin - begin + max(DAY - length, 0) / 2 + 1e-3) // DAY * DAY + origin
     long = source.kind == "dated" and length > 1.01 * DAY
@@ -167,7 +174,8 @@ def _on_clock(
 
 def settle_time_unit(source: Source, layout: Layout, onto: Timeline | None) -> Source:
     """Plain numbers in a known unit become clock times where a period or the saved protocol needs those."""
-    seconds, zero = source.unit_seconds, 0.0
+    seconds = source.unit_seconds
+    zero = 0.0
     if layout.time_unit is not None:
         if source.kind == "dated" and (seconds is not None or onto is not None):
             return replace(source, unit_seconds=None)  # stamps that count from 1970, or the pilot's did
@@ -182,7 +190,8 @@ def settle_time_unit(source: Source, layout: Layout, onto: Timeline | None) -> S
         return source
     onto_clock = onto is not None and onto.axis.kind == "clock"
     if onto is not None and seconds is None:
-        seconds, zero = onto.axis.unit_seconds, onto.axis.origin * HOUR
+        seconds = onto.axis.unit_seconds
+        zero = onto.axis.origin * HOUR
     if seconds is None or not (
         onto_clock or layout.wrap or duration_seconds(layout.period or "") is not None
     ):

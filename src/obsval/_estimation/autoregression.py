@@ -79,7 +79,8 @@ class _Fit:
 
 def _fit(covariance: Floats, size: float, lags: _LagBlocks) -> Iterator[StructuredFit]:
     """For each bandwidth, the best order's penalised log-likelihood and the fit averaged over orders."""
-    own, used = lags.moments(covariance), lags.averaging > 0
+    own = lags.moments(covariance)
+    used = lags.averaging > 0
     p, blocks = used.shape
     count = used.sum(axis=1)
     parameters = np.minimum(np.arange(1, blocks + 1), count[:, None])

@@ -18,7 +18,8 @@ def fit_coarsely(covariance: Floats, fit: Callable[[Floats], Floats]) -> Floats:
     """Smooth a covariance (p, p) by applying `fit` on a coarse grid, at a cost of order p²."""
     p = len(covariance)
     count = min(max(p // 4, _FEWEST_SLOW), FINEST)
-    slow, coarse = cosines(p, count), cosines(count, count)
+    slow = cosines(p, count)
+    coarse = cosines(count, count)
     cross = covariance @ slow
     inner = slow.T @ cross
     spectrum = np.maximum(cosine_variances(covariance), 0) + 1e-9 * np.trace(covariance) / p
@@ -45,7 +46,8 @@ def cosines(p: int, count: int) -> Floats:
 def cosine_variances(covariance: Floats) -> Floats:
     """The variance of each of the p cosines. A product of two cosines depends only on i − j and i + j + 1."""
     p = len(covariance)
-    differences, sums = np.zeros(2 * p), np.zeros(2 * p)
+    differences = np.zeros(2 * p)
+    sums = np.zeros(2 * p)
     for i, row in enumerate(covariance):
         differences[p - i : 2 * p - i] += row
         sums[i + 1 : i + 1 + p] += row
@@ -63,6 +65,8 @@ def from_cosine_variances(variances: Floats) -> Floats:
 
 def _pool(values: Floats, reach: Indices) -> Floats:
     """The mean of each entry and of those within its reach."""
-    places, sums = np.arange(len(values)), np.pad(values.cumsum(), (1, 0))
-    first, end = np.maximum(places - reach, 0), np.minimum(places + reach + 1, len(values))
+    places = np.arange(len(values))
+    sums = np.pad(values.cumsum(), (1, 0))
+    first = np.maximum(places - reach, 0)
+    end = np.minimum(places + reach + 1, len(values))
     return (sums[end] - sums[first]) / (end - first)

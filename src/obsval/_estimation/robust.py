@@ -36,7 +36,8 @@ def robust_weights(residuals: Floats) -> Floats:
 
 def gaussian_size(centred: Floats, weights: Floats, size: float) -> float:
     """How many Gaussian units would pin a variance down as well: size · 2/(kurtosis − 1)."""
-    shares, squares = weights / weights.sum(), centred**2
+    shares = weights / weights.sum()
+    squares = centred**2
     variances = shares @ squares
     kurtosis = (shares @ squares**2).sum() / max(float(variances @ variances), 1e-300)
     return max(size / max(float(kurtosis - 1) / 2, 1.0), min(size, _FEWEST))

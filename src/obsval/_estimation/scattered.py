@@ -14,7 +14,9 @@ import scipy
 from obsval._estimation.units import effective_size
 from obsval._model import Floats, Grid, Indices, Mask, Records, expand, run_starts, split_covariance
 
-_MOST_READINGS, _MOST_UNITS = 12, 4000  # more add little, and cost in proportion
+# More add little, and cost in proportion.
+_MOST_READINGS = 12
+_MOST_UNITS = 4000
 _BINS = 96
 _BANDWIDTHS = (1 / 400, 1 / 64, 1 / 32, 1 / 16, 1 / 8, 1 / 3, np.inf)  # shares of the period
 _SHAPE_KNOTS = 13
@@ -60,11 +62,9 @@ class Scattered:
         row, column = expand(counts[kept])
         times, values, seen = np.zeros((3, len(kept), counts.max()))
         chosen = firsts[kept][row] + column
-        times[row, column], values[row, column], seen[row, column] = (
-            records.time[chosen],
-            records.value[chosen],
-            1,
-        )
+        times[row, column] = records.time[chosen]
+        values[row, column] = records.value[chosen]
+        seen[row, column] = 1
         return cls(grid, times, values, seen > 0, records.unit[firsts[kept]])
 
     @cached_property
@@ -80,11 +80,10 @@ class Scattered:
         centres = np.unique(self.times[self.seen])
         if len(centres) > _BINS:
             centres = grid.start + (np.arange(_BINS) + 0.5) * grid.length / _BINS
-        bins, size = np.searchsorted((centres[1:] + centres[:-1]) / 2, self.times), len(centres)
-        fold, counted = (
-            np.broadcast_to(np.arange(len(bins))[:, None] % 5, bins.shape),
-            self.seen * weights[:, None],
-        )
+        bins = np.searchsorted((centres[1:] + centres[:-1]) / 2, self.times)
+        size = len(centres)
+        fold = np.broadcast_to(np.arange(len(bins))[:, None] % 5, bins.shape)
+        counted = self.seen * weights[:, None]
         totals, counts = (
             np.bincount((fold * size + bins).ravel(), part.ravel(), 5 * size).reshape(5, -1)
             for part in (counted * values, counted)
@@ -110,9 +109,11 @@ class Scattered:
         at_readings, sd = self._smooth(np.abs(residuals), weights)
         standard = residuals / np.maximum(at_readings, 1e-300)
         scale = np.sqrt(weights @ (standard**2).sum(axis=1) / (weights @ self.seen.sum(axis=1)))
-        standard, shares = standard / scale, weights / weights.sum()
+        standard = standard / scale
+        shares = weights / weights.sum()
         mixture = self._likeliest(standard, shares, start)[0] if start else self._chosen(standard, shares)
-        times, kernels = self.grid.times, mixture.kernels
+        times = self.grid.times
+        kernels = mixture.kernels
         covariance = np.tensordot(kernels[:-1], _kernels(np.abs(times[:, None] - times), self.grid.length), 1)
         shape = self._tents(times)[:, : len(mixture.shape)] @ mixture.shape
         correlation, spread = split_covariance(
@@ -141,13 +142,15 @@ class Scattered:
 
     def _likeliest(self, standard: Floats, shares: Floats, start: Components) -> tuple[Components, float]:
         """The mixture of the same form as `start`, and its mean of −2 log-likelihood."""
-        components, count = self._components, len(self._components)
+        components = self._components
+        count = len(self._components)
         flat = components.reshape(count, -1)
         padding = np.eye(self.seen.shape[1]) * np.where(self.seen, _FLOOR, 1.0)[:, None]
         tents = (self._tents(self.times) * self.seen[..., None])[..., : len(start.shape)]
 
         def loss(point: Floats) -> tuple[float, Floats]:
-            roots, shape = point[:count], tents @ point[count:]
+            roots = point[:count]
+            shape = tents @ point[count:]
             covariance = (
                 (roots**2 @ flat).reshape(components.shape[1:]) + padding + shape[:, :, None] * shape[:, None]
             )

@@ -16,14 +16,17 @@ def restore_modes(smooth: Floats, residuals: Floats, weights: Floats, groups: In
     Each move is the Ledoit–Wolf share: the part of the distance that sampling error does not explain.
     The finest patterns come first, so that the slow ones, which matter most to a target, have the last word.
     """
-    p, size = len(smooth), effective_size(weights)
+    p = len(smooth)
+    size = effective_size(weights)
     counts = {
         min(_COARSEST << step, p) for step in range(10) if _COARSEST << step <= max(size / 2, _COARSEST)
     }
     shares = weights / weights.sum() / (1 - 1 / size)
     slow = cosines(p, max(counts))
     # Each move has low rank, so the large matrix is read once and written once.
-    cross, moved, moves = smooth @ slow, [], []
+    cross = smooth @ slow
+    moved = []
+    moves = []
     for count in sorted(counts, reverse=True):
         spectrum, vectors = np.linalg.eigh(slow[:, :count].T @ cross[:, :count])
         carried = spectrum > 1e-9 * spectrum[-1]
@@ -46,12 +49,15 @@ def restore_modes(smooth: Floats, residuals: Floats, weights: Floats, groups: In
 
 def _sampling_error(scores: Floats, shares: Floats, groups: Indices, observed: Floats) -> float:
     """The expected squared distance of `observed` from its mean, with each group's units summed first."""
-    order, sizes = np.argsort(groups, kind="stable"), np.unique(groups, return_counts=True)[1]
-    firsts, total = np.cumsum(sizes) - sizes, 0.0
+    order = np.argsort(groups, kind="stable")
+    sizes = np.unique(groups, return_counts=True)[1]
+    firsts = np.cumsum(sizes) - sizes
+    total = 0.0
     overlaps = ((scores @ observed) * scores).sum(axis=1) * shares
     for size in np.unique(sizes):
         members = order[firsts[sizes == size, None] + np.arange(size)]
-        rows, weight = (np.sqrt(shares)[:, None] * scores)[members], shares[members].sum(axis=1)
+        rows = (np.sqrt(shares)[:, None] * scores)[members]
+        weight = shares[members].sum(axis=1)
         # Either product has the norm of the group's own scatter; take the smaller.
         own = rows @ rows.mT if size < len(observed) else rows.mT @ rows
         total += (
@@ -65,7 +71,8 @@ def _sampling_error(scores: Floats, shares: Floats, groups: Indices, observed: F
 def _solve(covariance: Floats, right: Floats) -> Floats:
     """Solve with a slight ridge; by Cholesky's factor, at half the cost, unless rounding forbids it."""
     p = len(covariance)
-    ridged, ridge = covariance.copy(), 1e-9 * np.trace(covariance) / p
+    ridged = covariance.copy()
+    ridge = 1e-9 * np.trace(covariance) / p
     ridged.flat[:: p + 1] += ridge
     try:
         factor = scipy.linalg.cho_factor(ridged.T, lower=True, overwrite_a=True, check_finite=False)

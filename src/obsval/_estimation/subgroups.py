@@ -7,7 +7,8 @@ import numpy as np
 from obsval._estimation.units import Units, effective_size
 from obsval._model import Floats
 
-_FEWEST_UNITS, _FEWEST_GROUPS = 15, 8
+_FEWEST_UNITS = 15
+_FEWEST_GROUPS = 8
 _CLEAR = 3.0  # times the difference that chance would give
 
 
@@ -34,7 +35,8 @@ def _values(units: Units, column: int) -> tuple[float, float]:
 
 def _contrast(sizes: Floats, units: Units, column: int) -> float:
     """The squared distance between the two sides' profiles of spread, over what chance would give."""
-    profiles, chance = [], 0.0
+    profiles = []
+    chance = 0.0
     for value in _values(units, column):
         side = units.covariates[:, column] == value
         weights = units.weights[side]

@@ -84,7 +84,8 @@ def _distinct(
     evidence = question.evidence
     columns = np.vstack([evidence.rows, alternative.rows])
     counts: dict[bytes, int] = {}
-    kept, seen = [], {row.tobytes() for row in evidence.realised.rows}
+    kept = []
+    seen = {row.tobytes() for row in evidence.realised.rows}
     for index in np.argsort(costs, kind="stable").tolist():
         row = rows[index]
         if row.tobytes() in seen or not row.any():

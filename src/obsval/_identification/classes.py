@@ -118,7 +118,8 @@ class Triangles(ModelClass):
     """
 
     def __init__(self, size: int) -> None:
-        self.count, self.blocks = size, []
+        self.count = size
+        self.blocks = []
         self.equalities = np.zeros((0, size))
         self.inequalities = np.eye(size)
         self.inequalities[0, 1:] = -1
@@ -164,7 +165,8 @@ class Pools(ModelClass):
         self.blocks = [sparse.csr_array(entries, (pools**2, self.count))]
         # An average of times with variance 1 has any variance from `_least` to 1.
         self._least = np.maximum(2 * self._averages.max(axis=1) - 1, 0) ** 2
-        common, own = np.eye(1, self.count), self.blocks[0][:: pools + 1].toarray()
+        common = np.eye(1, self.count)
+        own = self.blocks[0][:: pools + 1].toarray()
         single = np.count_nonzero(self._averages, axis=1) == 1
         self.equalities = (common - own)[single]
         self.inequalities = np.vstack(
@@ -185,10 +187,12 @@ class Pools(ModelClass):
         """Each time is a multiple of its pool's average, plus a remainder that averages to 0."""
         pooled = parameters[self._place] / parameters[0]
         size = self._averages.shape[1]
-        slopes, matrix = np.zeros((size, len(pooled))), np.eye(size)
+        slopes = np.zeros((size, len(pooled)))
+        matrix = np.eye(size)
         for index, (average, least) in enumerate(zip(self._averages, self._least, strict=True)):
             times = np.flatnonzero(average)
-            weights, variance = average[times], pooled[index, index]
+            weights = average[times]
+            variance = pooled[index, index]
             inner = _correlation_with_average(weights, variance, least)
             if variance > 1e-14:
                 slopes[times, index] = inner @ weights / (weights @ inner @ weights)
@@ -204,11 +208,14 @@ def _correlation_with_average(weights: Floats, variance: float, least: float) ->
         return np.ones((1, 1))
     base: Floats
     if variance >= weights @ weights:
-        base, floor = np.eye(size), float(weights @ weights)
+        base = np.eye(size)
+        floor = float(weights @ weights)
     elif np.ptp(weights) < 1e-15:
-        base, floor = (size * np.eye(size) - 1) / (size - 1), 0.0
+        base = (size * np.eye(size) - 1) / (size - 1)
+        floor = 0.0
     else:
-        base, floor = _cancelling(weights), least
+        base = _cancelling(weights)
+        floor = least
     share = np.clip((variance - floor) / (1 - floor), 0, 1)
     return share + (1 - share) * base
 

@@ -40,9 +40,11 @@ class Compatible:
     @classmethod
     def of(cls, evidence: Evidence, *alternatives: LatentReadings) -> "Compatible":
         rows = np.vstack([evidence.rows[:0], *(readings.rows for readings in alternatives)])
-        models, region = model_class(evidence, rows), evidence.region
+        models = model_class(evidence, rows)
+        region = evidence.region
         count = models.count + (1 if region is None else 2)
-        common, scale = np.eye(1, count), np.eye(1, count, models.count)
+        common = np.eye(1, count)
+        scale = np.eye(1, count, models.count)
         inequalities = [_widened(models.inequalities, count), scale]
         if evidence.caps_variance:
             inequalities.append(scale - common / evidence.variance_limit)
@@ -55,8 +57,10 @@ class Compatible:
             equalities, mismatch = _equalities(evidence, models, forms)
             largest_scale = 1.0
         else:
-            equalities, mismatch = _widened(models.equalities, count), 0.0
-            level, white = np.eye(1, count, count - 1), region.whitening
+            equalities = _widened(models.equalities, count)
+            mismatch = 0.0
+            level = np.eye(1, count, count - 1)
+            white = region.whitening
             moments = _widened(forms, count) + region.offset[:, :, None] * scale
             moments = np.einsum("ia,abn,jb->ijn", white, moments, white, optimize=True).reshape(-1, count)
             floor = np.eye(len(white)).reshape(-1, 1) * level
@@ -110,7 +114,8 @@ class Compatible:
     def repaired(self, point: Floats, centre: Floats) -> Floats:
         """A member near a solver's point: aligned, then moved toward a member until it is one."""
         point = self.aligned(point)
-        here, there = self.slack(point), self.slack(centre)
+        here = self.slack(point)
+        there = self.slack(centre)
 
         def share(needed: float) -> float:
             # Slack is concave along the segment, so this much of the centre is enough.

@@ -22,7 +22,8 @@ def free_member(rows: Floats, moments: Floats) -> Floats:
 
 
 def free_gap(evidence: Evidence, member: Floats, ahead: LatentReadings, behind: LatentReadings) -> Gap:
-    loading, seen = evidence.loading, row_basis(evidence.rows)
+    loading = evidence.loading
+    seen = row_basis(evidence.rows)
     silent = _unknown_rows(behind.independent(), seen)
     loud = _loudest(ahead, np.vstack([seen, silent]))
     scale = np.diag(evidence.moments).max()

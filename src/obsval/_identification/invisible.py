@@ -90,7 +90,8 @@ class _General(Invisible):
     """
 
     def __init__(self, seen: Floats, held: Floats) -> None:
-        self._seen, (rank, self.size) = seen, seen.shape
+        self._seen = seen
+        (rank, self.size) = seen.shape
         self._projector = seen.T @ seen
         spectrum, vectors = np.linalg.eigh(held.T @ (np.eye(self.size) - self._projector**2) @ held)
         kept = spectrum > 1e-12
@@ -119,7 +120,8 @@ class _General(Invisible):
     def _entries(self) -> tuple[Indices, Indices, Floats]:
         """The row, column and Frobenius weight of each entry outside the leading block."""
         row, column = np.triu_indices(self.size)
-        row, column = row[column >= len(self._seen)], column[column >= len(self._seen)]
+        row = row[column >= len(self._seen)]
+        column = column[column >= len(self._seen)]
         return row, column, np.where(row == column, 1.0, np.sqrt(2))
 
     @cached_property

@@ -28,10 +28,12 @@ class Lead:
     def __init__(
         self, evidence: Evidence, member: Floats, ahead: LatentReadings, behind: LatentReadings
     ) -> None:
-        self._evidence, self._member = evidence, member
+        self._evidence = evidence
+        self._member = member
         self._space = space = Compatible.of(evidence, ahead, behind)
         self._protocols = ahead, behind
-        self._ahead, self._behind = space.moments(ahead.independent()), space.moments(behind.independent())
+        self._ahead = space.moments(ahead.independent())
+        self._behind = space.moments(behind.independent())
         self._start = np.pad(space.point(member), (0, int(evidence.region is not None)))
         self._frequencies = even_frequencies(space)
         self._descent = self._program()
@@ -84,18 +86,24 @@ class Lead:
 
     def _climb(self, weights: Floats, steps: int, enough: float) -> tuple[float, Floats]:
         """Alternate from these weights. Plain steps crawl along ridges, so they lengthen while that pays."""
-        best, stride, trial = -np.inf, 1.0, weights
+        best = -np.inf
+        stride = 1.0
+        trial = weights
         for _ in range(steps):
             gap, solution = self._step(trial)
             if solution is None or gap < best + 2e-7:
                 if stride <= 2 or solution is None:
                     break
-                stride, trial = 1.0, weights
+                stride = 1.0
+                trial = weights
                 continue
-            previous, best, weights = weights, gap, _best_weights(self._ahead @ solution.point)
+            previous = weights
+            best = gap
+            weights = _best_weights(self._ahead @ solution.point)
             if best > enough - _CLOSE:
                 break
-            trial, stride = weights + (stride - 1) * (weights - previous), 2 * stride
+            trial = weights + (stride - 1) * (weights - previous)
+            stride = 2 * stride
         return best, weights
 
     def _search(self, random: np.random.Generator, starts: int, enough: float) -> None:
@@ -126,7 +134,8 @@ class Lead:
 
     def _refine(self) -> float:
         """Solve again at the best β, adding the cosines that are missed. Bounds the gap at that β."""
-        space, bound = self._space, np.inf
+        space = self._space
+        bound = np.inf
         for _ in range(REFINEMENTS if len(self._ahead) == 1 else 2 * space.is_spectral):
             weights = _best_weights(self._ahead @ self._best[1])
             gap, solution = self._step(weights)
@@ -164,7 +173,8 @@ class Lead:
 
     def _witness(self, bound: float) -> Gap:
         """The best point found that still stands once it is repaired and checked as a matrix."""
-        space, evidence = self._space, self._evidence
+        space = self._space
+        evidence = self._evidence
         centre = self._start
         deepest = programs.deepest(space, even_frequencies(space))
         if deepest is not None:

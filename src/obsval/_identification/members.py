@@ -23,7 +23,8 @@ def find_member(evidence: Evidence) -> tuple[Floats | None, bool]:
     space = Compatible.of(evidence)
     if space.mismatch > 1e-6:
         return None, True
-    frequencies, nothing = even_frequencies(space), np.zeros((1, 1, space.count))
+    frequencies = even_frequencies(space)
+    nothing = np.zeros((1, 1, space.count))
     for _ in range(REFINEMENTS):
         solution = programs.deepest(space, frequencies)
         if solution is None:

@@ -70,7 +70,8 @@ def _maximum_likelihood(sums: list[Floats], patterns: Floats, start: Floats) -> 
     for _ in range(1 if patterns.all() else _MOST_STEPS):
         total = np.zeros(second.shape)
         for part, pattern in zip(sums, patterns, strict=True):
-            seen, unseen = np.flatnonzero(pattern), np.flatnonzero(pattern == 0)
+            seen = np.flatnonzero(pattern)
+            unseen = np.flatnonzero(pattern == 0)
             if not unseen.size:
                 total += part
                 continue
@@ -82,7 +83,8 @@ def _maximum_likelihood(sums: list[Floats], patterns: Floats, start: Floats) -> 
             total += fill.mT @ part @ fill
             left = second[:, unseen[:, None], unseen] - cross.mT @ slopes
             total[:, unseen[:, None], unseen] += part[:, -1:, -1:] * left
-        previous, second = second, total / units
+        previous = second
+        second = total / units
         if np.abs(second - previous).max() < (1e-9 if len(second) == 1 else 1e-4):
             break
     return second

@@ -59,7 +59,8 @@ class NonlinearQuestion(Inquiry):
         order = np.arange(self.evidence.size) if quick else self._best_order(exact, ahead, behind)
         highest = self.value(ahead, self.member) if self.why_identified(ahead) else ahead.ceiling(1.0)
         shared = behind if self.why_identified(behind) else behind.within(self.evidence.realised.rows)
-        attained, bound = exact(order), highest - self.value(shared, self.member)
+        attained = exact(order)
+        bound = highest - self.value(shared, self.member)
         return Gap(attained, max(attained, bound), self.member[np.ix_(order, order)])
 
     def with_readings(self, rows: Floats) -> "NonlinearQuestion":
@@ -112,11 +113,13 @@ class NonlinearQuestion(Inquiry):
         behind: LatentReadings,
     ) -> Indices:
         """Climb by exchanging two times at once."""
-        rows, loading = np.vstack([ahead.rows, behind.rows]), self.evidence.loading
+        rows = np.vstack([ahead.rows, behind.rows])
+        loading = self.evidence.loading
         role = np.unique(rows, axis=1, return_inverse=True)[1].ravel()
         pairs = chain.from_iterable(combinations(group, 2) for group in groups)
         swaps = np.array([pair for pair in pairs if role[pair[0]] != role[pair[1]]])
-        random, order = generator(self.seed), np.arange(len(role))
+        random = generator(self.seed)
+        order = np.arange(len(role))
         best = exact(order)
 
         def rough(order: Indices) -> float:
@@ -135,5 +138,6 @@ class NonlinearQuestion(Inquiry):
             score, trial = max(scored, key=lambda item: item[0], default=(best, order))
             if score <= best + _ROUNDING:
                 break
-            best, order = score, trial
+            best = score
+            order = trial
         return order

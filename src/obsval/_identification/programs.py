@@ -38,10 +38,12 @@ class _Program:
     """
 
     def __init__(self, space: Compatible, frequencies: Floats, members: list[Floats], ease: Any = 0) -> None:
-        self._space, self._ease = space, ease
+        self._space = space
+        self._ease = ease
         lags = space.models.count
         self._skipped = len(space.models.blocks) if space.is_spectral else 0
-        self._lift, self._own = None, []
+        self._lift = None
+        self._own = []
         if space.is_spectral:
             cosines = np.cos(np.outer(np.arange(lags), frequencies))
             atoms = np.column_stack([cosines, *(member[:lags] for member in members)])
@@ -85,7 +87,8 @@ class Descent(_Program):
 
     def __init__(self, space: Compatible, rival: Floats, frequencies: Floats, members: list[Floats]) -> None:
         super().__init__(space, frequencies, members)
-        residual, side = cp.Variable(), len(rival)
+        residual = cp.Variable()
+        side = len(rival)
         corner = np.diag(np.eye(side)[0])
         self._rival = self._square(rival.reshape(side**2, -1)) - residual * corner >> 0
         self.sides.append(side)

@@ -71,7 +71,8 @@ class LatentReadings:
         """Whether `other` is a combination of these plus noise, and so is never worth more."""
         if not other.lies_within(self.rows):
             return False
-        mix, noise = other.rows @ np.linalg.pinv(self.rows), np.diag(self.noise)
+        mix = other.rows @ np.linalg.pinv(self.rows)
+        noise = np.diag(self.noise)
         spare = null_space(self.rows.T)
         mix -= mix @ noise @ spare @ np.linalg.pinv(spare.T @ noise @ spare) @ spare.T
         room = np.diag(other.noise) - mix @ noise @ mix.T

@@ -20,7 +20,8 @@ from obsval._model import Floats
 _RIDGE = 1e-3
 # The interval's 5% goes mostly to the shape of the moments, since a value depends little on their scale.
 # The last 1% is for the floor that the known readings give: one end of a direct interval.
-_SHAPE_RISK, _SCALE_RISK = 0.03, 0.01
+_SHAPE_RISK = 0.03
+_SCALE_RISK = 0.01
 _TEST_RISK = 0.001
 _DIRECT_RISK = 0.02
 

@@ -67,7 +67,8 @@ class Unseen(Invisible):
             return float(value), -self.pairings(sign * slope + barrier * (vectors / spectrum) @ vectors.T)
 
         # The optimiser's first step has length 1, which would leave the class.
-        scale, scaled = float(np.linalg.eigvalsh(correlation)[0]) / self.size**0.5, np.zeros(self.dimension)
+        scale = float(np.linalg.eigvalsh(correlation)[0]) / self.size**0.5
+        scaled = np.zeros(self.dimension)
 
         def scaled_loss(point: Floats, barrier: float) -> tuple[float, Floats]:
             value, slope = loss(scale * point, barrier)

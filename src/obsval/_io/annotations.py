@@ -92,7 +92,8 @@ def read_annotations(path: Path, layout: Layout, has_records: bool, notes: list[
     units, starts, lengths, labels = zip(*rows, strict=True)
     states = tuple(sorted(set(labels) - {""}))
     codes = {state: float(index) for index, state in enumerate(states)}
-    unit, time = np.array(units, dtype=np.int32), np.array(starts, dtype=float)
+    unit = np.array(units, dtype=np.int32)
+    time = np.array(starts, dtype=float)
     is_dated = layout.period is not None or layout.wrap is not None
     if is_dated:
         if undated := [record.name for record in found if record.began is None]:
@@ -131,7 +132,8 @@ def _hypnogram(file: Path, changes: dict[str, str]) -> _Record:
             warnings.simplefilter("ignore")
             warnings.filterwarnings("error", message=".*(truncated|data record).*")
             edf = read_edf(file, header_encoding="latin-1")
-            annotations, duration = edf.annotations, edf.duration
+            annotations = edf.annotations
+            duration = edf.duration
             try:
                 began = datetime.combine(edf.startdate, edf.starttime)
             except ValueError:
@@ -183,5 +185,6 @@ def _rhythm_record(file: Path, has_records: bool) -> _Record:
         (start, stop - start, name)
         for start, stop, (_, name) in zip(starts, [*starts[1:], end], changes, strict=False)
     ]
-    study, has_end = file.resolve().parent.name, bool(samples) or has_records
+    study = file.resolve().parent.name
+    has_end = bool(samples) or has_records
     return _Record(file.stem, file.stem, study, episodes, began, (file, header), has_end=has_end)

@@ -32,9 +32,12 @@ def read_array(array: Any, times: Any, layout: Layout) -> Source:
         ],
         "an array",
     )
-    labels, facts = None, {}
+    labels = None
+    facts = {}
     if isinstance(array, LabelledArray):
-        array, labels, facts = array.values, array.labels, array.facts
+        facts = array.facts
+        labels = array.labels
+        array = array.values
     try:
         if np.ma.isMA(array):
             array = np.ma.filled(array if array.dtype.kind == "f" else array.astype(float), np.nan)

@@ -60,10 +60,8 @@ def parse_dates(texts: list[str], order: str | None, locate: Callable[[int], str
     if order:
         return Dates(np.array([_parse_date(text, order) for text in texts]))
     day_first, month_first = (np.array([_parse_date(text, way) for text in texts]) for way in ("dmy", "mdy"))
-    only_day, only_month = (
-        np.isnan(month_first) & ~np.isnan(day_first),
-        np.isnan(day_first) & ~np.isnan(month_first),
-    )
+    only_day = np.isnan(month_first) & ~np.isnan(day_first)
+    only_month = np.isnan(day_first) & ~np.isnan(month_first)
     days = month_first if only_month.any() else day_first
     doubt = _year_first_doubt(texts, days, locate)
     if only_day.any() and only_month.any():

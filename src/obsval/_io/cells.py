@@ -135,7 +135,8 @@ def _numbers(text: pa.Array, codes: Indices, separator: str, decimal: str | None
     if decimal or not (has_commas or separator == ";"):
         return point
     comma = parse_numbers(text, "comma")
-    only_point, only_comma = np.isnan(comma) & ~np.isnan(point), np.isnan(point) & ~np.isnan(comma)
+    only_point = np.isnan(comma) & ~np.isnan(point)
+    only_comma = np.isnan(point) & ~np.isnan(comma)
     unclear = np.abs(point - comma) > 0
     if only_point.any() and only_comma.any() and not unclear.any():
         return np.where(only_comma, comma, point)
@@ -184,10 +185,8 @@ def parse_cells(
     for mark, new in replacements(layout).items():
         hit = pc.equal(lower, mark).to_numpy(zero_copy_only=False)
         if not (_is_number(mark) and _is_number(new)):
-            text, values = (
-                pc.if_else(hit, new, text),
-                np.where(hit, float(new) if _is_number(new) else np.nan, values),
-            )
+            text = pc.if_else(hit, new, text)
+            values = np.where(hit, float(new) if _is_number(new) else np.nan, values)
     blank = is_blank(text, layout.missing)
     return codes, text, np.where(blank, np.nan, values), np.isnan(values) & ~blank
 
@@ -280,7 +279,8 @@ def to_signal(
         substitutes = _substitutes(text, codes, below, layout, separator, locate)
         if not (words & ~below).any():
             return np.where(below, substitutes, _recoded(values, layout) if numeric else values)[codes], None
-        values, words = np.where(below, substitutes, values), words & ~below
+        values = np.where(below, substitutes, values)
+        words = words & ~below
     if not words.any():
         return (_recoded(values, layout) if numeric else values)[codes], None
     # Sleep stages mix digits with letters (W, 1, 2, 3, R); other words among numbers are marks.

@@ -121,7 +121,8 @@ def _parts(table: pd.DataFrame, names: str, options: Layout, is_new: bool) -> It
 def _by_place(table: pd.DataFrame, signals: list[_Part], place: str) -> list[_Part]:
     if len(signals) != 1:
         raise InputError("With `place=`, give one column as `value=`.")
-    (codes, names), columns = to_names(table[find_column(table, place, "place")]), signals[0].columns
+    (codes, names) = to_names(table[find_column(table, place, "place")])
+    columns = signals[0].columns
     require_complete(
         table, table[list(columns.values())].notna().any(axis=1).to_numpy(), {"place": codes < 0}
     )
@@ -231,7 +232,8 @@ def _joined(sources: list[Source], channels: Channels) -> Source:
     ]
     every = reduce(Records.joined, parts[: len(channels.readable)]).in_order()
     moment = np.cumsum(np.append(True, ~every.continues | (np.diff(every.time) != 0))) - 1
-    seen, firsts = ~np.isnan(every.value), run_starts(moment)
+    seen = ~np.isnan(every.value)
+    firsts = run_starts(moment)
     means = grouped_means(moment[seen], np.ones(seen.sum()), every.value[seen], len(firsts))
     facts = {
         name: pd.Series(

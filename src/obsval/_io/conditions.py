@@ -118,7 +118,8 @@ def _in_order(table: pd.DataFrame, column: str, condition: Condition, layout: La
     spelling = Layout(
         decimal=layout.decimal, date_order=layout.date_order, missing=layout.missing, replace=layout.replace
     )
-    separator, locate = table.attrs.get("separator", ""), locator(table, column)
+    separator = table.attrs.get("separator", "")
+    locate = locator(table, column)
     said = f"`where={condition.text!r}`"
     bound = parse_stamps(
         pd.Series([condition.value]), Layout(date_order=layout.date_order), "", lambda _: said

@@ -123,7 +123,8 @@ def without_lines(data: bytes, count: int) -> bytes:
 
 def _has_indent(data: bytes, separator: str) -> bool:
     """Whether any line starts as an empty row would. This is far quicker than a search for one."""
-    starts, text = np.zeros(256, dtype=bool), np.frombuffer(data, np.uint8)
+    starts = np.zeros(256, dtype=bool)
+    text = np.frombuffer(data, np.uint8)
     starts[list(f" \r\n{separator}".encode())] = True
     blocks = (text[at : at + (1 << 20) + 1] for at in range(0, len(text), 1 << 20))
     return any(starts[block[np.flatnonzero(block[:-1] == ord("\n")) + 1]].any() for block in blocks)
@@ -218,7 +219,8 @@ def read_delimited(
     place: Placement,
 ) -> tuple[list[str], list[pa.ChunkedArray], Indices, str]:
     """The names and cells of the columns that `choose` picks, each row's number, and the separator."""
-    data, skip = without_lines(load_text(path), place.skip), place.skip
+    data = without_lines(load_text(path), place.skip)
+    skip = place.skip
     is_bare = not place.has_header
     separator, head = sniff(
         data, expected, _SEPARATORS.replace(",", "") if is_bare and place.decimal == "comma" else _SEPARATORS
@@ -248,10 +250,12 @@ def read_delimited(
     numbers: Indices
     if separator == " " or f'{separator} "'.encode() in data[:_HEAD_BYTES]:
         odd = dict(enumerate(split_rows(data.decode(), separator)[top + 1 :], top + 2))
-        columns, numbers = [pa.chunked_array([], pa.string()) for _ in wanted], np.zeros(0, dtype=np.int64)
+        columns = [pa.chunked_array([], pa.string()) for _ in wanted]
+        numbers = np.zeros(0, dtype=np.int64)
     else:
         columns, numbers, odd = _read_regular(data, separator, top, width, wanted)
-    numbers, odd = numbers + skip, {number + skip: row for number, row in odd.items()}
+    numbers = numbers + skip
+    odd = {number + skip: row for number, row in odd.items()}
     last = max([int(numbers[-1]) if len(numbers) else 0, *odd])
     if b'"' in data and data.count(b'"') % 2 and data.count(b"\n") + skip > last:
         raise InputError(

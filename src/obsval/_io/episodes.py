@@ -51,7 +51,8 @@ def _time_between(table: pd.DataFrame, names: tuple[str, str], start: Stamps, en
 
 
 def read_episodes(series: Series, layout: Layout, notes: list[str]) -> Source:
-    table, codes = series.table, series.codes
+    table = series.table
+    codes = series.codes
     start, length = _read_ends(table, (layout.start or "", layout.end or ""), layout, codes, notes)
     signal, values, states = read_signal(table, layout)
     require_complete(table, ~np.isnan(values), {"start or end": np.isnan(length), "unit": codes < 0})
@@ -83,7 +84,8 @@ def with_records(source: Source, file: Any, layout: Layout, notes: list[str]) ->
         )
     if start.kind == "number" and start.unit_seconds and source.unit_seconds:
         scale = start.unit_seconds / source.unit_seconds
-        start, length = replace(start, time=start.time * scale), length * scale
+        start = replace(start, time=start.time * scale)
+        length = length * scale
     if layout.where and layout.otherwise and (absent := sorted(set(listed) - set(source.names), key=natural)):
         notes.append(
             f"`where=` does not apply to `records=`, so {listing(absent, 4)} count as {layout.otherwise} "
@@ -145,7 +147,9 @@ def _record_columns(table: pd.DataFrame, layout: Layout) -> list[str]:
 
 def fill_gaps(source: Source, state: str, notes: list[str]) -> Source:
     """The source with all time that no episode lists in the given state."""
-    records, spans, states = source.records, source.spans, source.states
+    records = source.records
+    spans = source.spans
+    states = source.states
     if spans is None:
         spans = records.spans(len(source.names))
         notes.append(
@@ -160,8 +164,10 @@ def fill_gaps(source: Source, state: str, notes: list[str]) -> Source:
         code = [name.casefold() for name in states].index(state.casefold())
     # A gap runs from a record's start or an episode's end to the next start or the record's end.
     units = np.concatenate([np.arange(len(spans), dtype=np.int32), records.unit])
-    starts, ends = np.concatenate([spans[:, 0], records.end]), np.concatenate([spans[:, 1], records.time])
-    by_start, by_end = np.lexsort((starts, units)), np.lexsort((ends, units))
+    starts = np.concatenate([spans[:, 0], records.end])
+    ends = np.concatenate([spans[:, 1], records.time])
+    by_start = np.lexsort((starts, units))
+    by_end = np.lexsort((ends, units))
     length = ends[by_end] - starts[by_start]
     offset = None
     if records.offset is not None:

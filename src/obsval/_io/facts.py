@@ -81,7 +81,8 @@ class FactFinder:
 
     def _find(self, name: str, option: str) -> tuple[pd.Series, Links]:
         """A column, and each unit's rows in it."""
-        source, everyone = self.source, np.arange(len(self.names))
+        source = self.source
+        everyone = np.arange(len(self.names))
         if source.table is not None and has_column(source.table, name):
             column = find_column(source.table, name)
             listed = self.records.take(self.records.row >= 0)
@@ -90,13 +91,15 @@ class FactFinder:
                 and len(np.unique(listed.unit)) < len(everyone)
                 and self._side(name) is not None
             ):
-                unit, row = listed.unit, listed.row
+                unit = listed.unit
+                row = listed.row
                 if source.untimed is not None:
                     # A baseline row speaks for every unit of its series.
                     pairs = (
                         pd.DataFrame({"name": self._owners()}).reset_index(names="unit").merge(source.untimed)
                     )
-                    unit, row = np.append(unit, pairs.unit), np.append(row, pairs.row)
+                    unit = np.append(unit, pairs.unit)
+                    row = np.append(row, pairs.row)
                 return source.table[column], Links(unit, row, locator(source.table, column))
         if (table := self._side(name)) is not None:
             column = find_column(table, name)
@@ -126,7 +129,9 @@ class FactFinder:
 
     def _join(self, table: pd.DataFrame) -> tuple[Indices, Indices]:
         """Match by the unit column, or else by the column that names the most units or series."""
-        owners, options, unit = self._owners(), [], self.layout.unit or ""
+        owners = self._owners()
+        options = []
+        unit = self.layout.unit or ""
         texts = [(column, as_text(cells).to_pylist()) for column, cells in table.items()]
         known = [self.names, owners]
         if len(parts := unit.split(",")) > 1 and "subject" in self.source.facts:
@@ -159,7 +164,8 @@ class FactFinder:
         """The one value that each unit's rows hold; NaN if all are empty."""
         unit, row, locate = links
         seen: Mask = ~np.isnan(values[row])
-        unit, row = unit[seen], row[seen]
+        unit = unit[seen]
+        row = row[seen]
         result = np.full(len(self.names), np.nan)
         result[unit[::-1]] = values[row[::-1]]
         for at in np.flatnonzero(result[unit] != values[row])[:1]:

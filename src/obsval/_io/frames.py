@@ -125,9 +125,11 @@ def timed_by_index(given: Any, options: ReadOptions, typed: Layout) -> tuple[Any
     if isinstance(given.index, pd.PeriodIndex):
         given = given.to_timestamp()
     kinds = [given.index.get_level_values(level).dtype.kind for level in range(given.index.nlevels)]
-    timed, value = [level for level, kind in enumerate(kinds) if kind in "mM"], options.value
+    timed = [level for level, kind in enumerate(kinds) if kind in "mM"]
+    value = options.value
     if isinstance(given, pd.Series):
-        value, timed = "value" if given.name is None else str(given.name), timed or [len(kinds) - 1]
+        value = "value" if given.name is None else str(given.name)
+        timed = timed or [len(kinds) - 1]
         given = given.to_frame(value)
     elif given.shape[1] == 1 and options.period is not None:
         value = typed.value or str(given.columns[0])

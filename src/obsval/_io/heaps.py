@@ -76,7 +76,8 @@ def _high_codes(levels: Floats, counts: Indices) -> Mask:
     """Whole numbers at the top, such as 255, that are further from the rest than it is wide."""
     is_code = np.zeros(len(levels), dtype=bool)
     for size in range(1, min(_MOST_CODES, len(levels) - _LEAST_LEVELS) + 1):
-        heap, rest = levels[-size:], levels[:-size]
+        heap = levels[-size:]
+        rest = levels[:-size]
         is_heaped = (counts[-size:] >= _LEAST_HEAP).all() and not (heap % 1).any()
         if is_heaped and heap[0] - rest[-1] > rest[-1] - _quantile(rest, counts[:-size], 0.05):
             is_code[-size:] = True

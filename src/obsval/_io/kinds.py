@@ -105,7 +105,8 @@ def mixture_warnings(series: Series, source: Source, layout: Layout) -> list[str
     for file in pd.unique(files)[:_MOST_FILES]:
         records = seen.take(files == file)
         for column, codes, labels in _columns_of_kinds(series, records.row, layout):
-            known, kinds = records.take(codes >= 0), codes[codes >= 0]
+            known = records.take(codes >= 0)
+            kinds = codes[codes >= 0]
             if column in others and _splits(column, known, kinds, source.kind != "number"):
                 found = Kinds(column, [labels[code] for code in pd.Series(kinds).value_counts().index])
                 return [
@@ -123,7 +124,8 @@ def _splits(column: str, records: Records, kinds: Indices, in_seconds: bool) -> 
     # Pairs of successive samples of one unit and kind. In a return, another kind comes between them.
     order = np.lexsort((kinds, records.unit))
     is_pair = (np.diff(records.unit[order]) == 0) & (np.diff(kinds[order]) == 0)
-    earlier, later = order[:-1][is_pair], order[1:][is_pair]
+    earlier = order[:-1][is_pair]
+    later = order[1:][is_pair]
     is_return = later - earlier > 1
     if is_return.sum() < _LEAST_RETURNS:
         return False

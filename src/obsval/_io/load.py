@@ -75,7 +75,8 @@ def load(
     options = probed if probe is options else evolve(probed, value=None)
     options, arrays = _without_arrays(options)
     if isinstance(given, pd.DataFrame):
-        given, arrays = with_facts(given, arrays, options), {}
+        given = with_facts(given, arrays, options)
+        arrays = {}
     source, options = _read(given, options, notes, typed)
     # Arrow keeps the freed text for reuse, which nothing from here on needs.
     pa.default_memory_pool().release_unused()

@@ -40,7 +40,8 @@ def without_overlaps(records: Records, locate: Callable[[int], str], notes: list
 
 def _inner_rows(records: Records, locate: Callable[[int], str]) -> list[int]:
     """The rows inside an episode of another value, for one unit's episodes by start, the longer first."""
-    starts, ends = records.time.tolist(), records.end.tolist()
+    starts = records.time.tolist()
+    ends = records.end.tolist()
     labels = np.nan_to_num(records.value, nan=np.inf).tolist()
     inner = []
     running: list[int] = []
@@ -68,6 +69,8 @@ def _uppermost(records: Records) -> Records:
     for at, (low, high) in enumerate(np.searchsorted(edges, np.column_stack([records.time, records.end]))):
         owners[low:high] = at
     firsts = run_starts(owners)
-    starts, ends, owners = edges[firsts[:-1]], edges[firsts[1:]], owners[firsts[:-1]]
+    starts = edges[firsts[:-1]]
+    ends = edges[firsts[1:]]
+    owners = owners[firsts[:-1]]
     listed = (owners >= 0) & (ends - starts > _ROUNDING * np.abs(starts))
     return replace(records.take(owners[listed]), time=starts[listed], length=(ends - starts)[listed])

@@ -17,7 +17,9 @@ import numpy as np
 
 from obsval._errors import InputError
 
-_RHYTHM, _SKIP, _TEXT = 28, 59, 63
+_RHYTHM = 28
+_SKIP = 59
+_TEXT = 63
 _FLOAT = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d{1,2})?"
 # name[/segments] signals [frequency[/counter[(base)]] [samples [[[HH:]MM:]SS[.sss] [DD/MM/YYYY]]]]
 _RECORD_LINE = re.compile(
@@ -56,10 +58,13 @@ def read_rhythms(file: Path) -> tuple[list[tuple[int, str]], int, float | None]:
     """Each change's tick and rhythm, the last annotation's tick, and ticks per second if the file says."""
     data = _load(file)
     words = np.frombuffer(data, dtype="<u2", count=len(data) // 2)
-    kinds, ticks = words >> 10, (words & 1023).astype(np.int64)
+    kinds = words >> 10
+    ticks = (words & 1023).astype(np.int64)
     ticks[kinds >= _SKIP] = 0
     notes: list[tuple[int, str]] = []
-    resolution, resume, owner = None, 0, 0
+    resolution = None
+    resume = 0
+    owner = 0
     for at in np.flatnonzero((kinds >= _SKIP) | (words == 0)).tolist():
         if at < resume:
             continue

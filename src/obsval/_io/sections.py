@@ -18,7 +18,8 @@ def begins_table(header: Sequence[str], top: Sequence[Sequence[str]], below: Seq
 
     They are if they bring a header of their own, or the same one under a title.
     """
-    names, known = _cells(header), {cell for row in top for cell in _cells(row)}
+    names = _cells(header)
+    known = {cell for row in top for cell in _cells(row)}
     rows = [cells for row in below if (cells := _cells(row))]
     numbers = [sum(bool(_NUMERIC.match(cell)) for cell in cells) for cells in rows]
     usual = max((sum(bool(_NUMERIC.match(cell)) for cell in row) for row in top[:3]), default=0)

@@ -158,7 +158,8 @@ def load_series(
     needed = {name: column for name, column in flags.items() if column is not None}
     optional = fact_names(layout) + ([needed.pop("unit")] if may_lack_unit and layout.unit else [])
     optional += [*EVENT_COLUMNS, *CENSORING_COLUMNS] if layout.time is not None else []
-    expected, tested = list(needed.values()), [one.column for one in parse_conditions(layout)]
+    expected = list(needed.values())
+    tested = [one.column for one in parse_conditions(layout)]
     optional += tested
     place = placement(layout)
 
@@ -169,7 +170,8 @@ def load_series(
 
     if is_folder(source):
         return _load_folder(Path(source), load, needed, optional, others, notes, layout)
-    table, name = load(source), table_name(Path(source)) if is_path(source) else "series"
+    table = load(source)
+    name = table_name(Path(source)) if is_path(source) else "series"
     codes = np.zeros(len(table), dtype=np.int32)
     return Series(table, codes, (name,), paths_among(source), lambda _: load(source, True))
 
@@ -236,7 +238,8 @@ def _load_folder(
     loaded: list[Path] = []
     refusal: InputError | None = None
     inner = (path.parent.name for path in folder.glob("[!.]*/*") if path.suffix.lower() in FOLDER_TABLES)
-    skipped, rows = [f"{name} (a folder)" for name in sorted(set(inner))], 0
+    skipped = [f"{name} (a folder)" for name in sorted(set(inner))]
+    rows = 0
     for file in (file for file in files if not side or file.resolve() not in side):
         try:
             table = load(file)
@@ -269,7 +272,9 @@ def _load_folder(
             if has_column(table, name)
         }
         if layout.counts_rows and table.shape[1] > 1:
-            table, columns = table.assign(**{"\0": ""}), columns | {"\0": "\0"}  # it is no file of one column
+            # It is no file of one column.
+            table = table.assign(**{"\0": ""})
+            columns = columns | {"\0": "\0"}
         loaded.append(file)
         if list(columns.values()) != list(table.columns):
             table = table[list(columns.values())]

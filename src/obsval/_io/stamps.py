@@ -102,7 +102,8 @@ def read_stamps(
 def _read_columns(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
     if len(columns) > 1:
         return _combine(frame, columns, layout)
-    cells, separator = relabelled(frame[columns[0]], layout), frame.attrs.get("separator", "")
+    cells = relabelled(frame[columns[0]], layout)
+    separator = frame.attrs.get("separator", "")
     return parse_stamps(cells, layout, separator, locator(frame, columns[0]))
 
 
@@ -224,7 +225,8 @@ def _durations(codes: Indices, distinct: pa.Array, locate: Locate) -> Stamps:
 
 def _split(text: pa.Array) -> list[tuple[Indices, pa.Array]]:
     """The encoded dates and clocks, split a slice at a time so that the text is not held twice."""
-    dates, clocks = [], []
+    dates = []
+    clocks = []
     for start in range(0, len(text), _SLICE):
         parts = pc.extract_regex(pc.replace_substring(text.slice(start, _SLICE), "\n", " "), _DATE_AND_CLOCK)
         dates.append(parts.field("date").dictionary_encode())
@@ -239,7 +241,8 @@ def _calendar_times(text: pa.Array, layout: Layout, locate: Locate) -> Stamps:
     (date_codes, dates), (clock_codes, clocks) = _split(text)
     # Midnight is often written as the bare date.
     parsed = np.array([calendar.clock_seconds(clock or "0") for clock in span_starts(clocks.to_pylist())])
-    seconds, offset = parsed[clock_codes, 0], parsed[clock_codes, 1]
+    seconds = parsed[clock_codes, 0]
+    offset = parsed[clock_codes, 1]
     labels = dates.to_pylist()
     days, evidence, doubt = calendar.parse_dates(
         labels, layout.date_order, lambda at: locate(int(np.argmax(date_codes == at)))
@@ -248,7 +251,8 @@ def _calendar_times(text: pa.Array, layout: Layout, locate: Locate) -> Stamps:
     is_bare = np.array([not label for label in labels])
     if dated and (is_bare[date_codes] & ~blank).any() and (np.abs(days[~is_bare] - _EXCEL_ZERO) < 60).all():
         # Excel shows a clock time past midnight as one of the first days of 1900.
-        dated, days = False, np.where(is_bare, 0, np.maximum(days - _EXCEL_ZERO, 0))
+        dated = False
+        days = np.where(is_bare, 0, np.maximum(days - _EXCEL_ZERO, 0))
     elif dated:
         seconds[seconds > DAY] = np.nan
     else:
@@ -261,7 +265,8 @@ def _calendar_times(text: pa.Array, layout: Layout, locate: Locate) -> Stamps:
         order = f" in the order {layout.date_order}" if layout.date_order else ""
         what = f"a date and time{order}, as the others are" if dated else "a time"
         raise InputError(f"{locate(int(bad.argmax()))} is not {what}. {_FORMS}")
-    zoned, evidence = ~np.isnan(offset), None if evidence is None else evidence[date_codes]
+    zoned = ~np.isnan(offset)
+    evidence = None if evidence is None else evidence[date_codes]
     if not (dated and zoned.any()):
         wraps = not dated and np.nanmax(time) <= DAY and not np.nanmax(days)
         kind: TimeKind = "dated" if dated else "clock"
@@ -296,25 +301,34 @@ def _combine(frame: pd.DataFrame, columns: list[str], layout: Layout) -> Stamps:
     if parts[0].kind == parts[1].kind == "dated":
         parts[:2] = map(_without_origin, parts[:2])
     if parts[0].kind == "clock" and parts[1].kind == "dated":
-        parts[:2], columns[:2] = parts[1::-1], columns[1::-1]
+        parts[:2] = parts[1::-1]
+        columns[:2] = columns[1::-1]
     kind: TimeKind = "dated"
     time: Floats
     wraps = min(ranks) == _PARTS.index("hour")
     if wraps:
-        kind, time, used = "clock", np.zeros(len(frame)), 0
+        kind = "clock"
+        time = np.zeros(len(frame))
+        used = 0
     elif parts[0].kind == "dated":
-        time, used = parts[0].time + (0 if parts[0].offset is None else parts[0].offset), 1
+        time = parts[0].time + (0 if parts[0].offset is None else parts[0].offset)
+        used = 1
     elif by_day_of_year:
-        time, used = _from_day_of_year(frame, columns[:2], layout) * DAY, 2
+        time = _from_day_of_year(frame, columns[:2], layout) * DAY
+        used = 2
     elif len(parts) >= 3 and all(part.kind == "number" for part in parts[:3]) and not min(ranks) > 1:
-        time, used = _from_year_month_day(frame, columns[:3], layout) * DAY, 3
+        time = _from_year_month_day(frame, columns[:3], layout) * DAY
+        used = 3
     else:
-        kind, time, used = "clock", to_numbers(frame, columns[0], layout) * DAY, 1
+        kind = "clock"
+        time = to_numbers(frame, columns[0], layout) * DAY
+        used = 1
     if len(parts) - used > 3:
         raise InputError(
             f"`time=` names {len(parts)} columns. Give at most year,month,day,hour,minute,second."
         )
-    offset, midnight = None, time
+    offset = None
+    midnight = time
     for part, column, size, most in zip(
         parts[used:], columns[used:], (HOUR, 60, 1), (24, 60, 60), strict=False
     ):
@@ -389,7 +403,8 @@ def _from_year_month_day(frame: pd.DataFrame, columns: list[str], layout: Layout
 
 def counts_from_1970(stamps: Stamps, layout: Layout) -> bool:
     """Whether plain numbers in `time_unit=` have the size of epoch stamps."""
-    seconds, time = duration_seconds(layout.time_unit or "") or 0.0, stamps.time[~np.isnan(stamps.time)]
+    seconds = duration_seconds(layout.time_unit or "") or 0.0
+    time = stamps.time[~np.isnan(stamps.time)]
     is_plain = stamps.kind == "number" and stamps.unit_seconds is None and time.size > 0
     return is_plain and bool(
         _EPOCHS[0] < np.median(time[:1000]) * seconds and time.max() * seconds < _EPOCHS[1]

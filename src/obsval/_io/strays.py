@@ -14,16 +14,21 @@ _REFUSED = 10 * 365 * DAY
 def check_strays(source: Source, notes: list[str]) -> None:
     """Name two dates of a unit that are ten times as far apart as the rest of it, and as a usual episode."""
     records = source.records
-    unit, time, row = np.tile(records.unit, 2), np.append(records.time, records.end), np.tile(records.row, 2)
+    unit = np.tile(records.unit, 2)
+    time = np.append(records.time, records.end)
+    row = np.tile(records.row, 2)
     lengths = records.length
     if source.spans is not None:
         unit = np.append(unit, np.repeat(np.arange(len(source.spans)), 2))
-        time, row = np.append(time, source.spans), np.append(row, np.full(source.spans.size, -1))
+        time = np.append(time, source.spans)
+        row = np.append(row, np.full(source.spans.size, -1))
         lengths = np.diff(source.spans)[:, 0]
     if not len(time) or np.ptp(time) < _SUSPECT:
         return
     order = np.lexsort((time, unit))
-    unit, time, row = unit[order], time[order], row[order]
+    unit = unit[order]
+    time = time[order]
+    row = row[order]
     firsts = run_starts(unit)
     spans = np.repeat(np.maximum.reduceat(time, firsts) - time[firsts], np.diff(firsts, append=len(time)))[1:]
     gaps = np.where(unit[1:] == unit[:-1], np.diff(time), 0)

@@ -108,7 +108,8 @@ def read_table(
             frame = _from_frame(read_statistical(path), path.name)
             return _titled(without_comments(frame, notes), list(frame.columns))
         if suffix in WORKBOOKS:
-            rows, separator = sheet_rows(path, sheet, expected), ""
+            rows = sheet_rows(path, sheet, expected)
+            separator = ""
             header, columns, numbers = _from_rows(rows, path.name, expected, choose, notes, place)
         else:
             header, columns, numbers, separator = read_delimited(path, expected, choose, notes, place)
@@ -129,7 +130,8 @@ def _from_rows(
     rows = rows[place.skip :] or [[]]
     top = find_header(rows[:LONG_HEAD_ROWS], expected)[1] if place.has_header else -1
     header = [cell.strip() for cell in rows[top]] if place.has_header else positions(rows)
-    body, first = rows[top + 1 :], place.skip + top + 2
+    body = rows[top + 1 :]
+    first = place.skip + top + 2
     for at in (at for at in range(2, len(body)) if not filled(body[at - 1]) and filled(body[at])):
         if begins_table(header, body[: min(at, HEAD_ROWS)], body[at : at + LOOKAHEAD]):
             notes.append(second_table_warning(name, first + at))

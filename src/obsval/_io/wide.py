@@ -34,7 +34,8 @@ def read_wide(file: Any, table: pd.DataFrame, layout: Layout, notes: list[str]) 
     keep = chosen_rows(table, layout, notes)
     tested = {find_column(table, condition.column) for condition in parse_conditions(layout)}
     named |= {*others, *(column for column in tested if not _is_time(column, list(table.columns), layout))}
-    is_frame, facts = isinstance(file, pd.DataFrame), {}
+    is_frame = isinstance(file, pd.DataFrame)
+    facts = {}
     if is_frame:
         named |= set(table.columns[: table.shape[1] - file.shape[1]])  # the levels of its index
     if layout.unit is None and is_frame and file.index.nlevels > 1:

@@ -37,7 +37,8 @@ class Spline:
         place += _CELLS / 2
         cell = place.astype(np.intp)
         place -= cell
-        result, part = self._pieces[0].take(cell, mode="clip"), np.empty_like(place)
+        result = self._pieces[0].take(cell, mode="clip")
+        part = np.empty_like(place)
         for coefficients in self._pieces[1:]:
             result *= place
             result += coefficients.take(cell, mode="clip", out=part)

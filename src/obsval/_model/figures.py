@@ -93,11 +93,13 @@ class WindowExtreme(Figure):
 
     def formula(self, records: Records, units: int) -> Floats:
         """On the signal as steps, or under the trapezoid rule as lines. The best window starts or ends at a change."""
-        result, slack = np.full(units, np.nan), self.scope.grid.tolerance
+        result = np.full(units, np.nan)
+        slack = self.scope.grid.tolerance
         records = records.take(records.length > 0)
         firsts = run_starts(records.unit)
         for own in np.split(np.arange(len(records.unit)), firsts[1:]) if len(firsts) else ():
-            time, value = records.time[own], records.value[own]
+            time = records.time[own]
+            value = records.value[own]
             if self.scope.grid.rule.lines is not None and not records.episodes:
                 fine = np.linspace(time[0], time[-1], 2001)
                 time, value, length = (
@@ -311,7 +313,8 @@ class RecordFunction(Figure):
         return result if np.isfinite(result) else np.nan
 
     def formula(self, records: Records, units: int) -> Floats:
-        result, firsts = np.full(units, np.nan), run_starts(records.unit)
+        result = np.full(units, np.nan)
+        firsts = run_starts(records.unit)
         for first, last in zip(firsts, [*firsts[1:], len(records.unit)], strict=False):
             result[records.unit[first]] = self._of_one(records.time[first:last], records.value[first:last])
         return result

@@ -72,7 +72,9 @@ class LatentTarget(ABC):
 
     def _sums(self, tile: Callable[[slice, slice], Floats], count: int, among: Indices) -> Floats:
         """Add up `count` symmetric matrices. tile(matrices, rows) gives those rows, from the diagonal on."""
-        sums, size, first = np.zeros(count), len(among), 0
+        sums = np.zeros(count)
+        size = len(among)
+        first = 0
         while first < size:
             # Narrow strips skip more of the lower triangle, but cost more calls.
             height = min(size - first, max(_TILE // (count * (size - first)), min(16, _TILE // size + 1)))
@@ -91,7 +93,8 @@ class LatentTarget(ABC):
 
     def _tile_sums(self, r: Floats, rows: Indices, columns: Indices, shares: Floats) -> Floats:
         """Small entries by the Hermite series, a matrix product per term; the others one by one."""
-        coefficients, limits = self.leading_coefficients, self._series_limits
+        coefficients = self.leading_coefficients
+        limits = self._series_limits
         size = np.abs(r)
         costs = [
             terms * r.size + self.entry_cost * np.count_nonzero(size > limit)
@@ -101,11 +104,14 @@ class LatentTarget(ABC):
         is_large = size > limits[terms]
         large = np.flatnonzero(is_large & (columns >= rows[:, None]))
         line = large // len(columns)
-        j, k = np.tile(rows, len(r))[line], columns[large - line * len(columns)]
+        j = np.tile(rows, len(r))[line]
+        k = columns[large - line * len(columns)]
         exact = self.covariance(j, k, r.take(large)) * self.weights[j] * self.weights[k] * (2 - (j == k))
         r *= ~is_large
-        right, power = coefficients[:terms].take(columns, axis=1) * shares, r.reshape(-1, len(columns)).copy()
-        products, flat = np.empty((terms, len(power))), r.reshape(power.shape)
+        right = coefficients[:terms].take(columns, axis=1) * shares
+        power = r.reshape(-1, len(columns)).copy()
+        products = np.empty((terms, len(power)))
+        flat = r.reshape(power.shape)
         for term in range(terms):
             np.dot(power, right[term], out=products[term])
             power *= flat

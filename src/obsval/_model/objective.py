@@ -54,7 +54,8 @@ class Objective:
 
         That correlates with everything as its run does on average, so no time of the run gains by being its middle.
         """
-        runs, size = np.array_split(self.target.active, count), len(self.correlation)
+        runs = np.array_split(self.target.active, count)
+        size = len(self.correlation)
         shares = np.zeros((count, size))
         for row, run in zip(shares, runs, strict=True):
             row[run] = self.target.weights[run]
@@ -94,7 +95,8 @@ class Objective:
 
     def factor(self, rows: Floats, noise: Floats) -> Floats:
         """U with Q = UUᵀ, shape (n, q + rank), for rows (d, p) and error variances (d,)."""
-        latent, known = self.latent_rows(rows), self.known_factor
+        latent = self.latent_rows(rows)
+        known = self.known_factor
         used = np.flatnonzero(latent.any(axis=0))
         prior = (latent[:, used] @ self.correlation[used]).T
         cross = prior - known @ (latent @ known).T
@@ -130,10 +132,12 @@ def whitener(covariance: Floats, variances: Floats | None = None) -> Floats:
     if size > _FEW_READINGS:
         return unit[:, None] * _whitener_by_lapack(scaled)
     left = np.diag(scaled).copy()
-    lower, inverse = np.zeros((size, size)), np.zeros((size, size))
+    lower = np.zeros((size, size))
+    inverse = np.zeros((size, size))
     rank = 0
     while rank < size and left[pivot := int(left.argmax())] > REDUNDANT:
-        root, past = np.sqrt(left[pivot]), lower[pivot, :rank].copy()
+        root = np.sqrt(left[pivot])
+        past = lower[pivot, :rank].copy()
         lower[:, rank] = (scaled[:, pivot] - lower[:, :rank] @ past) / root
         inverse[:, rank] = -(inverse[:, :rank] @ past) / root
         inverse[pivot, rank] += 1 / root

@@ -118,12 +118,15 @@ class SeriesTarget(LatentTarget):
         total[close] += self._remainder[self.kinds[j[close]], self.kinds[k[close]]] * r[close] ** (
             2 * len(whole)
         )
-        live, power = np.arange(len(r)), np.ones(len(r))
+        live = np.arange(len(r))
+        power = np.ones(len(r))
         for first in range(0, len(whole), _BLOCK):
-            block, ratio = slice(first, first + _BLOCK), r[live]
+            block = slice(first, first + _BLOCK)
+            ratio = r[live]
             for start in range(0, len(live), _PAIRS_AT_ONCE):
                 some = slice(start, start + _PAIRS_AT_ONCE)
-                left, right = j[live[some]], k[live[some]]
+                left = j[live[some]]
+                right = k[live[some]]
                 products = whole[block].take(left, axis=1) * whole[block].take(right, axis=1)
                 if has_jumps:
                     products -= jumps[block].take(left, axis=1) * jumps[block].take(right, axis=1)
@@ -131,7 +134,8 @@ class SeriesTarget(LatentTarget):
                 total[live[some]] += power[some] * np.einsum("nm,nm->m", powers, products)
                 power[some] *= powers[-1]
             matters = np.abs(power) > _NEGLIGIBLE
-            live, power = live[matters], power[matters]
+            live = live[matters]
+            power = power[matters]
             if not live.size:
                 break
         return total
@@ -162,7 +166,8 @@ def _normal_rule(size: int = 81) -> tuple[Floats, Floats]:
 
 def _weighted_hermite(nodes: Floats, mass: Floats) -> Iterator[Floats]:
     """mass · He_n/√n! at the nodes, for n = 1, 2, …"""
-    previous, current = mass, nodes * mass
+    previous = mass
+    current = nodes * mass
     n = 1
     while True:
         yield current
@@ -178,15 +183,18 @@ def _find_jumps(function: LatentFunction, nodes: Floats, table: Floats) -> tuple
     cells = np.argpartition(-oddness, _MAX_JUMPS, axis=1)[:, :_MAX_JUMPS].T
     rows = np.arange(len(table))
     low, high = nodes[cells], nodes[cells + 1]
-    at_low, at_high = table[rows, cells], table[rows, cells + 1]
+    at_low = table[rows, cells]
+    at_high = table[rows, cells + 1]
     slope = trend[rows, cells] / (high - low)
     for _ in range(40):
         middle = (low + high) / 2
         at_middle = function(middle, rows)
         smooth = slope * (middle - low)
         is_left = np.abs(at_middle - at_low - smooth) > np.abs(at_high - at_middle - smooth)
-        high, at_high = np.where(is_left, middle, high), np.where(is_left, at_middle, at_high)
-        low, at_low = np.where(is_left, low, middle), np.where(is_left, at_low, at_middle)
+        high = np.where(is_left, middle, high)
+        at_high = np.where(is_left, at_middle, at_high)
+        low = np.where(is_left, low, middle)
+        at_low = np.where(is_left, at_low, at_middle)
     heights = at_high - at_low
     is_jump = np.abs(heights) > 1e-6 * np.abs(rises[rows, cells]) + 1e-12 * np.abs(at_low)
     order = np.argsort(~is_jump, axis=0, kind="stable")[: is_jump.sum(axis=0).max()]

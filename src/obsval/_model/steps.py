@@ -42,7 +42,8 @@ class StepTarget(LatentTarget):
     def coefficients(self, terms: int) -> Floats:
         # h_n = φ(c) He_{n−1}(c)/√n!, by the recurrence of the normalised polynomials.
         cuts = self._cuts
-        previous, current = np.zeros_like(cuts), self.heights * np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi)
+        previous = np.zeros_like(cuts)
+        current = self.heights * np.exp(-(cuts**2) / 2) / np.sqrt(2 * np.pi)
         result = np.empty((len(cuts), terms))
         for n in range(terms):
             result[:, n] = current.sum(axis=1) / np.sqrt(n + 1)
@@ -62,7 +63,8 @@ class StepTarget(LatentTarget):
 
     @property
     def _is_alike(self) -> bool:
-        cuts, heights = self._cuts[self.active], self.heights[self.active]
+        cuts = self._cuts[self.active]
+        heights = self.heights[self.active]
         return bool((cuts == cuts[:1]).all() and (heights == heights[:1]).all())
 
     @cached_property
@@ -105,12 +107,14 @@ def threshold_covariance(a: Floats, b: Floats, r: Floats) -> Floats:
         return np.arcsin(r) / (2 * np.pi)
     if len(r) <= _FEW:
         return _by_owen(a, b, r)
-    result, size = np.empty(len(r)), np.abs(r)
+    result = np.empty(len(r))
+    size = np.abs(r)
     left = np.ones(len(r), dtype=bool)
     is_near = np.maximum(np.abs(a), np.abs(b)) <= _NEAR
     for limit, nodes in _RULES:
         if len(band := np.flatnonzero(left & is_near & (size <= limit))) > _FEW:
-            result[band], left[band] = _by_quadrature(a[band], b[band], r[band], nodes), False
+            result[band] = _by_quadrature(a[band], b[band], r[band], nodes)
+            left[band] = False
     result[left] = _by_owen(a[left], b[left], r[left])
     return result
 
@@ -124,10 +128,14 @@ def _legendre_rule(nodes: int) -> list[tuple[float, float]]:
 
 def _by_quadrature(a: Floats, b: Floats, r: Floats, nodes: int) -> Floats:
     """∫ exp(−(a + b)²(1 + u²)/8 − (a − b)²(1 + 1/u²)/8) / π(1 + u²) du from √((1 − r)/(1 + r)) to 1."""
-    sign, size = np.where(r < 0, -1.0, 1.0), np.abs(r)
-    together, apart = -((a + sign * b) ** 2) / 8, -((a - sign * b) ** 2) / 8
+    sign = np.where(r < 0, -1.0, 1.0)
+    size = np.abs(r)
+    together = -((a + sign * b) ** 2) / 8
+    apart = -((a - sign * b) ** 2) / 8
     length = 1 - np.sqrt((1 - size) / (1 + size))
-    total, square, term = np.zeros(len(r)), np.empty(len(r)), np.empty(len(r))
+    total = np.zeros(len(r))
+    square = np.empty(len(r))
+    term = np.empty(len(r))
     for place, weight in _legendre_rule(nodes):
         np.multiply(length, -place, out=square)
         square += 1
@@ -148,9 +156,12 @@ def _by_owen(a: Floats, b: Floats, r: Floats) -> Floats:
 
     # Mirror both thresholds into the upper tail, where far ones keep their relative accuracy.
     sign = np.where((a < 0) == (b < 0), 1.0, -1.0)
-    a, b, r = np.maximum(np.abs(a), _TINY), np.maximum(np.abs(b), _TINY), sign * r
+    a = np.maximum(np.abs(a), _TINY)
+    b = np.maximum(np.abs(b), _TINY)
+    r = sign * r
     root = np.maximum(np.sqrt((1 - r) * (1 + r)), _TINY)
-    tail_a, tail_b = ndtr(-a), ndtr(-b)
+    tail_a = ndtr(-a)
+    tail_b = ndtr(-b)
     owen_a = owens_t(a, (b - r * a) / (a * root))
     owen_b = owen_a if np.array_equal(a, b) else owens_t(b, (a - r * b) / (b * root))
     joint = (tail_a + tail_b) / 2 - owen_a - owen_b
@@ -175,7 +186,9 @@ def threshold_taylor(a: Floats, b: Floats, r: Floats, height: Floats, terms: int
         density *= np.exp(pulls[0] + pulls[1])
         pulls *= 2
     # Over the earlier coefficients, `single` is Σ poleᵐ f_{n−m} and `double` is Σ m poleᵐ f_{n−m}.
-    single, double, both = np.zeros_like(poles), np.zeros_like(poles), np.empty_like(poles)
+    single = np.zeros_like(poles)
+    double = np.zeros_like(poles)
+    both = np.empty_like(poles)
     for n in range(1, terms):
         single += result[n - 1]
         single *= poles

@@ -32,9 +32,11 @@ class Timeline:
     def parse_protocol(self, protocol: ProtocolLike, noise: float) -> tuple[Protocol, list[str]]:
         """The protocol with the times really read and each noise filled in, and warnings of large moves."""
         if isinstance(protocol, str):
-            name, wanted = protocol.strip(), self._parse_text(protocol)
+            name = protocol.strip()
+            wanted = self._parse_text(protocol)
         else:
-            name, wanted = "", [self.parse_action(item) for item in protocol]
+            name = ""
+            wanted = [self.parse_action(item) for item in protocol]
         actions = tuple(self.place(action).with_default_noise(noise) for action in wanted)
         if self.grid.channels.places and not all(action.place for action in actions):
             raise InputError("The source has places, so each reading needs one. Give each Action its place.")
@@ -55,10 +57,8 @@ class Timeline:
             return [self._parse_pace(rest, f'the protocol "{text}"')]
         if kind not in TEMPLATES or not rest:
             raise InputError(f'"{text}" is not a protocol. Use {_FORMS}.')
-        actions, places = (
-            TEMPLATES[kind](rest, f'the protocol "{text}"', self.grid, self.axis),
-            self.grid.channels.places,
-        )
+        actions = TEMPLATES[kind](rest, f'the protocol "{text}"', self.grid, self.axis)
+        places = self.grid.channels.places
         # A template goes from place to place.
         return [
             replace(one, place=one.place or place) for one, place in zip(actions, cycle(places or [None]))
@@ -102,7 +102,8 @@ class Timeline:
 
     def split_place(self, item: "Time") -> tuple[str | None, str]:
         """`Dongsi@08:00` as its two parts. Either may be absent."""
-        channels, text = self.grid.channels, typed(item)
+        channels = self.grid.channels
+        text = typed(item)
         if not channels.places:
             return None, text
         if (whole := channels.find(text)) is not None:
@@ -125,7 +126,8 @@ class Timeline:
         """Move a point to the nearest time of the grid; check that a window holds one."""
         if isinstance(action, PacedAction):
             return self._placed_pace(action)
-        grid, label = self.grid, self.axis.label
+        grid = self.grid
+        label = self.axis.label
         if action.place is not None:
             action = replace(
                 action, place=grid.channels.named(action.place) if grid.channels.places else _no_places()

@@ -54,7 +54,9 @@ class Span:
 
 def parse_spans(text: str | float, timeline: Timeline) -> list[Span]:
     """A span or a single time. In a period of several days, times of day give one span for each day."""
-    grid, axis, written = timeline.grid, timeline.axis, timeline.axis.as_span(str(text))
+    grid = timeline.grid
+    axis = timeline.axis
+    written = timeline.axis.as_span(str(text))
     start, end = axis.parse_span(written) if ".." in written else (axis.parse_time(written),) * 2
     is_daily = all(parse_clock(part) is not None and "+" not in part for part in written.split(".."))
     if ".." in written and start == end and axis.origin and is_daily:

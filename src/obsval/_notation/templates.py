@@ -59,7 +59,8 @@ def _even(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
 
 def _spread(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
     """spread:4, even spacing that is spread over the places too."""
-    places, count = grid.channels.places, parse_count(text, where)
+    places = grid.channels.places
+    count = parse_count(text, where)
     if not 0 < count <= grid.size * len(places):
         raise InputError(
             f"{where[0].upper()}{where[1:]} needs a source with places, and no more readings than they have."
@@ -82,7 +83,8 @@ def _windows(text: str, where: str, grid: Grid, axis: TimeAxis) -> list[Action]:
     number, times, length = text.lower().replace("×", "x").partition("x")
     if not times:
         raise InputError(f"Give {where} a count and a length, like windows:4x15min.")
-    count, width = count_of_times(number, where, grid), _length(length, where, grid, axis)
+    count = count_of_times(number, where, grid)
+    width = _length(length, where, grid, axis)
     if count * width > grid.length + grid.tolerance:
         raise InputError(f"The windows of {where} would overlap. Ask for fewer or shorter ones.")
     centres = grid.start + (np.arange(count) + 0.5) * grid.length / count

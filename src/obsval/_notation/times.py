@@ -52,7 +52,8 @@ class TimeAxis:
         if self.calendar is None:
             parse_day(written, None)  # refuses the name of a day
         elif (named := parse_day(written, self.calendar)) is not None:
-            days, clock_time = named[0] - self.first_day, parse_clock(named[1])
+            days = named[0] - self.first_day
+            clock_time = parse_clock(named[1])
             if named[1] and (clock_time is None or clock_time[0]):
                 raise InputError(f'"{written}" is not a day and a time. Write it like {self.label(8)}.')
             hours = (self.daily_at or 0.0) if clock_time is None else clock_time[1] - self.origin

@@ -187,7 +187,8 @@ def _bare(annotation: Any) -> Any:
 
 
 def _help(options: Any) -> str:
-    lines, title = [], ""
+    lines = []
+    title = ""
     for field, group, summary, details in documented(options):
         text = f"{summary} {details}"
         if group != title:

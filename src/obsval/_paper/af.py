@@ -19,7 +19,8 @@ from obsval._paper.units import Binned
 from obsval._resampling.parallel import run_all
 from obsval._results.reproduction import Experiment, Panel, Row
 
-TARGET, GRID = "state:AFIB", 96
+TARGET = "state:AFIB"
+GRID = 96
 BUDGETS = [1, 2, 4, 8, 16, 32]
 FOLD_SEED = 2
 BOOTSTRAPS = (20, 4)  # in a full run, and in a quick one
@@ -60,7 +61,8 @@ def run(settings: RunSettings) -> Experiment:
     draws = [_score(cohort, seeds) for cohort in cohorts]
     pilots = [_pilot(read, cohort.subjects) for cohort in cohorts]
     shown = [4, 16] if settings.quick else BUDGETS
-    work, cells = partial(_defaults, settings.seed), list(product(pilots, shown))
+    work = partial(_defaults, settings.seed)
+    cells = list(product(pilots, shown))
     defaults = np.reshape(
         run_all(work, cells, jobs=settings.jobs, label="AF: defaults"), (len(pilots), len(shown), -1)
     )
@@ -82,10 +84,8 @@ def run(settings: RunSettings) -> Experiment:
             )
         )
     for budget, published in _DIFFERENCES.items():
-        names, cell = (
-            [f"all, N = {budget}: {one}" for one in held_out.DIFFERENCES],
-            draws[0][:, BUDGETS.index(budget)],
-        )
+        names = [f"all, N = {budget}: {one}" for one in held_out.DIFFERENCES]
+        cell = draws[0][:, BUDGETS.index(budget)]
         rows += [
             rounded(names[0], published[0], cell[0, DIFFERENCE]),
             over_seeds(names[1], published[1], cell[:, LOW]),
@@ -142,8 +142,10 @@ def _cohort_rows(name: str, cohort: Binned, scores: Array, defaults: dict[int, l
 
 def _best_linear_values(units: Binned) -> list[float]:
     """cᵀΣ⁺c / Var Θ on all records. A window takes the part of each bin that it overlaps."""
-    bins, burden = units.readings, units.targets
-    edges, values = np.linspace(0, 1, bins.shape[1] + 1), []
+    bins = units.readings
+    burden = units.targets
+    edges = np.linspace(0, 1, bins.shape[1] + 1)
+    values = []
     for count, hours in _CHECK_WINDOWS.values():
         centres = (np.arange(count)[:, None] + 0.5) / count
         overlap = np.diff(np.clip(edges, centres - hours / 48, centres + hours / 48))

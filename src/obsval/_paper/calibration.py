@@ -14,14 +14,17 @@ from obsval._paper.tolerances import Array, exact, over_replications, rounded
 from obsval._resampling.parallel import generator, run_all
 from obsval._results.reproduction import Experiment, Panel, Row
 
-HORIZON, READINGS = 20, 4
+HORIZON = 20
+READINGS = 4
 SIZES = [25, 50, 100, 250, 500, 1000]
 # The replications in the paper, and in a quick run.
 REPLICATIONS = {"uniform": (200, 8), "regret": (200, 3), "nested": (30, 8)}
 _REGRET_KERNELS = {"trait": "ou:tau=2,trait=0.2", "mixture": "ou:tau=0.5+ou:tau=6"}
 _REGRET_TARGETS = ("mean", "above:0", "above:1")
-_ERROR, _REGRET = 0, 1
-_PILOT_STREAM, _BOOTSTRAP_STREAM = 10, 11
+_ERROR = 0
+_REGRET = 1
+_PILOT_STREAM = 10
+_BOOTSTRAP_STREAM = 11
 
 Family = Sequence[Sequence[Any]]
 Parts = tuple[list[Row], Panel]
@@ -92,7 +95,8 @@ def _centres(count: int) -> list[float]:
 def _rows(
     settings: RunSettings, part: str, outcomes: Array, figures: list[tuple[str, str, Any]]
 ) -> list[Row]:
-    source, in_paper = generator(settings.seed, _BOOTSTRAP_STREAM), REPLICATIONS[part][0]
+    source = generator(settings.seed, _BOOTSTRAP_STREAM)
+    in_paper = REPLICATIONS[part][0]
     return [over_replications(*figure, outcomes, in_paper, source) for figure in figures]
 
 
@@ -102,7 +106,8 @@ def _panel(title: str, y_label: str, series: dict[str, Array], log: str = "xy") 
 
 
 def _uniform_error(settings: RunSettings) -> Parts:
-    targets, family = ("mean", "above:0"), list(combinations(_centres(12), READINGS))
+    targets = ("mean", "above:0")
+    family = list(combinations(_centres(12), READINGS))
     simulation = Simulation("ou:tau=1", 128, targets, family, noise=0.5, pilot_noise=0.25)
     errors = simulation.run(settings, "uniform", 0)[:, _ERROR, :, 0]
 
@@ -157,7 +162,8 @@ def _regret(settings: RunSettings) -> Parts:
 
 def nested_simulation() -> Simulation:
     grid = 64
-    times, fine = np.array(_centres(grid)), _centres(12)
+    times = np.array(_centres(grid))
+    fine = _centres(12)
 
     def placed(protocol: Sequence[float]) -> tuple[float, ...]:
         """The author gives a time that lies midway to the earlier grid point, and obsval to the later."""

@@ -32,7 +32,8 @@ class TrainingMoments:
 
     def for_quadrature(self) -> "TrainingMoments":
         """The same matrix as a correlation, for the plain mean of the bins that vary."""
-        sd, weights = np.sqrt(np.diag(self.covariance)), self.varies / self.varies.sum()
+        sd = np.sqrt(np.diag(self.covariance))
+        weights = self.varies / self.varies.sum()
         correlation = self.covariance / np.outer(sd, sd)
         return TrainingMoments(
             correlation, correlation @ weights, weights @ correlation @ weights, self.varies
@@ -44,8 +45,10 @@ class TrainingMoments:
         return float(cross @ np.linalg.solve(self.covariance[np.ix_(bins, bins)], cross) / self.variance)
 
     def extended(self, bins: Bins) -> Array:
-        rows, is_open = self.covariance[bins], self.varies.copy()
-        slopes, is_open[bins] = np.linalg.solve(rows[:, bins], rows), False
+        rows = self.covariance[bins]
+        is_open = self.varies.copy()
+        slopes = np.linalg.solve(rows[:, bins], rows)
+        is_open[bins] = False
         unexplained = np.diag(self.covariance) - (rows * slopes).sum(axis=0)
         gains = (self.cross - self.cross[bins] @ slopes) ** 2 / np.where(is_open, unexplained, 1)
         return np.where(is_open, self.value(bins) + gains / self.variance, -np.inf)

@@ -13,7 +13,9 @@ from obsval._paper.tolerances import Array, exact, rounded
 from obsval._resampling.parallel import run_all
 from obsval._results.reproduction import Experiment, Panel, Row
 
-HORIZON, GRID, SIZE = 10, 128, 4
+HORIZON = 10
+GRID = 128
+SIZE = 4
 TARGETS = ("mean", "above:0", "above:1.5", "outside:-1.2:1.2", "logistic:2")
 # The kernel, and the published lowest efficiency of forward search and of swaps.
 SETTINGS = {

@@ -53,7 +53,8 @@ def fetch(dataset: str, *, data: PathLike | None = None, base_url: str = PHYSION
     name = dataset.strip().lower()
     if name not in _DATASETS:
         raise obsval.InputError(f'"{dataset}" is not a data set. Use {" or ".join(_DATASETS)}.')
-    source, folder = _DATASETS[name], (cache_folder() if data is None else Path(data)) / name
+    source = _DATASETS[name]
+    folder = (cache_folder() if data is None else Path(data)) / name
     url = f"{base_url.rstrip('/')}/{source.path}/"
     logger = pooch.get_logger()
     level = logger.level
@@ -97,7 +98,8 @@ def _is_complete(folder: Path, source: _Dataset) -> bool:
 
 
 def _download_all(url: str, folder: Path, source: _Dataset) -> None:
-    downloader, received = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS), io.BytesIO()
+    downloader = pooch.HTTPDownloader(timeout=_TIMEOUT_SECONDS)
+    received = io.BytesIO()
     downloader(url + SUMS, received, None)
     listing = received.getvalue().decode("latin-1")
     checksums = _checksums(listing, source)

@@ -18,7 +18,8 @@ NOTE = (
 BLOCK, EVEN, DIFFERENCE, LOW, HIGH = range(5)
 DIFFERENCES = ("even − block", "even − block, low", "even − block, high")
 _RESAMPLES = 2000
-_SEED_STREAM, _PAIR_STREAM = 20, 21
+_SEED_STREAM = 20
+_PAIR_STREAM = 21
 
 Bins = list[int]
 
@@ -37,9 +38,11 @@ def even(size: int, budget: int, whole: Callable[[Array], Array] = np.round) -> 
 
 def estimates(units: Binned, seed: int, choose: Callable[[Binned], Sequence[Bins]]) -> Array:
     """Held-out estimates, shape (protocols, units), for the protocols chosen on each fold's training units."""
-    folds, parts = units.folds(seed), []
+    folds = units.folds(seed)
+    parts = []
     for fold in range(FOLDS):
-        training, new = units.take(folds != fold), units.take(folds == fold)
+        training = units.take(folds != fold)
+        new = units.take(folds == fold)
         parts.append([ridge.predict(training, new, bins, fold) for bins in choose(training)])
     return np.hstack(parts)[:, np.argsort(np.argsort(folds, kind="stable"))]
 

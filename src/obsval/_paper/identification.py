@@ -11,8 +11,10 @@ from obsval._paper.settings import RunSettings
 from obsval._paper.tolerances import exact, rounded
 from obsval._results.reproduction import Experiment, Panel, Row
 
-_REALISED, _ALTERNATIVE = [0], [1, 2]
-_STEP, _STEP_ROUNDING = 0.1321, 0.00005
+_REALISED = [0]
+_ALTERNATIVE = [1, 2]
+_STEP = 0.1321
+_STEP_ROUNDING = 0.00005
 
 
 def run(settings: RunSettings) -> Experiment:
@@ -56,14 +58,16 @@ def _value_row(name: str, printed: str, step: float) -> Row:
 
 
 def _dimensions() -> list[Row]:
-    before, after = _identify(_model(0), _REALISED), _identify(_model(0), [*_REALISED, 1])
+    before = _identify(_model(0), _REALISED)
+    after = _identify(_model(0), [*_REALISED, 1])
     rows = [
         exact("four points: not identified (1 = yes)", 1, before.verdict == "not identified"),
         exact("four points: invisible dimension", 1, before.invisible_dimension),
         exact("with Z₁ added: invisible dimension", 0, after.invisible_dimension),
         exact("with Z₁ added: identified (1 = yes)", 1, after.verdict == "identified"),
     ]
-    p, d = 8, 2
+    p = 8
+    d = 2
     model = obsval.Model.from_kernel("ou:tau=1", horizon=p, grid=p)
     free = p * (p - 1) // 2 - d * (d + 1) // 2 - d - 1
     return [

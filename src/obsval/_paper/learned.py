@@ -17,15 +17,18 @@ from obsval._paper.units import FOLDS, Binned
 from obsval._resampling.parallel import generator, run_all
 from obsval._results.reproduction import Experiment, Panel, Row
 
-STAGE, BUDGET = "REM", 16
-FOLD_SEED, _SUBSAMPLE_SEED = 20260802, 104729
+STAGE = "REM"
+BUDGET = 16
+FOLD_SEED = 20260802
+_SUBSAMPLE_SEED = 104729
 SUBSAMPLES = (1000, 10)  # in a full run, as in the paper, and in a quick one
 SWEEP_SUBSAMPLES = 40
 SWEEP_SIZES = [20, 40, 60]
 _TRAINING_SUBJECTS = 80
 _FLOORS = (0.5, 1.0, 2.0)
 _RIVALS = ("kernel quadrature", "even")
-_SWEEP_STREAM, _BOOTSTRAP_STREAM = 31, 32
+_SWEEP_STREAM = 31
+_BOOTSTRAP_STREAM = 32
 
 
 def scores(units: Binned, budget: int, seed: int) -> list[float]:
@@ -52,7 +55,8 @@ def checks(pool: Nights, settings: RunSettings, seeds: list[int], on_all: Array)
 
 
 def _subsamples(pool: Nights, settings: RunSettings) -> tuple[list[Row], Panel]:
-    work, count = partial(_on_subsample, pool.units(STAGE)), SUBSAMPLES[settings.quick]
+    work = partial(_on_subsample, pool.units(STAGE))
+    count = SUBSAMPLES[settings.quick]
     contrasts = np.array(run_all(work, range(count), jobs=settings.jobs, label="Sleep: subsamples"))
     published = {
         "median": (50, "-0.014", "-0.012"),
@@ -100,19 +104,19 @@ def _on_subsample(units: Binned, index: int) -> Array:
 
 
 def _sweep(units: Binned, settings: RunSettings, on_all: Array) -> tuple[list[Row], Panel]:
-    work, tasks = (
-        partial(_chosen_on_few, units, settings.seed),
-        list(product(SWEEP_SIZES, range(SWEEP_SUBSAMPLES))),
-    )
+    work = partial(_chosen_on_few, units, settings.seed)
+    tasks = list(product(SWEEP_SIZES, range(SWEEP_SUBSAMPLES)))
     contrasts = np.reshape(
         run_all(work, tasks, jobs=settings.jobs, label="Sleep: selection size"),
         (len(SWEEP_SIZES), SWEEP_SUBSAMPLES, len(_RIVALS)),
     )
-    rows, source = [], generator(settings.seed, _BOOTSTRAP_STREAM)
+    rows = []
+    source = generator(settings.seed, _BOOTSTRAP_STREAM)
     for index, (rival, few, all_) in enumerate(
         zip(_RIVALS, ("-0.006", "-0.004"), ("0.044", "-0.044"), strict=True)
     ):
-        name, draws = f"subjects: target-aware − {rival}", contrasts[0, :, index]
+        name = f"subjects: target-aware − {rival}"
+        draws = contrasts[0, :, index]
         rows += [
             over_replications(
                 f"chosen on {SWEEP_SIZES[0]} {name}", few, np.mean, draws, SWEEP_SUBSAMPLES, source
@@ -157,12 +161,14 @@ def _sensitivity(pool: Nights, seed: int) -> list[float]:
         return [one.best(BUDGET, swaps=0) for one in fits]
 
     fits = {floor: fit(floor) for floor in _FLOORS}
-    usual, swapped = forward(fits[1]), [one.best(BUDGET) for one in fits[1]]
+    usual = forward(fits[1])
+    swapped = [one.best(BUDGET) for one in fits[1]]
     by_stage = [swapped[first : first + FOLDS] for first in range(0, len(swapped), FOLDS)]
     between = [overlaps(*pair).mean() for pair in combinations(by_stage, 2)]
     by_night = overlaps(usual, forward(fit(by_subject=False))).min()
     floors = min(overlaps(usual, forward(fits[floor])).min() for floor in _FLOORS if floor != 1)
-    even, block = held_out.even(GRID, BUDGET), held_out.block(GRID, BUDGET)
+    even = held_out.even(GRID, BUDGET)
+    block = held_out.block(GRID, BUDGET)
     leads = [[one.value(even) - one.value(block) for one in some] for some in fits.values()]
     moves = np.ptp(np.reshape(leads, (len(_FLOORS), len(STAGES), FOLDS)).mean(axis=2), axis=0)
     return [min(between), max(between), by_night, floors, moves.max()]

@@ -45,10 +45,8 @@ class Nights:
         return Nights(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     def units(self, stage: str = "REM", by_subject: bool = True) -> Binned:
-        index, (_, own, sizes) = (
-            list(STAGES).index(stage),
-            np.unique(self.subject, return_inverse=True, return_counts=True),
-        )
+        index = list(STAGES).index(stage)
+        (_, own, sizes) = np.unique(self.subject, return_inverse=True, return_counts=True)
         ones = np.ones(len(self.name))
         design = np.column_stack([ones, self.study == "ST", self.hours, self.treated])
         weights = 1 / sizes[own] if by_subject else ones
@@ -59,7 +57,8 @@ class Nights:
 
 def load(data: Path) -> Nights:
     """The published hypnograms, and a trimmed copy of any night that they lack."""
-    folder, derived = data / "sleep-edf", data / TRIMMED_NIGHTS
+    folder = data / "sleep-edf"
+    derived = data / TRIMMED_NIGHTS
     treated = _temazepam_nights(folder)
     nights = _nights(partial(obsval.read, folder, **_GRIDDING), treated, trimmed=False)
     if derived.is_file():
@@ -80,7 +79,8 @@ def load(data: Path) -> Nights:
 
 
 def _nights(read: Any, treated: list[str], trimmed: bool) -> Nights:
-    pilot, hours = read(), read(outcome="duration").targets(STAGES["wake"])
+    pilot = read()
+    hours = read(outcome="duration").targets(STAGES["wake"])
     stages = _middle_epochs(pilot, np.round(hours / _EPOCH_HOURS))
     return Nights(
         np.array(pilot.units),
@@ -95,7 +95,8 @@ def _nights(read: Any, treated: list[str], trimmed: bool) -> Nights:
 
 def _middle_epochs(pilot: obsval.Pilot, epochs: Array) -> Array:
     """Each night's stages, shape (m, p). Edges are round(jn/p), and the epoch read is the floor of two edges' mean."""
-    edges, records = np.round(np.outer(epochs, np.arange(GRID + 1)) / GRID), pilot.cohort.records
+    edges = np.round(np.outer(epochs, np.arange(GRID + 1)) / GRID)
+    records = pilot.cohort.records
     times = ((edges[:, :-1] + edges[:, 1:]) // 2 + 0.5) / epochs[:, None]
     # Relative times are below 1, so adding the night's number keeps the nights apart.
     found = np.searchsorted(records.unit + records.time, np.arange(len(epochs))[:, None] + times) - 1
@@ -104,7 +105,8 @@ def _middle_epochs(pilot: obsval.Pilot, epochs: Array) -> Array:
 
 def _temazepam_nights(folder: Path) -> list[str]:
     """From a table with a row per night, or from the publisher's workbook with a row per subject."""
-    table, workbook = folder / "ST-subjects.csv", folder / "ST-subjects.xls"
+    table = folder / "ST-subjects.csv"
+    workbook = folder / "ST-subjects.xls"
     with suppress(OSError, ValueError, KeyError, CalamineError):
         if table.is_file():
             nights = pd.read_csv(table)

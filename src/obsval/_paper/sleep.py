@@ -109,7 +109,8 @@ def _range_rows(pooled: Array, by_night: Array, *studies: Array) -> list[Row]:
         )
     ]
     apart = np.concatenate(studies, axis=1)
-    above, below = apart[..., LOW] > 0, apart[..., HIGH] < 0
+    above = apart[..., LOW] > 0
+    below = apart[..., HIGH] < 0
     counts = {
         "ranges above 0, of 15": ("9", pooled[..., LOW] > 0),
         "SC and ST apart: ranges above 0, of 30": ("10", above),
@@ -134,7 +135,8 @@ def _panel(stage: str, scores: dict[Cell, Array], defaults: dict[Cell, list[floa
 
 
 def _nights_used(pool: Nights) -> str:
-    whole, trimmed = pool.study[~pool.trimmed], pool.name[pool.trimmed]
+    whole = pool.study[~pool.trimmed]
+    trimmed = pool.name[pool.trimmed]
     used = f"Nights used: {np.sum(whole == 'SC')} SC and {np.sum(whole == 'ST')} ST as published"
     if len(trimmed):
         used += f", and {len(trimmed)} in a form with less wake at the ends ({', '.join(trimmed)})"

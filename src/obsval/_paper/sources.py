@@ -7,7 +7,8 @@ DATASETS = {"af": "ltafdb", "sleep": "sleep-edf"}
 EPISODES = "ltafdb-episodes.csv"
 TRIMMED_NIGHTS = "sleep-edf-derived/st-stages.csv"
 # `fetch` writes the first before any data, and the second after all of them.
-NOTICE, SUMS = "NOTICE.txt", "SHA256SUMS.txt"
+NOTICE = "NOTICE.txt"
+SUMS = "SHA256SUMS.txt"
 
 
 def is_half_fetched(folder: Path) -> bool:
@@ -19,7 +20,8 @@ def find(data: Path, dataset: str) -> tuple[Path, ...]:
     if dataset == "ltafdb":
         if (data / EPISODES).is_file():
             return (data / EPISODES,)
-        records, others = sorted(data.glob("ltafdb/*.atr")), ["ltafdb/*.hea"]
+        records = sorted(data.glob("ltafdb/*.atr"))
+        others = ["ltafdb/*.hea"]
     else:
         records = sorted(data.glob("sleep-edf/**/*-Hypnogram.edf"))
         others = ["sleep-edf/ST-subjects.*", TRIMMED_NIGHTS]

@@ -21,11 +21,13 @@ def search(
 ) -> Searched:
     """`extended` gives the value of a set with each candidate added, or −∞ where that is not feasible."""
     chosen: list[int] = []
-    value, trials = 0.0, 0
+    value = 0.0
+    trials = 0
     while len(chosen) < size and np.isfinite(values := extended(chosen)).any():
         gains = (values - value) / costs
         chosen.append(int((gains >= gains.max() - _TIE).argmax()))
-        value, trials = values[chosen[-1]], trials + int(np.isfinite(values).sum())
+        value = values[chosen[-1]]
+        trials = trials + int(np.isfinite(values).sum())
     for _ in range(swaps):
         for slot, holder in enumerate(chosen):
             values = extended(chosen[:slot] + chosen[slot + 1 :])
@@ -33,7 +35,8 @@ def search(
             better = np.flatnonzero(values > value + _TIE)
             trials += int(np.isfinite(values[: better[0] + 1 if len(better) else None]).sum())
             if len(better):
-                chosen[slot], value = int(better[0]), values[better[0]]
+                chosen[slot] = int(better[0])
+                value = values[better[0]]
                 break
         else:
             break

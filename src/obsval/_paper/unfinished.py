@@ -25,7 +25,8 @@ class Unfinished:
     def load(self) -> Experiment | None:
         try:
             kept = json.loads(self._path.read_text(encoding="utf-8"))
-            rows, panels = [Row(**row) for row in kept["rows"]], [Panel(**panel) for panel in kept["panels"]]
+            rows = [Row(**row) for row in kept["rows"]]
+            panels = [Panel(**panel) for panel in kept["panels"]]
             return Experiment(kept["name"], rows, panels, kept["notes"])
         except (OSError, ValueError, KeyError, TypeError):
             return None

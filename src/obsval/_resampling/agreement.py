@@ -24,10 +24,8 @@ class Rate:
         """With Wilson's interval. `share` and `size` allow for weights, and for units that are alike."""
         share = float(hits.mean()) if share is None else share
         pull = 1.959964**2 / (size or len(hits))
-        centre, margin = (
-            (share + pull / 2) / (1 + pull),
-            float(np.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull),
-        )
+        centre = (share + pull / 2) / (1 + pull)
+        margin = float(np.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)
         return cls(
             len(hits),
             float(hits.sum()),

@@ -29,7 +29,8 @@ class Pace:
 
     def foresee(self, seconds: float) -> None:
         if seconds > LONG and not self._is_said and time.monotonic() >= Pace.quiet_until:
-            self._is_said, Pace.quiet_until = True, time.monotonic() + seconds
+            self._is_said = True
+            Pace.quiet_until = time.monotonic() + seconds
             logging.getLogger("obsval").warning(
                 "%s may take %s at this pace. %s", self.work, _duration(seconds), self.way_out
             )

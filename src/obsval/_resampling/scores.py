@@ -22,8 +22,11 @@ _UPPER = 0.975
 # Folds share their training units, so their errors move together and a jackknife of the errors falls
 # short, by a share that shrinks as 1/groups. Splits share them too, so the spread between splits is a
 # part of what refitting adds. These allowances come from simulation; the benchmark checks them on other cases.
-_SHARED_BY_R2, _SHARED_BY_DIFFERENCE, _REFITTING = 6.0, 2.0, 0.25
-_SHARED_IF_ERRATIC, _REFITTING_IF_ERRATIC = 20.0, 4.0
+_SHARED_BY_R2 = 6.0
+_SHARED_BY_DIFFERENCE = 2.0
+_REFITTING = 0.25
+_SHARED_IF_ERRATIC = 20.0
+_REFITTING_IF_ERRATIC = 4.0
 
 
 @dataclass(frozen=True)
@@ -98,7 +101,8 @@ class Scorer:
         positives = negatives = None
         if cutoff is not None:
             called = (estimates if calls is None else calls) > cutoff
-            positives, negatives = self.rate(called, targets > cutoff), self.rate(~called, targets <= cutoff)
+            positives = self.rate(called, targets > cutoff)
+            negatives = self.rate(~called, targets <= cutoff)
         r2, low, high = self.r2(estimates)
         return HeldOut(
             r2=r2,
@@ -165,7 +169,8 @@ class Scorer:
         hits = (called & among)[:, used].mean(axis=0) / presence
         weights = self.weights[used] * presence
         groups = self.groups[used]
-        share, error = float(np.average(hits, weights=weights)), mean_error(hits, weights, groups)
+        share = float(np.average(hits, weights=weights))
+        error = mean_error(hits, weights, groups)
         # As many independent units as would give this error: no more than there are, and no fewer than the groups.
         units = float(presence.sum())
         count = min(len(np.unique(groups)), units)

@@ -63,10 +63,13 @@ class ExtraReading:
 class Ranged:
     """Shows the attributes of its `range` as its own."""
 
-    assume, verdict, reason = Of[Assumption]("range"), Of[Verdict]("range"), Of[str]("range")
+    assume = Of[Assumption]("range")
+    verdict = Of[Verdict]("range")
+    reason = Of[str]("range")
     invisible_dimension = Of[int]("range")
     low, high = Of[float | None]("range"), Of[float | None]("range")
-    low_bound, high_bound = Of[float | None]("range"), Of[float | None]("range")
+    low_bound = Of[float | None]("range")
+    high_bound = Of[float | None]("range")
     interval = Of[tuple[float, float] | None]("range")
     witnesses = Of[tuple[Witness, ...]]("range")
 
@@ -162,10 +165,13 @@ class Identification(Result, Ranged):
     gradients: tuple[Floats, ...]
     narrowed: bool
 
-    name, actions = Of[str]("first"), Of[tuple[Action, ...]]("first")
-    range, ladder = Of[Range]("first"), Of[tuple[Range, ...]]("first")
+    name = Of[str]("first")
+    actions = Of[tuple[Action, ...]]("first")
+    range = Of[Range]("first")
+    ladder = Of[tuple[Range, ...]]("first")
     model_value = Of[float | None]("first")
-    augmentation, extra_reading = Of[Augmentation | None]("first"), Of[ExtraReading | None]("first")
+    augmentation = Of[Augmentation | None]("first")
+    extra_reading = Of[ExtraReading | None]("first")
 
     @property
     def first(self) -> Alternative:
@@ -183,7 +189,8 @@ class Identification(Result, Ranged):
         """
         from scipy.sparse.linalg import LinearOperator
 
-        space, size = self.invisible, len(self.times)
+        space = self.invisible
+        size = len(self.times)
         return LinearOperator(
             (size**2, space.dimension),
             matvec=lambda coordinates: space.direction(np.ravel(coordinates)).ravel(),
@@ -197,7 +204,8 @@ class Identification(Result, Ranged):
 
     def derivative(self, direction: ArrayLike, alternative: int = 0) -> float:
         """The same along any invisible direction, shape (p, p). A derivative of 0 proves nothing."""
-        gradient, matrix = self._gradient(alternative), np.asarray(direction, dtype=float)
+        gradient = self._gradient(alternative)
+        matrix = np.asarray(direction, dtype=float)
         if matrix.shape != gradient.shape or not self.invisible.contains(matrix):
             raise InputError(
                 f"Expected an invisible direction of shape {gradient.shape}. "

@@ -36,7 +36,8 @@ class SetBounds:
 
     def _tails(self, terms: int) -> Floats:
         """Σ_{n>terms} a_nj² q^(n − terms − 1) at q = 0, 1/256 … 1, shape (levels + 1, n); no less."""
-        objective, squares = self.moments.objective, self._series**2
+        objective = self.moments.objective
+        squares = self._series**2
         whole = objective.target.variances * objective.target.weights**2 / objective.variance
         later = np.vstack([squares[terms:], np.maximum(whole - squares.sum(axis=0), 0)])
         return np.linspace(0, 1, _LEVELS + 1)[:, None] ** np.arange(len(later)) @ later
@@ -50,7 +51,8 @@ class SetBounds:
     @cached_property
     def _tables(self) -> tuple[Floats, Floats, Floats]:
         """Of the candidates: Cov(Y, a₁ᵀZ), then Cov(Y, Z) b Cov(Z, Y), and the same through Q₀ as b Q₀ b."""
-        cross, weights = self.moments.cross, self._quadratic[0]
+        cross = self.moments.cross
+        weights = self._quadratic[0]
         through = (cross * weights) @ self.moments.objective.known_factor
         return cross @ self._series[0], (cross * weights) @ cross.T, through
 
@@ -86,12 +88,15 @@ class SetBounds:
         return np.concatenate(parts) + _SLACK
 
     def _rough(self, sets: Indices) -> Floats:
-        (loadings, overlaps, through), (first, trace, largest) = self._tables, self._known
+        (loadings, overlaps, through) = self._tables
+        (first, trace, largest) = self._known
         pairs = sets[:, None] * len(loadings) + sets
-        gram, linear = self.moments.gram.take(pairs), loadings.take(sets)
+        gram = self.moments.gram.take(pairs)
+        linear = loadings.take(sets)
         overlap = None if self.is_linear else overlaps.take(pairs)
         shared = through[sets]
-        floors, inverse = _SAFE_PIVOT * self.moments.variances.take(sets), np.zeros(sets.shape)
+        floors = _SAFE_PIVOT * self.moments.variances.take(sets)
+        inverse = np.zeros(sets.shape)
         # Gaussian elimination makes the readings of each set independent.
         for k in range(len(sets)):
             np.divide(1.0, gram[k, k], out=inverse[k], where=gram[k, k] > floors[k])
@@ -120,11 +125,13 @@ class SetBounds:
 
     def fine(self, sets: Indices) -> Floats:
         """Three terms exactly, and the others by their diagonal: (Σ_j √tail_j(Q_jj))²."""
-        known, size = self.moments.objective.known_factor.T, self._series.shape[1]
+        known = self.moments.objective.known_factor.T
+        size = self._series.shape[1]
         rank = sets.shape[1] + len(known)
         left, right = np.triu_indices(rank)
         counted = np.where(left == right, 1.0, 2.0)
-        at_once, parts = max(1, _ENTRIES_AT_ONCE // (len(left) * size)), []
+        at_once = max(1, _ENTRIES_AT_ONCE // (len(left) * size))
+        parts = []
         whitening = self.moments.whiteners(self.moments.covariances(sets), sets)
         for first in range(0, len(sets), at_once):
             some = slice(first, first + at_once)

@@ -29,7 +29,9 @@ def build_space(
     timeline: Timeline, options: SpaceOptions, noise: float, readings: int | None, budget: float | None = None
 ) -> tuple[Space, list[str]]:
     """The space, and warnings. It needs one of `readings`, `budget` and the option `slide`."""
-    slide, catalogue, candidates = options.slide, options.catalogue, options.candidates
+    slide = options.slide
+    catalogue = options.catalogue
+    candidates = options.candidates
     variants = _variants(timeline, options)
     if sum([catalogue is not None, slide is not None, candidates is not None or bool(variants)]) > 1:
         raise InputError(
@@ -50,7 +52,8 @@ def build_space(
     required = [_required(item, offers, hours, noise, warnings) for item in _items(options.include, timeline)]
     offers += [one for _, ways in required for one in ways]
     by_action = dict(sorted(offers, key=lambda one: (one[1], one[0].place or "")))
-    actions, times = tuple(by_action), np.array(list(by_action.values()))
+    actions = tuple(by_action)
+    times = np.array(list(by_action.values()))
     quotas = [Quota(name, np.array([one in dict(ways) for one in actions]), 1) for name, ways in required]
     for text in options.count:
         spans, low, high = parse_quota(str(text), timeline)
@@ -150,7 +153,8 @@ def _required(
     item: Any, offers: list[Offer], hours: Hours, noise: float, warnings: list[str]
 ) -> tuple[str, list[Offer]]:
     """The name of a required reading, and the candidates that would each serve as it."""
-    timeline, grid = hours.timeline, hours.timeline.grid
+    timeline = hours.timeline
+    grid = hours.timeline.grid
     place, when = (None, "") if isinstance(item, Action) else timeline.split_place(item)
     if place is not None and not when:
         if not (there := [one for one in offers if one[0].place == place]):
@@ -188,7 +192,8 @@ def _spacing(
     timeline: Timeline, actions: Sequence[Action], times: Floats, options: SpaceOptions
 ) -> Spacing | None:
     """The strongest of the three rules, which implies the others."""
-    grid, gap = timeline.grid, timeline.axis.parse_duration(options.min_gap or 0)
+    grid = timeline.grid
+    gap = timeline.axis.parse_duration(options.min_gap or 0)
     starts, ends = _extents(actions, timeline)
     period = grid.length if grid.cyclic else None
     if gap > 0 or options.no_overlap:

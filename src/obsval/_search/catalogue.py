@@ -59,7 +59,8 @@ class Variant:
 
     def around(self, time: float, timeline: Timeline, place: str | None = None) -> Offer:
         """This variant with its window centred on the time, and cut off at the ends of the period."""
-        grid, point = timeline.grid, timeline.place(Action(time, place=place))
+        grid = timeline.grid
+        point = timeline.place(Action(time, place=place))
         if not self.width:
             return self.applied(point), point.start
         start, end = time - self.width / 2, time + self.width / 2
@@ -72,7 +73,8 @@ class Variant:
 
 def offer(action: Action, timeline: Timeline) -> Offer:
     """The action as it is really read, with its centre."""
-    grid, placed = timeline.grid, timeline.place(action)
+    grid = timeline.grid
+    placed = timeline.place(action)
     centre = (placed.start + extent_end(placed, timeline)) / 2
     return placed, centre - grid.length if grid.cyclic and centre >= grid.end else centre
 
@@ -143,7 +145,8 @@ def offers_from_catalogue(catalogue: Any, timeline: Timeline) -> tuple[list[Offe
         for name in ("time", *_FIELDS, *["place"] * bool(places))
         if has_column(table, name)
     }
-    name, offers = table.attrs["files"][0], []
+    name = table.attrs["files"][0]
+    offers = []
     asked: list[Action] = []
     if "place" not in columns:
         find_column(table, "time")
@@ -168,7 +171,8 @@ def offers_from_catalogue(catalogue: Any, timeline: Timeline) -> tuple[list[Offe
 
 def _offers_from_row(fields: dict[str, str], timeline: Timeline, points: list[Action]) -> list[Offer]:
     """A row with a place and no time offers every time there."""
-    time, place = fields.pop("time", ""), fields.pop("place", "") or None
+    time = fields.pop("time", "")
+    place = fields.pop("place", "") or None
     variant = Variant.from_fields(fields, timeline)
     if place and not time:
         return [variant.around(one, timeline, place) for one in timeline.grid.times.tolist()]

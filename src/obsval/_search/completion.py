@@ -16,10 +16,12 @@ def complete(rules: Constraints, chosen: Sequence[int] = ()) -> Chosen | None:
     """A feasible protocol that holds `chosen` (which breaks no rule so far), or None if there is none."""
     if rules.are_met(chosen):
         return tuple(sorted(chosen))
-    free, spacing = np.flatnonzero(rules.additions_to(chosen)), rules.spacing
+    free = np.flatnonzero(rules.additions_to(chosen))
+    spacing = rules.spacing
     if spacing is None:
         return _sweep(rules, chosen, free, free.astype(float), free + 1.0)
-    starts, lengths = spacing.starts[free], (spacing.ends - spacing.starts)[free]
+    starts = spacing.starts[free]
+    lengths = (spacing.ends - spacing.starts)[free]
     if spacing.period is None:
         return _sweep(rules, chosen, free, starts, starts + lengths)
     # A chosen stretch cuts the circle open. Without one, at most one stretch lies across the cut.
@@ -34,18 +36,23 @@ def _sweep(
 ) -> Chosen | None:
     """Depth-first in time. Of candidates that count alike, one that ends sooner for no more cost wins."""
     order = np.argsort(ends, kind="stable")
-    free, starts, ends = free[order], starts[order], ends[order]
+    free = free[order]
+    starts = starts[order]
+    ends = ends[order]
     members = rules.membership[free]
     costs = rules.costs[free] * (rules.budget is not None)
-    kinds, is_uncapped = rules.kinds[free], ~members[:, rules.caps].any(axis=1)
+    kinds = rules.kinds[free]
+    is_uncapped = ~members[:, rules.caps].any(axis=1)
     last_starts = np.where(members, starts[:, None], -np.inf).max(axis=0, initial=-np.inf)
     capacities = _capacities(starts, ends)
     failed: dict[tuple[int, bytes], list[tuple[float, float]]] = {}
 
     def next_steps(path: list[int]) -> Iterator[int]:
         held = np.array([*chosen, *free[path]], dtype=int)
-        counts, spent = rules.membership[held].sum(axis=0), float(rules.costs[held].sum())
-        now, lacking = ends[path[-1]] if path else -np.inf, np.maximum(rules.lows - counts, 0)
+        counts = rules.membership[held].sum(axis=0)
+        spent = float(rules.costs[held].sum())
+        now = ends[path[-1]] if path else -np.inf
+        lacking = np.maximum(rules.lows - counts, 0)
         ahead = members[starts >= now].sum(axis=0)
         needed = 0 if rules.readings is None else rules.readings - len(held)
         live = (starts >= now) & (members @ (counts >= rules.highs) == 0)

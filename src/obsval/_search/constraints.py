@@ -50,7 +50,9 @@ class Spacing:
     def has_room(self, free: Mask, count: int) -> Mask:
         """Whether `count` of each row's free candidates might fit: take the earliest end each time."""
         order = np.argsort(self.ends, kind="stable")
-        free, starts, ends = free[:, order], self.starts[order], self.ends[order]
+        free = free[:, order]
+        starts = self.starts[order]
+        ends = self.ends[order]
         for _ in range(count - 1):
             free &= starts >= ends[free.argmax(axis=1), None]
         return np.count_nonzero(free, axis=1) > 0
@@ -98,10 +100,12 @@ class Constraints:
 
     def _apart(self, eligible: Mask) -> Mask:
         """Some of the eligible quotas that share no member, small ones first."""
-        taken, apart = np.zeros(len(self.costs), dtype=bool), np.zeros(len(self.quotas), dtype=bool)
+        taken = np.zeros(len(self.costs), dtype=bool)
+        apart = np.zeros(len(self.quotas), dtype=bool)
         for at in np.argsort(self.membership.sum(axis=0), kind="stable").tolist():
             if eligible[at] and not (taken & self.quotas[at].members).any():
-                taken, apart[at] = taken | self.quotas[at].members, True
+                taken = taken | self.quotas[at].members
+                apart[at] = True
         return apart
 
     @cached_property
@@ -159,7 +163,8 @@ class Constraints:
 
     def replacements(self, sets: Indices) -> Mask:
         """Which candidates can take each place of feasible sets (m, d), shape (m, d, c); its holder can."""
-        (count, size), each = sets.shape, np.arange(len(sets))[:, None]
+        (count, size) = sets.shape
+        each = np.arange(len(sets))[:, None]
         if self.budget is None and self.spacing is None and not self.quotas:
             allowed = np.tile(self.usable, (count, size, 1))
             allowed[each, :, sets] = False

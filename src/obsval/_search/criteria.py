@@ -75,7 +75,8 @@ class Criterion(ABC):
         """The best protocol one exchange from each set (m, d), given who may take each place (m, d, c)."""
         found = []
         for chosen, takers in zip(map(tuple, sets.tolist()), allowed, strict=True):
-            posterior, best = self.moments.given(chosen), chosen
+            posterior = self.moments.given(chosen)
+            best = chosen
             for place, holder in enumerate(chosen):
                 rival = self.best(posterior.without(place), takers[place], holder=holder)
                 swapped = exchange(chosen, place, rival)
@@ -113,10 +114,12 @@ class Linear(Criterion):
         moments = self.moments
         rows = moments.gram_rows(sets.ravel()).reshape(allowed.shape)
         whitening = moments.whiteners(np.take_along_axis(rows, sets[:, None], axis=2), sets)
-        loadings, scores = whitening @ rows, whitening @ self._cross[sets][:, :, None]
+        loadings = whitening @ rows
+        scores = whitening @ self._cross[sets][:, :, None]
         own = own_scores(whitening).transpose(0, 2, 1)
         # Without reading i, the target loses one score, and each candidate gets back a part of it.
-        lost, freed = own @ scores, own @ loadings
+        lost = own @ scores
+        freed = own @ loadings
         variances = (
             freed * freed + (moments.variances - np.einsum("mkc,mkc->mc", loadings, loadings))[:, None]
         )
@@ -125,7 +128,8 @@ class Linear(Criterion):
         changes /= np.where(variances > moments.floor, variances, np.inf)
         changes = ((changes - lost**2) * allowed).reshape(len(sets), -1)
         self.evaluated += int(np.count_nonzero(allowed)) - sets.size
-        protocols, highest = list(map(tuple, sets.tolist())), changes.max(axis=1)
+        protocols = list(map(tuple, sets.tolist()))
+        highest = changes.max(axis=1)
         self.known_scores.update(
             zip(protocols, (self._known + (scores**2).sum(axis=(1, 2))).tolist(), strict=True)
         )

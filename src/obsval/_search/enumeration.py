@@ -66,13 +66,16 @@ def most_sets(rules: Constraints) -> int:
 def estimated_sets(rules: Constraints, walks: int = 200) -> float:
     """About how many protocols are feasible, by Knuth's random walks down the tree of additions."""
     random = np.random.default_rng(0)
-    sets, weights, total = np.zeros((walks, 0), dtype=int), np.full(walks, 1 / walks), 0.0
+    sets = np.zeros((walks, 0), dtype=int)
+    weights = np.full(walks, 1 / walks)
+    total = 0.0
     while len(sets) and weights.max() < 1e100:
         additions = rules.additions(sets)
         # Each set of k readings is reached in k! orders.
         weights = weights * additions.sum(axis=1) / (sets.shape[1] + 1)
         sets = np.column_stack([sets, (random.random(additions.shape) + additions).argmax(axis=1)])
-        sets, weights = sets[weights > 0], weights[weights > 0]
+        sets = sets[weights > 0]
+        weights = weights[weights > 0]
         if rules.readings in (None, sets.shape[1]):
             total += float(weights @ (rules.membership[sets].sum(axis=1) >= rules.lows).all(axis=1))
     return math.inf if len(sets) else total

@@ -29,14 +29,17 @@ class Expansion:
     def __init__(self, target: LatentTarget, factor: Floats) -> None:
         explained = np.einsum("kn,kn->n", factor, factor)
         self.times = target.active[explained[target.active] < 1 - KNOWN]
-        self._target, self._factor = target, factor[:, self.times]
-        self._explained, self._weights = explained[self.times], target.weights[self.times]
+        self._target = target
+        self._factor = factor[:, self.times]
+        self._explained = explained[self.times]
+        self._weights = target.weights[self.times]
         self._unknown = 1 - self._explained
 
     @cached_property
     def _rest(self) -> tuple[Floats, Floats]:
         """Σ_n G_n,jj for the part of g that `taylor` describes, and the variance of the other part."""
-        target, times = self._target, self.times
+        target = self._target
+        times = self.times
         variances = target.variances[times]
         if target.taylor_length is None:
             return variances - target.covariance(times, times, self._explained), 0 * variances
@@ -75,7 +78,8 @@ class Expansion:
 
     def _omitted_gain(self, v: Floats, omitted: Floats) -> Floats:
         """A bound on what the Hermite terms beyond `taylor_length` gain."""
-        squares, length = v * v, self._target.taylor_length or 0
+        squares = v * v
+        length = self._target.taylor_length or 0
         share = np.minimum(squares / self._unknown, (self._explained + squares) ** (length + 1))
         return (np.sqrt(share) @ (self._weights * np.sqrt(omitted))) ** 2
 
@@ -89,7 +93,8 @@ class Expansion:
 
         Also the diagonal of each matrix, and the square root of what the sketch misses of it.
         """
-        times, target = self.times, self._target
+        times = self.times
+        target = self._target
         # Columns lie densest where Q changes fastest from one time to the next.
         pace = np.sqrt((np.diff(self._factor, prepend=self._factor[:, :1]) ** 2).sum(axis=0) / self._unknown)
         way = np.cumsum(pace + pace.mean() + 1e-9)
@@ -102,7 +107,8 @@ class Expansion:
         parts = np.hstack(
             [target.taylor(times[rows, None], others[rows], block[rows], terms) for rows in strips]
         )
-        sketches, diagonal = parts[:, :, :-1], parts[:, :, -1]
+        sketches = parts[:, :, :-1]
+        diagonal = parts[:, :, -1]
         unit = reciprocal(np.sqrt(np.maximum(diagonal[:, picked], 0)))
         spectrum, vectors = np.linalg.eigh(sketches[:, picked] * unit[:, :, None] * unit[:, None, :])
         # The most negative eigenvalue shows the size of the rounding errors.

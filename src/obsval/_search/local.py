@@ -76,7 +76,8 @@ class LocalSearch:
 
     def _by_place(self, chosen: Chosen) -> Chosen:
         """Give each place in turn to its best taker. This needs gains alone, and so few exact sums."""
-        seen, place = {chosen}, 0
+        seen = {chosen}
+        place = 0
         while not self.is_late:
             posterior = self.criterion.moments.given(chosen)
             allowed = self.rules.replacements(np.array([chosen]))[0]
@@ -103,7 +104,8 @@ class LocalSearch:
 
     def explore(self, origins: Sequence[Chosen], scattered: Sequence[Chosen]) -> Chosen:
         """Climb from many starts by cheap criteria, and finish the best summit with the true one."""
-        criterion, starts = self.criterion, [*origins]
+        criterion = self.criterion
+        starts = [*origins]
         if self.rules.has_trades:
             # Gain per cost can spend the budget on many weak readings where one dear one is better.
             starts.append(self.forward(per_cost=not criterion.per_cost))

@@ -41,7 +41,8 @@ def values(objective: AnyObjective, space: Space, protocols: Sequence[Sequence[i
 
 
 def scores(criterion: Criterion, protocols: Sequence[Sequence[int]]) -> Floats:
-    sizes, result = np.array([len(chosen) for chosen in protocols]), np.empty(len(protocols))
+    sizes = np.array([len(chosen) for chosen in protocols])
+    result = np.empty(len(protocols))
     for size in set(sizes.tolist()):
         alike = np.flatnonzero(sizes == size)
         result[alike] = criterion.scores(np.array([protocols[at] for at in alike.tolist()], dtype=int))

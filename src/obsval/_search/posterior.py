@@ -24,7 +24,8 @@ class Moments:
 
     @cached_property
     def _prior(self) -> tuple[Floats, Floats]:
-        sd, known = self.objective.sd, self.objective.known_factor
+        sd = self.objective.sd
+        known = self.objective.known_factor
         correlation = self.objective.correlation[: len(sd)]
         cross = self.space.read(correlation if (sd == 1).all() else sd[:, None] * correlation)
         variances = self.space.own(cross[:, : len(sd)], sd) + self.noise
@@ -81,7 +82,8 @@ class Moments:
             if apart is not None:
                 result *= ~is_void[:, :, None] & ~is_void[:, None, :]
         except np.linalg.LinAlgError:
-            result, is_unsafe = np.zeros(covariances.shape), np.ones(len(sets), dtype=bool)
+            result = np.zeros(covariances.shape)
+            is_unsafe = np.ones(len(sets), dtype=bool)
         for at in np.flatnonzero(is_unsafe):
             exact = whitener(covariances[at], scale[at]).T
             result[at] = np.pad(exact, ((0, sets.shape[1] - len(exact)), (0, 0)))
@@ -137,7 +139,8 @@ class Posterior:
 
     def add(self, candidate: int) -> "Posterior":
         """A rank-one update."""
-        past, scale = self.loadings[:, candidate], self.scale[candidate]
+        past = self.loadings[:, candidate]
+        scale = self.scale[candidate]
         loading = (self.moments.gram_rows(np.array([candidate]))[0] - past @ self.loadings) * scale
         whitening = np.zeros((len(past) + 1, len(self.chosen) + 1))
         whitening[:-1, :-1] = self.whitening

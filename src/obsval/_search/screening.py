@@ -21,7 +21,8 @@ _FEW = 3
 class Screened(Criterion):
     def __init__(self, moments: Moments) -> None:
         super().__init__(moments)
-        self._target, self._variance = moments.objective.target, moments.objective.variance
+        self._target = moments.objective.target
+        self._variance = moments.objective.variance
         self._known = moments.objective.known_factor.T
         # The time that an entry of an exact sum takes, in entries of a sketch.
         self._entry_work = 0.1 if self._target.curve is not None else 1.3
@@ -36,7 +37,8 @@ class Screened(Criterion):
     def linear_guides(self) -> list[Linear]:
         """The target's linear part; and, where that misses most of it, the mean weighted by its spread."""
         target = self._target
-        slopes, spreads = target.leading_coefficients[0], np.sqrt(np.maximum(target.variances, 0))
+        slopes = target.leading_coefficients[0]
+        spreads = np.sqrt(np.maximum(target.variances, 0))
         is_weak = target.weights @ slopes**2 < 0.5 * (target.weights @ spreads**2)
         return [Linear(self.moments, target.weights * part) for part in (slopes, spreads)[: 1 + int(is_weak)]]
 
@@ -64,7 +66,8 @@ class Screened(Criterion):
         return self.known_scores[key]
 
     def _gain(self, posterior: Posterior, candidate: int) -> float:
-        factor, active = self._factor_with(posterior, candidate), self._target.active
+        factor = self._factor_with(posterior, candidate)
+        active = self._target.active
         moved = active[np.abs(factor[0, -1, active]) > KNOWN]
         if 2 * len(moved) >= len(active):
             return self._grown(posterior, candidate) - self.score(posterior.chosen)
@@ -83,7 +86,10 @@ class Screened(Criterion):
                 break
             low, high = state.brackets(posterior, candidates, terms, columns) / (costs * self._variance)
             alive = high >= low.max() - TIE
-            candidates, costs, low, high = candidates[alive], costs[alive], low[alive], high[alive]
+            candidates = candidates[alive]
+            costs = costs[alive]
+            low = low[alive]
+            high = high[alive]
             if len(candidates) == 1 or high.max() - low.min() <= TIE:
                 return candidates
         if len(candidates) <= _FEW and not np.ptp(costs):

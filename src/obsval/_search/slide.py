@@ -52,7 +52,8 @@ def offers_of(
 ) -> tuple[list[Offer], int]:
     if not positions or len(set(positions[0])) < len(positions[0]):
         raise InputError("`slide=` needs distinct readings that fit inside the period, such as block:2h.")
-    size, cost = len(positions[0]), sum(action.cost for action, _ in positions[0])
+    size = len(positions[0])
+    cost = sum(action.cost for action, _ in positions[0])
     if readings not in (None, size) or (budget is not None and cost > budget * (1 + 1e-9)):
         raise InputError(
             f"The protocol of `slide=` has {size} readings and costs {cost:g}. "

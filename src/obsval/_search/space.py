@@ -73,7 +73,8 @@ class Space:
 
     def read(self, matrix: Floats) -> Floats:
         """rows @ matrix for a matrix (p, m), with no product spent on points."""
-        result, (windows, rows) = matrix[self._nearest], self._windows
+        result = matrix[self._nearest]
+        (windows, rows) = self._windows
         if windows.size:
             result[windows] = rows @ matrix
         return result

@@ -71,9 +71,11 @@ class Model:
         """
         times = Grid.midpoints(grid, 0.0, horizon)
         if callable(kernel):
-            matrix, name = TimeVarying(kernel).matrix(times.times), "a time-varying kernel"
+            matrix = TimeVarying(kernel).matrix(times.times)
+            name = "a time-varying kernel"
         else:
-            matrix, name = parse_kernel(kernel).matrix(times.times), kernel
+            matrix = parse_kernel(kernel).matrix(times.times)
+            name = kernel
         return cls._build(matrix, times, name, weights, mean, sd)
 
     @classmethod
@@ -139,7 +141,9 @@ class Model:
         from obsval._search.space import Space
 
         check_noise(noise, "`noise=`")
-        timeline, numbers, members = self.timeline, defaultdict[Any, int](count().__next__), []
+        timeline = self.timeline
+        numbers = defaultdict[Any, int](count().__next__)
+        members = []
         for protocol in protocols:
             items = list(
                 timeline.parse_protocol(protocol, noise)[0].actions if isinstance(protocol, str) else protocol

@@ -47,7 +47,8 @@ def open_model(source: Any, options: SourceOptions) -> Model:
         raise InputError("Give either data or a model (`model=` or `covariance=`), not both.")
     if options.model is None and options.covariance is None:
         raise InputError("There is no source. Give a file or folder of data, `model=` or `covariance=`.")
-    kind, grid = "covariance" if options.model is None else "model", options.grid
+    kind = "covariance" if options.model is None else "model"
+    grid = options.grid
     options.refuse(options.given(SourceOptions).keys() - {kind, "horizon", "grid", "weights"}, f"`{kind}=`")
     if isinstance(options.horizon, str):
         raise InputError(

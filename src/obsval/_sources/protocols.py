@@ -27,7 +27,8 @@ def open_protocol(protocol: Any, timeline: Timeline, noise: float) -> tuple[Prot
     from obsval._protocol.saved.file import load
 
     saved = load(protocol)
-    there, here = saved.timeline.axis, timeline.axis
+    there = saved.timeline.axis
+    here = timeline.axis
     if not there.counts_like(here):
         raise InputError(
             f"The times in {protocol} are counted in another way than this source's. Read the source with the "
@@ -50,7 +51,8 @@ def open_protocols(
         protocol, moves = open_protocol(one, timeline, noise)
         if not protocol.actions:
             raise InputError("A protocol needs at least one reading.")
-        name, copy = protocol.name, 1
+        name = protocol.name
+        copy = 1
         while protocols.get(name, protocol).actions != protocol.actions:
             copy += 1
             name = f"{protocol.name} ({copy})"

@@ -18,7 +18,10 @@ def explicit_bound(objective: Objective, family: Sequence[tuple[Floats, Floats]]
 
     `family` holds each protocol's rows and error variances, and `error` is e = ‖K̂ − K‖ in the spectral norm.
     """
-    correlation, spread, floor, explained = objective.correlation, 0.0, math.inf, 0.0
+    correlation = objective.correlation
+    spread = 0.0
+    floor = math.inf
+    explained = 0.0
     for rows, noise in family:
         latent = objective.latent_rows(rows)
         unit = reciprocal(np.linalg.norm(latent, axis=1))

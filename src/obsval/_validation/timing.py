@@ -33,13 +33,15 @@ def timing(
 
     `noise` replaces the readings' own error variances.
     """
-    spread, rate = timeline.axis.parse_duration(jitter or 0), miss_rate or 0.0
+    spread = timeline.axis.parse_duration(jitter or 0)
+    rate = miss_rate or 0.0
     if spread > timeline.grid.length / 2:
         raise InputError(
             f"`jitter={jitter!r}` is more than half the period. A bare number is in the times' own unit, "
             "which is hours for clock times; write 30min for minutes."
         )
-    grid, variances = timeline.grid, error_variances(protocol.actions) if noise is None else noise
+    grid = timeline.grid
+    variances = error_variances(protocol.actions) if noise is None else noise
     supports = [grid.support(action) for action in protocol.actions]
 
     @cache
@@ -68,7 +70,8 @@ def timing(
 
     def leeway(at: int, sign: int) -> float:
         """A reading goes no further than its neighbours, nor beyond the period."""
-        support, ahead = supports[at], sign * (firsts - firsts[at])
+        support = supports[at]
+        ahead = sign * (firsts - firsts[at])
         room = support[0] if sign < 0 else grid.size - 1 - support[-1]
         limit = int(ahead[ahead > 0].min(initial=room))
         far = _farthest(lambda by: value_with(at, sign * by) >= planned - LITTLE_LOSS, limit)

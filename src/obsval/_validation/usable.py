@@ -54,10 +54,8 @@ def with_targets(
     has_span = bool(targets) and all(target.has_span for target in targets)
     pilot = without_named(pilot.with_partial_units() if has_span else pilot, leave_out)
     notes = list(_about_unspanned(pilot, targets, leave_out))
-    truths, reasons = (
-        [pilot.targets(target) for target in targets],
-        np.full(len(pilot.units), "", dtype=object),
-    )
+    truths = [pilot.targets(target) for target in targets]
+    reasons = np.full(len(pilot.units), "", dtype=object)
     for target, truth in zip(targets, truths, strict=True):
         reasons[np.isnan(truth)] = (
             f"no {target.name}: too much of its record is missing, or the figure is not defined"

@@ -17,7 +17,8 @@ from obsval._views.wording import limits, r2_interval
 if TYPE_CHECKING:
     import pandas as pd
 
-_NOTABLE_EXCESS, _NOTABLE_COVERAGE = 0.25, 0.85
+_NOTABLE_EXCESS = 0.25
+_NOTABLE_COVERAGE = 0.85
 _FAILURES = {
     "bias": "its estimates are biased, beyond what was promised",
     "error": "its error is larger than was promised",

@@ -16,7 +16,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import Locator, LogLocator, MaxNLocator
 
 # Blue against orange stays distinct under every common colour blindness, and in grey.
-BLUE, ORANGE, GREY, PALE, INK = "#1f5fa8", "#c8580a", "#6b7480", "#d9dde3", "#1d2530"
+BLUE = "#1f5fa8"
+ORANGE = "#c8580a"
+GREY = "#6b7480"
+PALE = "#d9dde3"
+INK = "#1d2530"
 WIDTH = 7.0  # inches: the text of an A4 page
 
 _STYLE = {

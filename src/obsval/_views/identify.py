@@ -107,7 +107,8 @@ def choice_sentences(choice: Choice) -> list[str]:
     lines = [
         f"{pair.better} is never worse than {pair.worse} ({how[pair.proven]})." for pair in choice.dominance
     ] or ["No alternative is best under every compatible model."]
-    safest, calmest = choice.best_worst_case, choice.minimax_regret
+    safest = choice.best_worst_case
+    calmest = choice.minimax_regret
     return [
         *lines,
         f"Best worst case: {safest.name}, at {safest.score:.4f} ({how[safest.proven]}).",
@@ -139,7 +140,8 @@ def _listed(item: Any) -> Any:
 
 
 def _alternative(result: Identification, alternative: Alternative) -> dict[str, Any]:
-    remedy, extra = alternative.augmentation, alternative.extra_reading
+    remedy = alternative.augmentation
+    extra = alternative.extra_reading
     return {
         "name": alternative.name,
         "protocol": result.timeline.spell(alternative.actions),

@@ -16,15 +16,20 @@ _LISTED = 10
 
 def facts(pilot: Overview) -> list[tuple[str, str]]:
     """What was understood, as labelled lines."""
-    cohort, summary, grid, axis = pilot.cohort, pilot.cohort.summary, pilot.timeline.grid, pilot.timeline.axis
+    cohort = pilot.cohort
+    summary = pilot.cohort.summary
+    grid = pilot.timeline.grid
+    axis = pilot.timeline.axis
     if pilot.values is not None:
         values = "from {low:.5g} to {high:.5g}, mean {mean:.5g}".format_map(pilot.values)
         values = Measure(pilot.unit).after(values)
     else:
         shares = [f"{name} {share:.1%}" for name, share in (pilot.states or {}).items()]
         values = ", ".join(shares[:_LISTED]) + ", …" * (len(shares) > _LISTED)
-    reading, noise = "a bin's average" if grid.binned else "the nearest value", cohort.replicate_noise
-    subjects, ends = plural(len(set(cohort.subjects)), "subject"), map(axis.label, grid.times[[0, -1]])
+    reading = "a bin's average" if grid.binned else "the nearest value"
+    noise = cohort.replicate_noise
+    subjects = plural(len(set(cohort.subjects)), "subject")
+    ends = map(axis.label, grid.times[[0, -1]])
     signal = "mean over the places" if pilot.shown.scope.is_network else cohort.signal
     lines = {
         "Layout": f"{summary.layout}, {plural(summary.entries, 'episode' if summary.step is None else 'sample')}",
@@ -62,7 +67,8 @@ def text(result: Inspection) -> str:
 
 
 def as_dict(result: Inspection) -> dict[str, Any]:
-    pilot, targets = result.overview, result.targets
+    pilot = result.overview
+    targets = result.targets
     return {
         "layout": pilot.cohort.summary.layout,
         "units": len(pilot.cohort.names),

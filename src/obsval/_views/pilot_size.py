@@ -18,7 +18,8 @@ def meaning(result: PilotSize) -> str:
 
 
 def advice(result: PilotSize) -> str:
-    needed, now = plural(result.subjects_needed, result.noun), result.subjects_now
+    needed = plural(result.subjects_needed, result.noun)
+    now = result.subjects_now
     goal = f"To resolve a gap of {result.resolution:g}"
     if now is None:
         return f"{goal} under this model, plan for {needed}."

@@ -208,7 +208,8 @@ def _yes_or_no(target: TargetScores, names: list[str]) -> Iterator[Table]:
 
 
 def _differences(result: Comparison) -> Table:
-    shown, note = list(result.differences), ""
+    shown = list(result.differences)
+    note = ""
     if len(shown) > _MOST_ROWS:
         shown = [one for one in shown if result.recommended in (one.a, one.b)]
         note = "Only pairs with the recommended protocol are shown; `to_dict()` has all. "
@@ -279,7 +280,8 @@ def _agreement(result: Comparison) -> Table:
 
 
 def shrinkage(result: Comparison) -> str:
-    chosen, plain = result[result.recommended].held_out, result[result.recommended].plain
+    chosen = result[result.recommended].held_out
+    plain = result[result.recommended].plain
     if chosen is None or chosen.decision or not chosen.slope < _SHRUNK or result.options.predictor == "plain":
         return ""
     is_plain_truer = plain is not None and abs(plain.slope - 1) < (1 - chosen.slope) / 2

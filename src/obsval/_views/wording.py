@@ -55,7 +55,8 @@ def targets_words(result: Comparison) -> str:
 
 
 def source_sentence(result: Comparison) -> str:
-    study, times = result.basis, plural(result.timeline.grid.size, "time")
+    study = result.basis
+    times = plural(result.timeline.grid.size, "time")
     times += f" of {channels_words(channels)}" if (channels := result.timeline.grid.channels) else ""
     if study.overview is None:
         assert isinstance(study, OnModel)
@@ -150,10 +151,8 @@ def times_unit(result: Comparison) -> str:
 
 
 def _about_times(result: Comparison) -> str:
-    timeline, layout = (
-        result.timeline,
-        None if result.on_pilot is None else result.on_pilot.overview.cohort.layout,
-    )
+    timeline = result.timeline
+    layout = None if result.on_pilot is None else result.on_pilot.overview.cohort.layout
     if layout is None or timeline.axis.kind != "clock":
         return ""
     chosen = result[result.recommended]

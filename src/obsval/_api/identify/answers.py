@@ -66,7 +66,8 @@ def alternative(
 def _remedies(
     case: Case, posed: Posed, protocol: Protocol, found: Range, narrow: bool, jobs: int
 ) -> tuple[Augmentation | None, ExtraReading | None]:
-    question, grid = posed.question, case.timeline.grid
+    question = posed.question
+    grid = case.timeline.grid
     if question is None:
         return None, None
     if found.verdict == "identified":
@@ -76,7 +77,8 @@ def _remedies(
         replace(action, repeats=1, cost=action.cost / action.repeats) for action in protocol.actions
     ]
     candidates += [grid.point(index).with_default_noise(case.noise) for index in range(grid.size)]
-    readings, rows = case.readings(protocol.actions), case.readings(candidates).rows
+    readings = case.readings(protocol.actions)
+    rows = case.readings(candidates).rows
     costs = np.array([action.cost for action in candidates])
     chosen, is_cheapest = cheapest(question, readings, rows, costs)
     actions = tuple(sorted((candidates[index] for index in chosen), key=lambda action: action.start))
@@ -88,7 +90,8 @@ def _remedies(
     )
     extra = None
     if narrow and (best := narrowest(question, readings, rows, jobs)):
-        action, left = candidates[best[0]], _described(case, question.with_readings(rows[[best[0]]]), best[1])
+        action = candidates[best[0]]
+        left = _described(case, question.with_readings(rows[[best[0]]]), best[1])
         extra = ExtraReading(action=action, time=_time(action), range=left)
     return augmentation, extra
 
@@ -106,12 +109,14 @@ def choose(
     is_exact = case.units is None
 
     def holds_for_the_population(i: int, j: int) -> bool:
-        better, worse = results[i].interval or (0, 1), results[j].interval or (0, 1)
+        better = results[i].interval or (0, 1)
+        worse = results[j].interval or (0, 1)
         return readings[i].can_imitate(readings[j]) or better[0] >= worse[1]
 
     lows, low_bounds = np.array([(finding.lowest.value, finding.low_bound) for finding in findings]).T
     safest, is_safest = least(-lows, -low_bounds)
-    attained, bounds = found.attained.max(axis=1), found.bound.max(axis=1)
+    attained = found.attained.max(axis=1)
+    bounds = found.bound.max(axis=1)
     calmest, is_calmest = least(attained, bounds)
     return Choice(
         dominance=tuple(

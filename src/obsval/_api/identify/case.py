@@ -167,8 +167,10 @@ class ModelCase(Case):
         return [known, *super().assumptions(evidence)]
 
     def pose(self, assumption: Assumption, seed: int) -> Posed:
-        matrix, realised = self.model.correlation, self.readings(self.realised)
-        form, marginals = form_of(self.target), self.model.marginals
+        matrix = self.model.correlation
+        realised = self.readings(self.realised)
+        form = form_of(self.target)
+        marginals = self.model.marginals
         assert isinstance(marginals, Affine)
         latent = form.g.latent(form.weights, marginals)
         rows = realised.joint(self.loading)

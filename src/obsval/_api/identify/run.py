@@ -31,11 +31,15 @@ def identify(asked: IdentifyRequest) -> Identification:
     `source` is a Model with `realised`; a sparse table with `outcome`, `horizon` and `grid`; or a dense
     pilot with `realised`. Give one protocol as `alternative`, or several as `alternatives`.
     """
-    wanted, assumption, ladder = _listed(asked.alternative, asked.alternatives), asked.assume, asked.ladder
-    seed, jobs = asked.seed, asked.jobs
+    wanted = _listed(asked.alternative, asked.alternatives)
+    assumption = asked.assume
+    ladder = asked.ladder
+    seed = asked.seed
+    jobs = asked.jobs
     with one_thread():
         case = _open(asked, ASSUMPTIONS[-1] if ladder else assumption)
-        warnings, protocols = list(case.warnings), []
+        warnings = list(case.warnings)
+        protocols = []
         for item in wanted:
             protocol, moves = open_protocol(item, case.timeline, case.noise)
             case.check(f"The alternative {protocol.name[:40]}", protocol.actions)
@@ -96,12 +100,10 @@ def _listed(one: Any, alternatives: Any) -> list[Any]:
 
 
 def _open(asked: IdentifyRequest, assumption: Assumption) -> Case:
-    target, realised, noise, pilot_noise = (
-        one_target(asked.target),
-        asked.realised,
-        asked.noise,
-        asked.pilot_noise,
-    )
+    target = one_target(asked.target)
+    realised = asked.realised
+    noise = asked.noise
+    pilot_noise = asked.pilot_noise
     check_grid(asked.grid or 0, assumption)
     if is_model(asked.source, asked):
         model = open_model(asked.source, asked)

@@ -30,10 +30,13 @@ class ScatteredCase(Case):
     def of(cls, pilot: Pilot, given: TargetLike, asked: IdentifyRequest) -> "ScatteredCase":
         asked.refuse(["pilot_noise", "extra_reading"], "a few readings at scattered times")
         pilot = pilot.as_points()
-        target, grid, records = pilot.parse(given), pilot.timeline.grid, pilot.cohort.records
+        target = pilot.parse(given)
+        grid = pilot.timeline.grid
+        records = pilot.cohort.records
         form_of(target)
         check_grid(grid.size, asked.assume)
-        fitted, parts = ScatteredModel.fit(pilot, [target], asked.seed, asked.jobs), min(_PARTS, grid.size)
+        fitted = ScatteredModel.fit(pilot, [target], asked.seed, asked.jobs)
+        parts = min(_PARTS, grid.size)
         read, own = (
             ((times - grid.start) / grid.length * parts).astype(int).clip(0, parts - 1)
             for times in (records.time, grid.times)
@@ -77,7 +80,9 @@ class ScatteredCase(Case):
         return model.objective(self.target).value(self.timeline.grid.rows(actions), error_variances(actions))
 
     def without_question(self, posed: Posed, actions: Sequence[Action]) -> Range:
-        hidden, readings, assumption = self.hidden(posed), self.readings(actions), posed.evidence.assumption
+        hidden = self.hidden(posed)
+        readings = self.readings(actions)
+        assumption = posed.evidence.assumption
         model = self.fitted.model
         value = self._worth(model, actions)
         low, high = self.fitted.interval(

@@ -48,7 +48,9 @@ class SparseTable:
 
 def open_table(asked: IdentifyRequest, target: TargetLike) -> SparseTable | Pilot:
     """The table; or, where the units have no times in common, the pilot on the grid that its target is over."""
-    source, realised, noise = asked.source, asked.realised, asked.pilot_noise
+    source = asked.source
+    realised = asked.realised
+    noise = asked.pilot_noise
     is_read = isinstance(source, Pilot)
     if (source.cohort.outcome if is_read else asked.outcome) is None:
         if realised is None:
@@ -134,16 +136,15 @@ def _is_dense(pilot: Pilot, target: TargetLike, wanted: int | None) -> bool:
     if grid.size >= (wanted or DEFAULT_TIMES):
         return True
     # A few evenly spaced times are the whole record only if the outcome is their average.
-    outcome, own = (
-        pilot.targets(target),
-        replace(pilot, cohort=replace(pilot.cohort, outcome=None)).targets(target),
-    )
+    outcome = pilot.targets(target)
+    own = replace(pilot, cohort=replace(pilot.cohort, outcome=None)).targets(target)
     return bool(np.var(outcome - own) <= 0.01 * np.var(outcome))
 
 
 def _full_timeline(pilot: Pilot, asked: IdentifyRequest) -> Timeline:
     """The grid over which the outcome averages, most of which was never read."""
-    own, axis = pilot.timeline.grid, pilot.timeline.axis
+    own = pilot.timeline.grid
+    axis = pilot.timeline.axis
     horizon = axis.parse_duration(asked.horizon) if isinstance(asked.horizon, str) else asked.horizon
     cyclic = own.cyclic
     if horizon is not None:
@@ -151,7 +152,8 @@ def _full_timeline(pilot: Pilot, asked: IdentifyRequest) -> Timeline:
     elif cyclic or axis.kind == "relative":
         horizon = own.length
     elif axis.kind == "clock" and own.times[-1] < 24:
-        horizon, cyclic = 24.0, True
+        horizon = 24.0
+        cyclic = True
     else:
         raise InputError(
             "A sparse table does not say what period its outcome averages. Pass `horizon=` with its length, "
@@ -167,7 +169,8 @@ def _full_timeline(pilot: Pilot, asked: IdentifyRequest) -> Timeline:
 
 def _own_windows(pilot: Pilot, values: Floats) -> tuple[list[Action], Floats]:
     """The episodes' windows, each a run of equal columns; and one column for each."""
-    grid, read = pilot.timeline.grid, np.isfinite(values).sum(axis=0) > 0
+    grid = pilot.timeline.grid
+    read = np.isfinite(values).sum(axis=0) > 0
     same = ((values[:, 1:] == values[:, :-1]) | (np.isnan(values[:, 1:]) & np.isnan(values[:, :-1]))).all(
         axis=0
     )
@@ -229,7 +232,9 @@ def _column(timeline: Timeline, own: tuple[Action, ...], action: Action) -> int:
 
 def _thinned(pilot: Pilot, target: TargetLike, realised: Any, noise: float | None) -> SparseTable:
     noise = (pilot.cohort.replicate_noise or 0.0) if noise is None else noise
-    timeline, parsed, values = pilot.timeline, pilot.parse(target), pilot.readings(target)
+    timeline = pilot.timeline
+    parsed = pilot.parse(target)
+    values = pilot.readings(target)
     protocol, warnings = open_protocol(realised, timeline, 0.0)
     # A pilot holds each reading once, however often the protocol repeats it.
     actions = tuple(dict.fromkeys(Action(action.start, action.end, noise=0.0) for action in protocol.actions))

@@ -32,7 +32,9 @@ class TableCase(Case):
 
     @classmethod
     def of(cls, table: SparseTable, noise: float | None, seed: int) -> "TableCase":
-        pilot, grid, target = table.pilot, table.timeline.grid, table.target
+        pilot = table.pilot
+        grid = table.timeline.grid
+        target = table.target
         if not 1 <= len(table.actions) <= MAX_TABLE_READINGS:
             raise InputError(
                 f"The data have {len(table.actions)} readings per unit, and identify takes from 1 to "
@@ -47,7 +49,8 @@ class TableCase(Case):
             )
         _check_columns(columns, [table.timeline.label(action) for action in table.actions])
         unit = float(np.nanstd(columns, axis=0).max())
-        groups, warnings = _groups(pilot), [*pilot.notes_for(target), *table.warnings]
+        groups = _groups(pilot)
+        warnings = [*pilot.notes_for(target), *table.warnings]
         if pilot.cohort.outcome is not None:
             warnings += _scale_warnings(
                 columns,
@@ -181,7 +184,8 @@ def _check_transform(target: TimeAverage, actions: Sequence[Action], noise: floa
 def _check_columns(columns: Floats, labels: list[str]) -> None:
     names = ["the target", *(f"the reading at {label}" for label in labels)]
     seen = (~np.isnan(columns)).astype(float)
-    together, needed = seen.T @ seen, max(MIN_GROUPS, 2 * len(names))
+    together = seen.T @ seen
+    needed = max(MIN_GROUPS, 2 * len(names))
     if len(columns) < needed:
         raise InputError(
             f"There are {len(columns)} units, and {len(labels)} readings need at least {needed}."
@@ -203,7 +207,8 @@ def _check_columns(columns: Floats, labels: list[str]) -> None:
 
 def _scale_warnings(columns: Floats, target: Target, total: float) -> list[str]:
     """An outcome on another scale than the readings gives a wrong range, which the moments may not show."""
-    outcome, readings = columns[:, 0], columns[:, 1:]
+    outcome = columns[:, 0]
+    readings = columns[:, 1:]
     if target.is_share and not -1e-6 <= outcome.min() <= outcome.max() <= 1 + 1e-6:
         raise InputError(
             f"The outcome runs from {outcome.min():.4g} to {outcome.max():.4g}, but {target.name} is a share, "

@@ -60,11 +60,14 @@ def shared_readings(samples: Samples, timeline: Timeline, keep_all: bool) -> tup
 
     Unless the user has chosen the times to keep, `keep_all` refuses to leave out more than a few readings.
     """
-    grid, axis = timeline.grid, timeline.axis
+    grid = timeline.grid
+    axis = timeline.axis
     reach = _REACH * grid.length + grid.tolerance
     chosen = _gather(samples, reach)
-    taken, strays = samples.times_of(chosen), np.setdiff1d(np.arange(len(samples.time)), chosen)
-    warnings, within = [], axis.duration_label(_REACH * grid.length)
+    taken = samples.times_of(chosen)
+    strays = np.setdiff1d(np.arange(len(samples.time)), chosen)
+    warnings = []
+    within = axis.duration_label(_REACH * grid.length)
     if len(strays):
         found = (
             f"{len(strays):,} of {len(samples.time):,} readings, such as one at "

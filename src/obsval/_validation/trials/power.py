@@ -75,7 +75,8 @@ def endpoint(
         difference = abs(effect)  # without the rounding error
 
     def pooled(residuals: Sequence[Floats]) -> float:
-        first, second = before.variance(residuals[0]), after.variance(residuals[1])
+        first = before.variance(residuals[0])
+        second = after.variance(residuals[1])
         # A variance that grows with the effect goes on growing. One that shrinks is not trusted to go on.
         return (first + max(second, first + treated.extension * (second - first))) / 2
 

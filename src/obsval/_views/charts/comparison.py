@@ -6,8 +6,12 @@ from obsval._results.comparison import Comparison, Design, ProtocolScore
 from obsval._views.charts import agreement, scores, time
 from obsval._views.drawing import Canvas, name_rows
 
-MOST_PROTOCOLS, _MOST_PLACES = 16, 50
-_ROW, _PROFILE, _MARGINS = 0.25, 2.3, 0.75  # inches
+MOST_PROTOCOLS = 16
+_MOST_PLACES = 50
+# Heights, in inches.
+_ROW = 0.25
+_PROFILE = 2.3
+_MARGINS = 0.75
 
 
 def overview(result: Comparison) -> Figure:
@@ -27,7 +31,8 @@ def times(result: Comparison) -> Figure:
 
 def places(result: Comparison) -> Figure:
     """The recommended readings, with a row for each place."""
-    grid, actions = result.timeline.grid, result[result.recommended].actions
+    grid = result.timeline.grid
+    actions = result[result.recommended].actions
     names = [
         name
         for name in grid.channels.places
@@ -86,7 +91,9 @@ def _times_height(result: Comparison) -> float:
 
 
 def _draw_times(canvas: FigureBase, result: Comparison) -> None:
-    (drawn, chosen), study, grid = _drawn(result), result.on_pilot, result.timeline.grid
+    (drawn, chosen) = _drawn(result)
+    study = result.on_pilot
+    grid = result.timeline.grid
     if study is None:
         rows = canvas.add_subplot()
     else:
@@ -99,6 +106,7 @@ def _draw_times(canvas: FigureBase, result: Comparison) -> None:
 
 
 def _draw_scores(canvas: FigureBase, result: Comparison) -> None:
-    (drawn, chosen), axes = _drawn(result), canvas.add_subplot()
+    (drawn, chosen) = _drawn(result)
+    axes = canvas.add_subplot()
     scores.by_protocol(axes, drawn, chosen)
     name_rows(axes, [one.name for one in drawn], chosen)

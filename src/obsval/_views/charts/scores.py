@@ -15,7 +15,8 @@ _HELD_OUT = "Held-out R², with its 95% interval"
 def by_protocol(axes: Axes, protocols: Sequence[ProtocolScore], chosen: int) -> None:
     """One row for each protocol."""
     for row, one in sorted(enumerate(protocols), key=lambda pair: pair[0] != chosen):
-        colour, scores = BLUE if row == chosen else GREY, one.held_out
+        colour = BLUE if row == chosen else GREY
+        scores = one.held_out
         if scores is None:
             axes.barh(row, one.model_value, 0.5, color=colour)
             if one.model_interval is not None:

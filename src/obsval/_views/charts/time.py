@@ -21,7 +21,8 @@ _PIXELS = 384
 
 def mark_times(axis: Axis, timeline: Timeline, most: int = 8) -> None:
     """Label an axis with round times, as a person writes them."""
-    grid, kind = timeline.grid, timeline.axis.kind
+    grid = timeline.grid
+    kind = timeline.axis.kind
     if kind != "clock":
         is_whole = kind == "number" and not (grid.times % 1).any()
         axis.set_major_locator(MaxNLocator(most, steps=[1, 2, 5, 10], integer=is_whole))
@@ -44,7 +45,8 @@ def mark_times(axis: Axis, timeline: Timeline, most: int = 8) -> None:
 
 def profile(axes: Axes, grid: Grid, readings: Floats, target: TimeAverage, signal: str) -> None:
     """How readings (m, p) are spread at each time; for a state, how common it is."""
-    is_read, is_dense = ~np.isnan(readings).all(axis=0), grid.size > _DENSE
+    is_read = ~np.isnan(readings).all(axis=0)
+    is_dense = grid.size > _DENSE
     line = {"color": INK, "linewidth": 1.2, "marker": "." if grid.size < 20 else "", "rasterized": is_dense}
     if isinstance(target, State):
         shares = np.full(grid.size, np.nan)
@@ -82,7 +84,8 @@ def schedule(axes: Axes, grid: Grid, protocols: Sequence[Sequence[Action]], chos
     for row, actions in enumerate(protocols):
         points, windows = places(grid, actions)
         is_few = len(actions) <= _MARKED
-        colour, size = BLUE if chosen in (row, None) else GREY, 6.5 if is_few else 3
+        colour = BLUE if chosen in (row, None) else GREY
+        size = 6.5 if is_few else 3
         axes.plot(
             points,
             [row] * len(points),
@@ -100,7 +103,8 @@ def schedule(axes: Axes, grid: Grid, protocols: Sequence[Sequence[Action]], chos
 
 def places(grid: Grid, actions: Sequence[Action]) -> tuple[list[float], list[tuple[float, float]]]:
     """The points and the windows. A window that passes the end of a cyclic period comes in two pieces."""
-    points, windows = [], []
+    points = []
+    windows = []
     for action in actions:
         if action.end is not None and action.is_window:
             start, end = action.start, action.end

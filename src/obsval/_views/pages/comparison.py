@@ -95,10 +95,8 @@ def _paced(result: Comparison) -> Plot | None:
 
 
 def _times(result: Comparison) -> Plot:
-    study, caption = (
-        result.on_pilot,
-        "A dot is a reading, and a bar a window. Blue is the recommended protocol.",
-    )
+    study = result.on_pilot
+    caption = "A dot is a reading, and a bar a window. Blue is the recommended protocol."
     if len(result.protocols) > charts.MOST_PROTOCOLS:
         caption += f" Only the best {charts.MOST_PROTOCOLS} protocols are drawn."
     if study is None:

@@ -12,7 +12,9 @@ from obsval._views.layout import plural
 from obsval._views.page import Page, Plot, Section
 from obsval._views.tables import Table
 
-_BLUE, _GREY, _ORANGE = "#1f5fa8", "#b8bec6", "#d9730d"
+_BLUE = "#1f5fa8"
+_GREY = "#b8bec6"
+_ORANGE = "#d9730d"
 
 
 @styled()
@@ -24,7 +26,8 @@ def figure(result: Identification) -> Figure:
         _draw_ranges(canvas.subplots(), result, rows)
         return canvas
     places = canvas.add_gridspec(2, 1, height_ratios=[3.6, height])
-    top, bottom = canvas.add_subfigure(places[0]), canvas.add_subfigure(places[1])
+    top = canvas.add_subfigure(places[0])
+    bottom = canvas.add_subfigure(places[1])
     panels = top.subplots(1, 2, sharey=True)
     for axes, witness, end in zip(panels, result.witnesses, ("Lowest", "Highest"), strict=True):
         image = axes.imshow(split_covariance(witness.covariance)[0], cmap="RdBu_r", vmin=-1, vmax=1)

@@ -19,7 +19,8 @@ _LISTED = 30
 @styled()
 def figure(result: Inspection) -> Figure:
     pilot = result.overview
-    readings, grid = pilot.profile, pilot.timeline.grid
+    readings = pilot.profile
+    grid = pilot.timeline.grid
     canvas = Canvas(3.8)
     top, bottom = canvas.subplots(2, sharex=True, height_ratios=[3, 1])
     time.profile(top, grid, readings, pilot.shown.g, pilot.signal_title)
@@ -43,7 +44,8 @@ def _histogram(result: Inspection) -> Figure:
 
 
 def left_out(pilot: Overview) -> Section:
-    title, count = "Data that were left out", len(pilot.cohort.left_out)
+    title = "Data that were left out"
+    count = len(pilot.cohort.left_out)
     if not count:
         return Section(title, ["No unit was left out."])
     note = f"The first {_LISTED} of {count:,}; `to_dict()` lists all." if count > _LISTED else ""
@@ -58,10 +60,8 @@ def left_out(pilot: Overview) -> Section:
 
 def page(result: Inspection) -> Page:
     pilot = result.overview
-    units, subjects = (
-        plural(len(pilot.cohort.names), "unit"),
-        plural(len(set(pilot.cohort.subjects)), "subject"),
-    )
+    units = plural(len(pilot.cohort.names), "unit")
+    subjects = plural(len(set(pilot.cohort.subjects)), "subject")
     caption = "Above, the readings at each time. Below, the share of units that have a reading there."
     plots = [Plot("The profile", lambda: figure(result), caption)]
     if result.target is not None:

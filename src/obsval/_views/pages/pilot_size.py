@@ -20,7 +20,9 @@ def _sizes(result: PilotSize) -> list[int]:
 
 @styled()
 def figure(result: PilotSize) -> Figure:
-    sizes, needed, now = _sizes(result), result.subjects_needed, result.subjects_now
+    sizes = _sizes(result)
+    needed = result.subjects_needed
+    now = result.subjects_now
     counts = np.unique(np.geomspace(sizes[0], sizes[-1], 80).round())
     canvas = Canvas(3)
     axes = canvas.subplots()

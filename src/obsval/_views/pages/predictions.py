@@ -11,13 +11,15 @@ from obsval._views.pages import equation
 from obsval._views.predictions import cells, decided, expected, heading
 from obsval._views.tables import Table
 
-_NAMED, _LISTED = 30, 1000  # units
+_NAMED = 30  # units
+_LISTED = 1000
 
 
 @styled()
 def figure(result: Predictions) -> Figure:
     estimates, lows, highs = np.array([(one.estimate, one.low, one.high) for one in result.predictions]).T
-    count, places = len(estimates), np.arange(len(estimates))
+    count = len(estimates)
+    places = np.arange(len(estimates))
     canvas = Canvas(0.9 + 0.22 * count if count <= _NAMED else 3)
     axes = canvas.subplots()
     certainty = result.certainty if result.fitted.first.is_yes_or_no else None
@@ -65,7 +67,8 @@ def page(result: Predictions) -> Page:
         count = int(np.isfinite(estimates).sum())
         summary = f"The estimates for {plural(count, 'unit')} run from {lowest[1]} to {after(highest[1])}."
     note = f"The first {_LISTED:,} of {len(rows):,}; `to_csv()` writes all." if len(rows) > _LISTED else ""
-    table, is_short = Table("", header, rows[:_LISTED], note), len(rows) <= _NAMED
+    table = Table("", header, rows[:_LISTED], note)
+    is_short = len(rows) <= _NAMED
     plot = Plot("Each unit's estimate", lambda: figure(result), caption)
     return Page(
         title="Estimates for new units",
