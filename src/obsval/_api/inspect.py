@@ -16,14 +16,14 @@ def inspect(asked: InspectRequest) -> Inspection:
     target = None if asked.target is None else pilot.parse(asked.target)
     if target is not None and not (pilot.cohort.outcome is None and pilot.handfuls.all()):
         pilot, (truths,) = with_targets(pilot, [target], (), 1)
-    unknown = ["Each unit holds a handful of readings, which give no target."] * (
-        target is not None and truths is None
-    )
+    notes = list(pilot.notes_for(target))
+    if target is not None and truths is None:
+        notes.append("Each unit holds a handful of readings, which give no target.")
     return Inspection(
         pilot=pilot,
         overview=overview(pilot, target),
         target=None if target is None else target.name,
         targets=truths,
-        notes=(*pilot.notes_for(target), *unknown),
+        notes=tuple(notes),
         inputs=pilot.inputs,
     )

@@ -90,7 +90,7 @@ def arguments_of(request: Any) -> Iterator[Argument]:
         settings = Parameter(
             name=flag,
             alias=field.metadata.get("alias", ()),
-            help=with_flags(text.partition(" In Python")[0]) + " Repeatable." * is_list,
+            help=with_flags(text.partition(" In Python")[0]) + (" Repeatable." if is_list else ""),
             group=COMMON if group == "Main options" or field.name in _COMMON_OPTIONS else _group(group),
             converter=whole if kind is int else None,
             allow_leading_hyphen=is_list

@@ -132,7 +132,7 @@ def _adapted(given: Any, options: ReadOptions, typed: Layout) -> ReadOptions:
         options = for_wide(options, typed)
         unfit = ("since",)
     elif typed.time is not None:
-        unfit = ("start", "end", "otherwise") * (options.start is not None)
+        unfit = ("start", "end", "otherwise") if options.start is not None else ()
     elif typed.start is not None:
         unfit = ("time", "stamp", "step", "replicates", "rule", "at_start", "begin")
     if not (is_folder(given) or (is_path(given) and str(given).lower().endswith(WORKBOOKS))):

@@ -24,7 +24,7 @@ def with_colons(cells: pd.Series, beside_date: bool) -> pd.Series:
     if not len(text):
         return cells
     padded = matches(text, r"0\d.+").any()
-    if matches(text, rf"{_HOUR}\.[0-5]\d" + r"(\.[0-5]\d)?" * beside_date).all():
+    if matches(text, rf"{_HOUR}\.[0-5]\d" + (r"(\.[0-5]\d)?" if beside_date else "")).all():
         # Quarters and halves may well be decimal hours.
         if not (padded or beside_date) or matches(text, r"\d+\.(00|25|50)").all():
             return cells

@@ -113,7 +113,7 @@ def with_records(source: Source, file: Any, layout: Layout, notes: list[str]) ->
     records = replace(records, length=np.where(np.isinf(records.length), high - records.time, records.length))
     outside = (records.time < low) | (records.end > high + 1e-12 * np.abs(high))
     if (count := int((outside & ~np.isnan(records.value)).sum())) > 0:
-        order = " Clock times without dates must be listed in order." * (source.kind == "clock")
+        order = " Clock times without dates must be listed in order." if source.kind == "clock" else ""
         notes.append(
             f"What lies outside its unit's record in `records=` is not used ({count:,} rows).{order}"
         )

@@ -53,7 +53,7 @@ def settle_repeats(
     if not layout.replicates:
         notes.append(
             f"{where(table, records.row[pairs[0, 1]])}: a unit has two values at one time, and they count as "
-            "their mean." + f" This happens at {len(clashes):,} times in all." * (len(clashes) > 1)
+            "their mean." + (f" This happens at {len(clashes):,} times in all." if len(clashes) > 1 else "")
         )
     elif telling and not _REPLICATE.fullmatch(telling.column):
         notes.append(

@@ -285,7 +285,9 @@ def _load_folder(
     if not frames:
         raise refusal or InputError(f"{folder} holds no table of readings. Check the folder.")
     if skipped:
-        notes.append(f"Skipped in {folder.name}: {', '.join(skipped[:10])}{', …' * (len(skipped) > 10)}.")
+        notes.append(
+            f"Skipped in {folder.name}: {', '.join(skipped[:10])}{', …' if len(skipped) > 10 else ''}."
+        )
     codes = np.repeat(np.arange(len(frames), dtype=np.int32), list(map(len, frames.values())))
     for condition in parse_conditions(layout):
         if any(has_column(table, condition.column) for table in frames.values()):

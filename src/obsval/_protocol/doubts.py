@@ -174,7 +174,7 @@ def gaps_alongside(
         if (has_gaps := is_estimated & (own > _GAPS_ALONGSIDE)).any():
             yield (
                 f"In {some_units(has_gaps[:, None], units)}, {name} is missing for up to {own[has_gaps].max():.0%} "
-                f"of the {span}{', so the readings that were due are not known' * bool(paces)}. The interval allows "
+                f"of the {span}{', so the readings that were due are not known' if paces else ''}. The interval allows "
                 "for that, unless the gaps have to do with its value, as when a gauge fails in a flood."
             )
     if not is_estimated.any():

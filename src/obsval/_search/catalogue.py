@@ -142,7 +142,7 @@ def offers_from_catalogue(catalogue: Any, timeline: Timeline) -> tuple[list[Offe
     check_count(len(table))
     columns = {
         name: find_column(table, name)
-        for name in ("time", *_FIELDS, *["place"] * bool(places))
+        for name in ("time", *_FIELDS, *(["place"] if places else []))
         if has_column(table, name)
     }
     name = table.attrs["files"][0]

@@ -97,7 +97,7 @@ def _about_influence(
     before, after = ("{:.3f} ({:.3f} to {:.3f})".format(*one) for one in both)
     yield (
         f"{losses[worst].sum() / losses.sum():.0%} of the squared error for {data.target.name} comes from "
-        f"the unit{'s' * (count > 1)} {', '.join(names)}. "
+        f"the unit{'s' if count > 1 else ''} {', '.join(names)}. "
         f"Without {'it' if count == 1 else 'them'} the same estimates score an R² of {after}, "
         f"not {before}, and a search may choose otherwise. Nothing was dropped. If a record is faulty, as with a "
         f"stuck sensor, pass `leave_out={names[0]!r}`{'' if count == 1 else ' and so on'}."

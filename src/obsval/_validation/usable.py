@@ -162,7 +162,7 @@ def without_reasons(pilot: Pilot, reasons: np.ndarray, which: str) -> Pilot:
     if not (out := np.flatnonzero(reasons != "")).size:
         return pilot
     note = (
-        f"Left out {len(out):,} of {len(reasons):,} {'remaining ' * bool(pilot.left_out)}units {which}. "
+        f"Left out {len(out):,} of {len(reasons):,} {'remaining ' if pilot.left_out else ''}units {which}. "
         f'The first is "{pilot.units[out[0]]}" '
         f"({reasons[out[0]]})."
     )

@@ -39,7 +39,7 @@ def heading(result: Check) -> str:
 def verdict(result: Check) -> str:
     if not result.holds:
         found = "; ".join(
-            f"for {one.target} " * (len(result.targets) > 1)
+            (f"for {one.target} " if len(result.targets) > 1 else "")
             + listing([_FAILURES[name] for name in one.failures])
             for one in result.targets
             if one.failures
@@ -51,14 +51,14 @@ def verdict(result: Check) -> str:
     for one in result.targets:
         excess = _excess(one)
         if excess > _NOTABLE_EXCESS or one.coverage < _NOTABLE_COVERAGE:
-            error = f"the error is {excess:.0%} larger than was promised and " * (excess > 0.005)
+            error = f"the error is {excess:.0%} larger than was promised and " if excess > 0.005 else ""
             return (
                 f"These data cannot tell whether the protocol holds. For {one.target}, {error}the intervals cover "
                 f"{one.coverage:.0%}, but that may be chance, since these data or the pilot hold few subjects or "
                 "periods."
             )
     error = "" if result.promised is None else ", excess of error"
-    unknown = " This file holds no promised error to test." * (result.promised is None)
+    unknown = " This file holds no promised error to test." if result.promised is None else ""
     return (
         f"The protocol holds here: any bias{error} or lack of coverage is within chance, counting the pilot's own "
         f"uncertainty too. A small failure would not show.{unknown}"

@@ -63,15 +63,18 @@ def _timings(result: Comparison) -> list[str]:
 def _legend(result: Comparison) -> str:
     if result.on_pilot is None or result.first.is_certain:
         return wording.method_sentence(result)
-    return (
-        "Plan on the held-out R², from units left out of all fitting and searching. The error is the RMSE"
-        + (", as a share of the true value." if result.first.is_relative and not result.is_share else ".")
-        + " Plain R² is for the target's own formula on the readings, with nothing fitted."
-        * has_plain(result)
-        + (f" {RATIO_NOTE}" if has_ratio(result) else "")
-        + " A template is scored over all its starting positions."
-        * any(one.starts > 1 for one in result.protocols)
-    )
+    is_relative = result.first.is_relative and not result.is_share
+    sentences = [
+        "Plan on the held-out R², from units left out of all fitting and searching.",
+        "The error is the RMSE, as a share of the true value." if is_relative else "The error is the RMSE.",
+    ]
+    if has_plain(result):
+        sentences.append("Plain R² is for the target's own formula on the readings, with nothing fitted.")
+    if has_ratio(result):
+        sentences.append(RATIO_NOTE)
+    if any(one.starts > 1 for one in result.protocols):
+        sentences.append("A template is scored over all its starting positions.")
+    return " ".join(sentences)
 
 
 def _slope(result: Comparison) -> str:

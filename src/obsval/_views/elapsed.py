@@ -15,5 +15,5 @@ def spoken(seconds: float, is_rounded: bool = False) -> str:
     parts = []
     for name, size in _PARTS if is_days else _PARTS[1:]:
         count, left = divmod(left, size)
-        parts += [f"{count} {name}"] * (count > 0)
-    return "−" * (seconds < 0) + " ".join(parts) if parts else "0 min"
+        parts += [f"{count} {name}"] if count > 0 else []
+    return ("−" if seconds < 0 else "") + " ".join(parts) if parts else "0 min"

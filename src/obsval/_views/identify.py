@@ -60,7 +60,7 @@ def range_cells(first: str, ranges: Sequence[tuple[str, Range]]) -> tuple[list[s
         [
             name,
             found.verdict,
-            *[span(*(found.interval or (None, None)), outward=True)] * is_sampled,
+            *([span(*(found.interval or (None, None)), outward=True)] if is_sampled else []),
             span(found.low, found.high),
             span(found.low_bound, found.high_bound, outward=True),
             f"{found.invisible_dimension:,}",

@@ -25,7 +25,7 @@ def facts(pilot: Overview) -> list[tuple[str, str]]:
         values = Measure(pilot.unit).after(values)
     else:
         shares = [f"{name} {share:.1%}" for name, share in (pilot.states or {}).items()]
-        values = ", ".join(shares[:_LISTED]) + ", …" * (len(shares) > _LISTED)
+        values = ", ".join(shares[:_LISTED]) + (", …" if len(shares) > _LISTED else "")
     reading = "a bin's average" if grid.binned else "the nearest value"
     noise = cohort.replicate_noise
     subjects = plural(len(set(cohort.subjects)), "subject")

@@ -237,7 +237,7 @@ def _times(result: Comparison) -> str:
     """All of them, or a rule that gives them."""
     chosen = result[result.recommended]
     axis = result.timeline.axis
-    unit = wording.times_unit(result) + " (month-day)" * (axis.calendar == "year")
+    unit = wording.times_unit(result) + (" (month-day)" if axis.calendar == "year" else "")
     steps = np.diff([one.start for one in chosen.actions])
     is_plain = not any(one.is_window or one.place or one.repeats > 1 for one in chosen.actions)
     if len(steps) >= _MOST_NAMED and is_plain and np.ptp(steps) <= result.timeline.grid.tolerance:

@@ -68,7 +68,7 @@ def _caution(one: Prediction) -> str:
     gaps = [
         f"{share:.0%} of {name} missing" for name, share in one.missing_alongside.items() if share >= 0.01
     ]
-    return "; ".join(["unlike the pilot's units"] * one.unlike_pilot + gaps)
+    return "; ".join((["unlike the pilot's units"] if one.unlike_pilot else []) + gaps)
 
 
 def _cells(fitted: CalibratedEstimate, measure: Measure, found: Interval) -> list[str]:

@@ -232,11 +232,13 @@ class _SheetWords:
         if shown:
             if any(one.levels for one in self.fitted.covariates):
                 yield "A term in square brackets is 1 where it is true and 0 otherwise."
-            yield f"If a reading is missed, use obsval predict in place of the equation{'s' * (len(shown) > 1)}."
+            yield f"If a reading is missed, use obsval predict in place of the equation{'s' if len(shown) > 1 else ''}."
         if long := [at for at, own in enumerate(terms) if own and at not in shown]:
             yield f"The equation for {self._named(long)} does not fit this page, and stands earlier in the report."
         if none := [at for at, own in enumerate(terms) if not own]:
-            which = f" for {self._named(none)}" if any(terms) else " for any of the targets" * bool(each[1:])
+            which = (
+                f" for {self._named(none)}" if any(terms) else (" for any of the targets" if each[1:] else "")
+            )
             yield f"There is no short equation{which}. For the estimate, give these readings to obsval predict."
         if self.is_spoken and each:
             yield f"In a file for obsval predict, write the times as numbers in {self.known.time}."

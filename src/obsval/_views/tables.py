@@ -95,26 +95,22 @@ def _usual_estimates(result: Comparison) -> Table:
 
 
 def _protocols(result: Comparison, with_plain: bool = False) -> Table:
-    has_costs = any(one.cost != len(one.actions) for one in result.protocols)
-    header = ["Protocol", *["Cost"] * has_costs, "Model value"]
-    header += [] if result.on_pilot is None else ["Held-out R² (95% interval)", _error_title(result)]
-    rows = []
-    for one in result.protocols:
-        row = [
-            one.name,
-            *[f"{one.cost:g}" if one.pace is None else f"{one.cost:.1f}"] * has_costs,
-            model_value(one),
-        ]
-        row += _scored(one.held_out, result.first) * bool(result.on_pilot)
-        if with_plain:
-            row.append(r2(one.plain.r2) if one.plain else "-")
-        if with_plain and has_ratio(result):
-            row.append(r2(one.ratio.r2) if one.ratio else "-")
-        rows.append([*row, short_listing(one.labels)])
+    protocols = result.protocols
+    columns = {"Protocol": [one.name for one in protocols]}
+    if any(one.cost != len(one.actions) for one in protocols):
+        columns["Cost"] = [f"{one.cost:g}" if one.pace is None else f"{one.cost:.1f}" for one in protocols]
+    columns["Model value"] = [model_value(one) for one in protocols]
+    if result.on_pilot:
+        cells = [_scored(one.held_out, result.first) for one in protocols]
+        columns["Held-out R² (95% interval)"] = [score for score, _ in cells]
+        columns[_error_title(result)] = [size for _, size in cells]
     if with_plain:
-        header += ["Plain R²", "Ratio R²"] if has_ratio(result) else ["Plain R²"]
-    title = "Protocols" + f", for {result.target}" * (len(result.targets) > 1)
-    return Table(title, [*header, "Readings"], rows)
+        columns["Plain R²"] = [r2(one.plain.r2) if one.plain else "-" for one in protocols]
+    if with_plain and has_ratio(result):
+        columns["Ratio R²"] = [r2(one.ratio.r2) if one.ratio else "-" for one in protocols]
+    columns["Readings"] = [short_listing(one.labels) for one in protocols]
+    title = f"Protocols, for {result.target}" if result.targets[1:] else "Protocols"
+    return Table(title, list(columns), [list(row) for row in zip(*columns.values(), strict=True)])
 
 
 def _scored(scores: HeldOut | None, target: TargetScores) -> list[str]:
@@ -131,26 +127,17 @@ def _scored_with_unit(scores: HeldOut | None, target: TargetScores) -> list[str]
 
 def _by_target(result: Comparison) -> Table:
     is_pilot = bool(result.on_pilot)
-    rows = [
-        [
-            one.name,
-            target.target,
-            model_value(one),
-            r2(one.given_up or 0),
-            *_scored_with_unit(one.held_out, target) * is_pilot,
-            *[r2(one.plain.r2) if one.plain else "-"] * is_pilot,
-        ]
-        for at in range(len(result.protocols))
-        for target in result.targets
-        for one in [target.protocols[at]]
-    ]
-    header = [
-        "Protocol",
-        "Target",
-        "Model value",
-        "Given up",
-        *["Held-out R² (95% interval)", "Error", "Plain R²"] * is_pilot,
-    ]
+    header = ["Protocol", "Target", "Model value", "Given up"]
+    if is_pilot:
+        header += ["Held-out R² (95% interval)", "Error", "Plain R²"]
+    rows = []
+    for at in range(len(result.protocols)):
+        for target in result.targets:
+            one = target.protocols[at]
+            row = [one.name, target.target, model_value(one), r2(one.given_up or 0)]
+            if is_pilot:
+                row += [*_scored_with_unit(one.held_out, target), r2(one.plain.r2) if one.plain else "-"]
+            rows.append(row)
     notes = ["Given up is the model value lost against the best protocol for that target alone."]
     if is_pilot and any(one.is_relative for one in result.targets):
         notes.append("An error in % is a share of the true value.")
@@ -214,9 +201,8 @@ def _differences(result: Comparison) -> Table:
         shown = [one for one in shown if result.recommended in (one.a, one.b)]
         note = "Only pairs with the recommended protocol are shown; `to_dict()` has all. "
     if result.on_pilot is None and any(one.low < one.high for one in shown):
-        note += "Only units that hold the readings could tell two protocols apart." * any(
-            one.model_interval for one in result.protocols
-        )
+        if any(one.model_interval for one in result.protocols):
+            note += "Only units that hold the readings could tell two protocols apart."
     elif result.on_pilot is None:
         return Table(
             "Differences", ["Pair", "Difference"], [[f"{d.a} − {d.b}", r2(d.difference)] for d in shown], note
@@ -285,12 +271,13 @@ def shrinkage(result: Comparison) -> str:
     if chosen is None or chosen.decision or not chosen.slope < _SHRUNK or result.options.predictor == "plain":
         return ""
     is_plain_truer = plain is not None and abs(plain.slope - 1) < (1 - chosen.slope) / 2
-    return (
+    sentence = (
         f"Fitted estimates are shrunk toward the mean (slope {chosen.slope:z.2f}): with {result.recommended}, a true "
         f"difference of 10 comes back as about {10 * chosen.slope:z.1f}."
-        + " To compare groups or periods, use the plain estimate (`predictor='plain'`)."
-        * is_plain_truer
     )
+    if not is_plain_truer:
+        return sentence
+    return f"{sentence} To compare groups or periods, use the plain estimate (`predictor='plain'`)."
 
 
 def _as_asked(result: Comparison) -> Table:

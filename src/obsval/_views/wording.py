@@ -68,18 +68,15 @@ def source_sentence(result: Comparison) -> str:
     reasons = sorted({one.reason for one in pilot.cohort.left_out})
     why = "; ".join(reasons) if len(reasons) < 3 else f"such as {': '.join(pilot.cohort.left_out[0])}"
     left_out = f"{len(pilot.cohort.left_out):,} left out ({why})" if reasons else "none left out"
-    noise = 0 if isinstance(study, OnModel) else study.pilot_noise
-    return (
-        f"Pilot: {plural(len(pilot.cohort.names), 'unit')}{subjects}, on {times}; {left_out}. "
-        + (f"Its readings have an error variance of {noise:.4g}. " if noise else "")
-        + ("Target: " if len(result.targets) == 1 else "Targets: ")
-        + "; ".join(
-            f"{one.words}, on average "
-            f"{one.measure.amount(one.target_mean)}{' under the model' * isinstance(study, OnModel)}"
-            for one in result.targets
-        )
-        + "."
-    )
+    sentences = [f"Pilot: {plural(len(pilot.cohort.names), 'unit')}{subjects}, on {times}; {left_out}."]
+    if result.on_pilot and result.on_pilot.pilot_noise:
+        sentences.append(f"Its readings have an error variance of {result.on_pilot.pilot_noise:.4g}.")
+    basis = "" if result.on_pilot else " under the model"
+    targets = [
+        f"{one.words}, on average {one.measure.amount(one.target_mean)}{basis}" for one in result.targets
+    ]
+    sentences.append(f"{'Targets' if targets[1:] else 'Target'}: {'; '.join(targets)}.")
+    return " ".join(sentences)
 
 
 def method_sentence(result: Comparison) -> str:
@@ -100,11 +97,12 @@ def method_sentence(result: Comparison) -> str:
 
 
 def _about_values(result: Comparison) -> str:
-    simulated = any(one.simulation_error for one in result.protocols)
-    moved = any(one.starts > 1 for one in result.protocols)
-    return " Model values are simulated, and shown with their standard error." * simulated + (
-        " A template is scored over all its starting positions; the table lists one." * moved
-    )
+    said = ""
+    if any(one.simulation_error for one in result.protocols):
+        said += " Model values are simulated, and shown with their standard error."
+    if any(one.starts > 1 for one in result.protocols):
+        said += " A template is scored over all its starting positions; the table lists one."
+    return said
 
 
 def is_unreliable(result: Comparison) -> bool:
@@ -124,7 +122,10 @@ def advice(result: Comparison) -> str:
             f"If you must choose, use {name}: {when}.",
         ]
     else:
-        sentences = [f"Use {name}: take {'its readings ' * (chosen.starts > 1)}{when}.", _about_times(result)]
+        sentences = [
+            f"Use {name}: take {'its readings ' if chosen.starts > 1 else ''}{when}.",
+            _about_times(result),
+        ]
     if chosen.pace is not None:
         sentences.append(instruction(chosen.pace, result.timeline, result.basis.fitted.setup.known_units))
     if len(result.protocols) > 1:

@@ -62,7 +62,7 @@ def _details(result: Comparison, others: list[Table]) -> Iterator[Section]:
     yield Section("How close the estimates come", [_errors(result)])
     if result[result.recommended].starts == 1:
         can_be_linear = result.options.predictor != "linear" and not result.timeline.grid.channels.alongside
-        advice = " For an equation, pass `predictor='linear'`." * can_be_linear
+        advice = " For an equation, pass `predictor='linear'`." if can_be_linear else ""
         yield equation.section(result.basis.fitted, _NOT_LINEAR + advice)
     yield Section("The figures in detail", others)
     timings = [block for one in result.protocols if one.timing for block in timing.blocks(one.timing)]
