@@ -186,7 +186,7 @@ function modelError({ target, error, even }, isSuperseded) {
     h("b", { id }, value === undefined ? "…" : errorSize(value, target.is_share)),
   );
   return h("section.guide", { class: isSuperseded && "superseded", "aria-busy": Boolean(error.isWaiting) },
-    h("p.eyebrow", "A guide while you drag: the model's error"),
+    h("p.eyebrow", `A guide while you drag: ${state.options.horizon ? "the error of a fitted estimate" : "the model's error"}`),
     bar("This plan", own, "own", "model-error"),
     bar("Even spacing", other),
   );
