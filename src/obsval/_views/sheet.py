@@ -195,7 +195,7 @@ class _SheetWords:
             when = "days" if self.is_daily else "times"
             yield f"Keep to the {when}, since no range around them was found that loses less than {lost}."
             if not self.has_stretches and not any(why_not(one.estimate) for one in self.fitted.targets):
-                yield "If you miss one, take it as soon as you can, and run obsval predict with --as-taken."
+                yield "If you miss one, take it as soon as you can, and run predict with `as_taken=True`."
             return
         if is_narrow:
             # Readings that have less room lie beside another, or at an end of the period.

@@ -29,7 +29,8 @@ def figure(result: Comparison) -> Figure:
 
 def page(result: Comparison) -> Page:
     protocols, *others = tables(result)
-    answer = [*lead_first(wording.advice(result)), *decisions.answers(result), *published.answers(result)]
+    lead, *rest = [*published.answers(result), wording.advice(result), *decisions.answers(result)]
+    answer = [*lead_first(lead), *rest]
     worth: list[Block] = [
         Plot("The R² of each protocol", partial(charts.values, result), "Further right is better."),
         protocols._replace(title="", note=wording.method_sentence(result)),
