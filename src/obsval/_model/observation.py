@@ -1,6 +1,6 @@
 """What a protocol reads, as a model sees it. It knows no target."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar
@@ -95,7 +95,7 @@ class Observation:
         by_signal = np.repeat(np.eye(len(self.alongside) // size), size, axis=1) / size
         return row_means(values[:, values.shape[1] - len(self.alongside) :], by_signal, 0.5)
 
-    def between_variances(self, roughness: Floats) -> Floats | float:
+    def between_variances(self, roughness: Callable[[], Floats]) -> Floats | float:
         """What the numbers (d,) vary by beyond their rows, where each coordinate has this `Process.roughness`."""
         return 0.0
 

@@ -27,12 +27,12 @@ class Scope:
     lines: Lines | None = None  # what joins the samples; None where each counts by its own length
     at_start: AtStart | None = None  # where the lines begin, if that is before a unit's first sample
 
-    @property
+    @cached_property
     def mix(self) -> Floats:
         """The target's signal as a mixture of the channels."""
         return self.grid.channels.mix(self.channel) if self.grid.channels else np.ones(1)
 
-    @property
+    @cached_property
     def is_network(self) -> bool:
         return self.mix.max() < 1
 

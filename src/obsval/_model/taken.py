@@ -1,5 +1,6 @@
 """Readings at the times when they were really taken, which may lie between the times of the grid."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -57,12 +58,12 @@ class TakenObservation(Observation):
     def paid_rows(self) -> Floats:
         return np.vstack([self.plan.paid_rows, self._lines])
 
-    def between_variances(self, roughness: Floats) -> Floats:
+    def between_variances(self, roughness: Callable[[], Floats]) -> Floats:
         """A bridge at the distances u and v from its ends has the variance rate · uv / (u + v)."""
         times = self.grid.times
         steps = np.diff(times) if len(times) > 2 else np.full(2, self.grid.length)
         spans = np.pad(steps[1:] * steps[:-1] / (steps[1:] + steps[:-1]), 1, mode="edge")[: len(times)]
-        rates = self._lines @ (roughness / np.tile(spans, self.grid.width // len(times)))
+        rates = self._lines @ (roughness() / np.tile(spans, self.grid.width // len(times)))
         ends = np.concatenate([[-np.inf], times, [np.inf]])
         after = np.searchsorted(ends, self._times)
         distances = np.maximum([self._times - ends[after - 1], ends[after] - self._times], 1e-100)

@@ -165,7 +165,7 @@ class Target(Term):
         """Each channel's share in it."""
         return self.scope.mix
 
-    @property
+    @cached_property
     def own_coordinates(self) -> Mask:
         """Those of the channels that it is of."""
         return np.repeat(self.mix > 0, self.scope.grid.size)

@@ -164,7 +164,7 @@ class DependentComponent(AnyComponent):
     seed: int = 0
 
     def member(self, target: Target, observation: Observation, noise: Floats) -> Member:
-        noise = noise + observation.between_variances(self.between_times(observation.grid)[1])
+        noise = noise + observation.between_variances(lambda: self.between_times(observation.grid)[1])
         return DependentMember(self.process, observation, noise, self.is_affine, self.seed)
 
     def between_times(self, grid: Grid) -> tuple[Floats, Floats]:

@@ -309,7 +309,7 @@ class Component(AnyComponent):
         if self.kind == "readings":
             law = process.conditional(np.eye(process.size)[:-1], np.zeros(process.size - 1))
             return LinearMember(_projected(law, process.slopes[:, -1], np.eye(process.size)[-1]), Transform())
-        between = observation.between_variances(process.roughness(observation.grid.times))
+        between = observation.between_variances(partial(process.roughness, observation.grid.times))
         noise = between + (0 * noise if self.kind == "pointwise" else noise)
         law = process.conditional(observation.rows, noise)
         to_scale = partial(process.transform, at=observation.coordinates)
