@@ -29,8 +29,8 @@ def figure(result: Comparison) -> Figure:
 
 def page(result: Comparison) -> Page:
     protocols, *others = tables(result)
-    lead, *rest = [*published.answers(result), wording.advice(result), *decisions.answers(result)]
-    answer = [*lead_first(lead), *rest]
+    paragraphs = [*published.answers(result), wording.advice(result), *decisions.answers(result)]
+    answer = [*lead_first(paragraphs[0]), *paragraphs[1:]]
     worth: list[Block] = [
         Plot("The R² of each protocol", partial(charts.values, result), "Further right is better."),
         protocols._replace(title="", note=wording.method_sentence(result)),
