@@ -63,3 +63,21 @@ def test_agreement_by_hand():
     scorer = Scorer(targets, ones, np.arange(len(ones)), np.arange(len(ones)))
     assert scorer.rate(level_only > 12.5, targets > 12.5).share == pytest.approx(6 / 7)
     assert scorer.rate(level_only > 99, targets > 99) is None
+
+
+def test_relative_errors_are_told_apart_where_a_few_large_units_blur_the_r2():
+    def tested(seed, spread):
+        random = np.random.default_rng(seed)
+        targets = random.lognormal(0, 1.5, 50)
+        first, second = targets * (1 + random.normal(0, [[0.05], [spread]], (2, 50)))
+        scorer = Scorer(targets, np.ones(50), np.arange(50), np.arange(50))
+        relative = scorer.relative_difference(first, second)
+        squared = [np.mean((one / targets - 1) ** 2) for one in (first, second)]
+        assert relative.value == pytest.approx(np.log(squared[1] / squared[0]))
+        return relative.p_value < 0.05, scorer.difference(first, second).p_value < 0.05
+
+    equal, unequal = (
+        np.mean([tested(seed, spread) for seed in range(400)], axis=0) for spread in (0.05, 0.1)
+    )
+    assert equal[0] < 0.07
+    assert unequal[0] > 0.9 > 0.5 > unequal[1]

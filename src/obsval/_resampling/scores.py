@@ -182,6 +182,16 @@ class Scorer:
         """The R² of the first predictions less that of the second, paired by group."""
         return self._ratio(self._losses(second) - self._losses(first), _SHARED_BY_DIFFERENCE)
 
+    def relative_difference(self, first: Floats, second: Floats) -> Statistic:
+        """The log of the second predictions' mean squared relative error over the first's, for targets above 0.
+
+        As a ratio, it shows a lead even where the errors of the worse predictions are themselves very uncertain.
+        """
+        own, other = (self._losses(one) / self.targets**2 + 1e-300 for one in (first, second))
+        own_total, other_total = (float(one.sum(axis=1).mean()) for one in (own, other))
+        spread = self._ratio(other / other_total - own / own_total, _SHARED_BY_R2)
+        return replace(spread, value=math.log(other_total) - math.log(own_total))
+
     def _ratio(self, losses: Floats, shared: float) -> Statistic:
         one = self._grouped_ratio(losses, shared, self.groups)
         if self.also_by is None:

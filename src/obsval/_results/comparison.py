@@ -119,6 +119,7 @@ class Recommendation:
     reason: str
     resolved: bool  # whether it is distinguishably better than every other protocol
     held_out: HeldOut | None
+    relatively_beaten: tuple[str, ...] = ()  # where errors are relative, those whose are larger beyond chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +131,9 @@ class Baseline:
     added: float
     low: float
     high: float
+    is_clear: (
+        bool  # the readings add something beyond chance, to the R² or to the relative error that is quoted
+    )
 
 
 @dataclass(frozen=True, eq=False)

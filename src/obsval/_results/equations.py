@@ -11,4 +11,6 @@ class EquationScore:
     refit: str
     bias_interval: tuple[float, float]
     relative_bias_interval: tuple[float, float] | None  # where the target is always above 0
-    refit_gain_interval: tuple[float, float] | None  # in relative squared error, where errors are quoted so
+    refit_gain_interval: (
+        tuple[float, float] | None
+    )  # of Scorer.relative_difference, where errors are relative

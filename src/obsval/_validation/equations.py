@@ -98,8 +98,7 @@ class Equations:
         """The interval of what the first estimates gain on the second, with each error over its true value."""
         if not self.study.data.targets[0].is_relative:
             return None
-        scorer = self.study.scorers[0]
-        gain = replace(scorer, weights=scorer.weights / scorer.targets**2).difference(first, second)
+        gain = self.study.scorers[0].relative_difference(first, second)
         return gain.value - gain.margin, gain.value + gain.margin
 
     def _mean_interval(self, errors: Floats) -> tuple[float, float]:

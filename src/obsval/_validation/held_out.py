@@ -244,7 +244,13 @@ class HeldOutAssessment(Assessment):
         gain = study.scorers[target].difference(expected.replay.estimates, unread)
         known = (*(one.name for one in study.covariates), *study.timeline.grid.channels.alongside)
         scores = study.scorers[target].held_out(unread)
-        return Baseline(known, scores, gain.value, *_gain_interval(gain, scores.r2))
+        low, high = _gain_interval(gain, scores.r2)
+        # One wild unit blurs a difference in R², even where the two scores are far apart.
+        is_clear = low > 0 or expected.scores.low > scores.high
+        if study.data.targets[target].is_relative:
+            relative = study.scorers[target].relative_difference(expected.replay.estimates, unread)
+            is_clear = is_clear or relative.value > relative.margin
+        return Baseline(known, scores, gain.value, low, high, is_clear)
 
     def _calibrating(self, target: int) -> _Scored:
         """The worse of the recommended protocol's own two scores."""
@@ -300,7 +306,20 @@ class HeldOutAssessment(Assessment):
         following = (
             self._scored(0, self.of_any_size or self.advised(0)).scores if self._recommended[0] else None
         )
-        return Recommendation(reason, rivals <= beaten, following)
+        return Recommendation(reason, rivals <= beaten, following, self._relatively_beaten())
+
+    def _relatively_beaten(self) -> tuple[str, ...]:
+        if not (self.study.data.targets[0].is_relative and self.is_scored[self.choice]):
+            return ()
+        own = self.replay(0, self.choice).estimates
+        others = [at for at in np.flatnonzero(self.is_scored).tolist() if at != self.choice]
+        gaps = [self.study.scorers[0].relative_difference(own, self.replay(0, at).estimates) for at in others]
+        are_real = holm([gap.p_value for gap in gaps])
+        return tuple(
+            self.entries[at].protocol.name
+            for at, gap, is_real in zip(others, gaps, are_real, strict=True)
+            if is_real and gap.value > 1e-9
+        )
 
     def _alongside(self) -> Alongside | None:
         """For the first target: the recommended times as fixed ones, with the signals alongside and without."""

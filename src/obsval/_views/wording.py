@@ -175,10 +175,11 @@ def _about_baseline(result: Comparison) -> str:
         f"With no reading at all, {listing(baseline.known)} alone would give an R² of {r2(baseline.held_out.r2)}, so "
         f"the readings add {r2(baseline.added)} ({r2(baseline.low)} to {r2(baseline.high)})."
     )
-    # One wild unit blurs a difference in R², even where the two scores are far apart.
-    chosen = result[result.recommended].held_out
-    is_clear = baseline.low > 0 or (chosen is not None and chosen.low > baseline.held_out.high)
-    return sentence if is_clear else f"{sentence} This pilot does not show that they are worth taking."
+    if not baseline.is_clear:
+        return f"{sentence} This pilot does not show that they are worth taking."
+    if baseline.low > 0:
+        return sentence
+    return f"{sentence} The error without them, {error_size(baseline.held_out, result.first)}, is larger beyond chance."
 
 
 def _about_alongside(result: Comparison) -> str:
@@ -297,8 +298,20 @@ def _resolved(result: Comparison) -> str:
     ]
     if ahead := [d.a for d in result.differences if d.b == chosen.name and d.distinguishable]:
         return f"However, {listing(ahead)} did better on held-out units, beyond chance."
-    if undecided := [name for name in rivals if name not in beaten]:
-        return f"This pilot cannot tell it from {listing(undecided)}; pilot-size says what that would take."
+    undecided = [name for name in rivals if name not in beaten]
+    relatively = [name for name in undecided if name in result.recommendation.relatively_beaten]
+    sentences = []
+    if relatively:
+        sentences.append(
+            f"Its relative error is smaller than that of {listing(relatively)} beyond chance, although its lead in R² "
+            "may be chance."
+        )
+    if still := [name for name in undecided if name not in relatively]:
+        sentences.append(
+            f"This pilot cannot tell it from {listing(still)}; pilot-size says what that would take."
+        )
+    if sentences:
+        return " ".join(sentences)
     return f"Its lead over {listing(rivals)} is beyond chance." if rivals else ""
 
 
