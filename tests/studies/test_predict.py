@@ -192,3 +192,20 @@ def test_the_mean_of_counts_is_never_negative():
     counts = np.random.default_rng(14).poisson(np.exp(model().simulate(60, seed=14) - 2.5))
     result = obsval.compare(counts, target="mean", protocols="even:2", splits=1)
     assert columns(obsval.predict(result, counts))[1].min() == 0
+
+
+def test_a_peak_and_its_decision_allow_for_the_reading_that_carries_them():
+    hours = np.arange(12)
+    profile = 1 + 4 * np.exp(-((hours - 6) ** 2) / 6)
+    law = obsval.Model.from_kernel("ou:tau=6", horizon=12, grid=12)
+    pilot, new = (profile * np.exp(0.4 * law.simulate(count, seed=count)) for count in (200, 1500))
+    result = obsval.compare(pilot, target=["max", "max(x) > 6"], protocols="at:1,6,10", splits=1)
+    peaks = new.max(axis=1)
+    new[:, 6] = np.nan
+    found = [one.estimates for one in obsval.predict(result, new).predictions]
+    for name, truths in (("max", peaks), ("max(x) > 6", peaks > 6)):
+        estimates, low, high = np.array(
+            [(one[name].estimate, one[name].low, one[name].high) for one in found]
+        ).T
+        assert abs(np.mean(estimates - truths)) < 0.2 * truths.std()
+        assert np.mean((low <= truths) & (truths <= high)) > 0.9

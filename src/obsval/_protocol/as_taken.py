@@ -8,13 +8,10 @@ import numpy as np
 import scipy  # its submodules load on first use, which keeps predict quick to start
 
 from obsval._errors import InputError
-from obsval._estimation.units import design_matrix
-from obsval._model import Action, Floats, Indices, Mask, Observation, patterns, plain_estimate
+from obsval._model import Action, Floats, Indices, Mask, Observation, plain_estimate
 from obsval._model.taken import SingleReadings, TakenObservation, moved
 from obsval._protocol.fitted import CalibratedEstimate, Estimate
 from obsval._protocol.members import JointMember
-from obsval._protocol.predictor import Predictor
-from obsval._protocol.probability import Probability
 from obsval._protocol.training import Readings
 
 # The pilot bore out the model at the planned times only, so other times may at most halve an interval.
@@ -127,20 +124,11 @@ def _figures(
     whole = replace(readings, values=np.where(is_partial, np.nan, readings.values))
     as_taken = as_planned + predictor.variance_beyond_plan(whole)
     plain = seen
-    last = estimate.recalibration
-    last = last.line if isinstance(last, Probability) else last
-    if (
-        observation.actions
-        and last.on_plain
-        and last.on_model
-        and isinstance(predictor.members[0], JointMember)
-    ):
-        # The weight of the plain estimate was learned at the planned times, so it is taken of what they would have read.
-        expected = _expected(predictor, predictor.members[0], readings)[:, :paid]
+    if observation.actions and estimate.completes_plain:
+        expected = predictor.expected(readings)[:, :paid]
         filled = np.hstack([np.where(on_time.planned[:, :paid], expected, np.nan), alongside])
-        plain = plain_estimate(estimate.target.figure, plan, filled)
-        plain += modelled - estimate.predictor.predict(filled, readings.covariates)
-    elif observation.actions and not last.on_model:
+        plain = estimate.plain_as_planned(modelled, filled, readings.covariates)
+    elif observation.actions and not estimate.recalibration.of_figure.on_model:
         # The plain estimate does not allow for the times, and gains less from them than the model's.
         as_taken = np.maximum(as_taken, as_planned) + np.nan_to_num(seen - modelled) ** 2
     return [modelled, plain, seen, as_planned, as_taken]
@@ -160,19 +148,6 @@ def _distances(observation: TakenObservation) -> Floats:
     channels = observation.channels[: observation.paid]
     is_other = channels[:paid, None] != channels[paid:]
     return np.abs(times[:paid, None] - times[paid:]) + 1e3 * observation.grid.length * is_other
-
-
-def _expected(predictor: Predictor, member: JointMember, readings: Readings) -> Floats:
-    """The numbers (m, d), with each that is missing at its best linear prediction from the others."""
-    law = member.law
-    usual = design_matrix(readings.covariates, predictor.usual_covariates) @ law.reading_slopes
-    expected = readings.values.copy()
-    for units, taken in patterns(readings.values):
-        whitening = law.whitener(taken)
-        scores = (readings.values[units] - usual[units])[:, taken] @ whitening
-        own = usual[units] + scores @ whitening.T @ law.reading_covariance[taken]
-        expected[units] = np.where(taken, readings.values[units], own)
-    return expected
 
 
 def _matched(observation: TakenObservation, on_time: Readings, extra: Floats, profile: Floats) -> Floats:

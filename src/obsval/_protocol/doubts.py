@@ -6,7 +6,7 @@ import numpy as np
 
 from obsval._data.pilot import Pilot
 from obsval._errors import InputError
-from obsval._model import Actions, Floats, Indices, Mask
+from obsval._model import Actions, Floats, Indices, Mask, Target
 from obsval._model.paced import pace_of
 from obsval._model.taken import SingleReadings
 from obsval._notation.protocols import Timeline
@@ -220,7 +220,7 @@ def _about_ranges(
     units: Pilot, fitted: FittedProtocol, calibrated: CalibratedEstimate, readings: Readings
 ) -> Iterator[str]:
     estimate = calibrated.estimate
-    spans = [("a reading", estimate.own(readings.values), estimate.signal_range)]
+    spans = [(_a_reading(estimate.target), estimate.own(readings.values), estimate.signal_range)]
     spans += _numeric_covariates(fitted, readings)
     for what, values, span in spans:
         yield from _outside(units, what, values, span)
@@ -233,7 +233,11 @@ def outside_range(units: Pilot, calibrated: CalibratedEstimate, samples: SingleR
     extremes = np.full((len(units.units), 2), np.nan)
     np.fmin.at(extremes[:, 0], own.unit, own.value)
     np.fmax.at(extremes[:, 1], own.unit, own.value)
-    return _outside(units, "a reading", extremes, calibrated.estimate.signal_range)
+    return _outside(units, _a_reading(target), extremes, calibrated.estimate.signal_range)
+
+
+def _a_reading(target: Target) -> str:
+    return f"a reading of {target.scope.channel}" if target.scope.channel else "a reading"
 
 
 def _outside(units: Pilot, what: str, values: Floats, span: tuple[float, float]) -> Iterator[str]:

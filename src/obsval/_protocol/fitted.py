@@ -62,6 +62,9 @@ class Estimate:
             training.is_exact,
             outcome,
         )
+        if (plain := fitted.completed(modelled, readings)) is not readings.plain:
+            completed = replace(training, readings=replace(readings, plain=plain))
+            fitted = replace(fitted, recalibration=method.recalibrator(modelled, completed))
         return fitted, fitted.finished(modelled, training.readings)
 
     @property
@@ -101,7 +104,35 @@ class Estimate:
         return readings.modelled_by(self.predictor.predict)
 
     def recalibrated(self, modelled: Floats, readings: Readings) -> Floats:
-        return self.recalibration(modelled, readings.plain, readings.lost)
+        return self.recalibration(modelled, self.completed(modelled, readings), readings.lost)
+
+    @property
+    def completes_plain(self) -> bool:
+        """The plain estimate's weight was learned on the planned readings, so it must be of what those would be."""
+        last = self.recalibration.of_figure
+        return bool(last.on_plain and last.on_model) and self.predictor.can_complete
+
+    def plain_as_planned(self, modelled: Floats, filled: Floats, covariates: Floats) -> Floats:
+        """From numbers (m, d) that are `filled` with expectations. A peak of those is too low, as the model's shows."""
+        plain = plain_estimate(self.target.figure, self.observation, filled)
+        return plain + modelled - self.predictor.predict(filled, covariates)
+
+    def completed(self, modelled: Floats, readings: Readings) -> Floats:
+        """The plain estimates (m,), as they would be without missed readings."""
+        missed = readings.missed(self.observation.paid)
+        units = np.flatnonzero(missed.any(axis=1))
+        if not (units.size and self.completes_plain):
+            return readings.plain
+        some = readings.take(units)
+        is_filled = np.pad(missed[units], ((0, 0), (0, len(self.observation.alongside))))
+        filled = np.where(is_filled, self.predictor.expected(some), some.values)
+        # A plain estimate from a worn record, or from other times, is not of these numbers.
+        is_own = np.isclose(
+            plain_estimate(self.target.figure, self.observation, some.values), some.plain, atol=0
+        )
+        plain = readings.plain.copy()
+        plain[units[is_own]] = self.plain_as_planned(modelled[units], filled, some.covariates)[is_own]
+        return plain
 
     def finished(self, modelled: Floats, readings: Readings) -> Floats:
         readings = _with_lost(self.target, self.predictor, readings)
@@ -177,7 +208,7 @@ class CalibratedEstimate:
         # The intervals of format 1 are of errors before clipping, and take a window that was observed in part as whole.
         if self.usual is not None and readings.is_partial is not None:
             values = np.where(readings.is_partial, np.nan, values)
-        lost = estimate.predictor.lost_variance(replace(readings, values=values))
+        lost = estimate.predictor.lost_for_interval(replace(readings, values=values))
         # Better times for the readings tell nothing of what was not recorded alongside.
         lost = np.maximum(lost + readings.unrecorded / readings.narrowing**2, 0)
         estimates = estimate.recalibrated(estimate.modelled(readings), replace(readings, lost=lost))

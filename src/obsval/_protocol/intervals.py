@@ -19,7 +19,8 @@ _PRIOR_UNITS = 3.0
 class ConformalIntervals:
     """The interval's half-width at some estimates; in between it is interpolated.
 
-    On the `log` scale both are logarithms, so errors are relative. A `binary` target is 0 or 1.
+    On the `log` scale both are logarithms, so errors are relative. A `binary` target is 0 or 1. Its last width is
+    for units that missed a reading, which the pilot's errors do not speak for: only their own probability rules out.
     """
 
     estimates: Floats
@@ -37,7 +38,8 @@ class ConformalIntervals:
             width = np.quantile(
                 np.abs(estimates - truths).ravel(), level, weights=shares, method="inverted_cdf"
             )
-            return cls(np.zeros(1), np.array([np.clip(width, 0.5, 1 - 1e-9)]), "binary")
+            width = np.clip(width, 0.5, 1 - 1e-9)
+            return cls(np.arange(2.0), np.array([width, max(width, _LEVEL)]), "binary")
         scale: Literal["plain", "log"] = "plain"
         if not is_share and is_skewed(truths) and estimates.min() > 0:
             scale = "log"
@@ -56,8 +58,10 @@ class ConformalIntervals:
     ) -> tuple[Floats, Floats]:
         if self.scale == "binary":
             # It reaches to each outcome that cannot be ruled out.
-            low = np.where(estimates <= self.widths[0], 0.0, estimates)
-            return low, np.where(1 - estimates <= self.widths[0], 1.0, estimates)
+            widths = np.where(lost_variance > 0, self.widths[-1], self.widths[0])
+            return np.where(estimates <= widths, 0.0, estimates), np.where(
+                1 - estimates <= widths, 1.0, estimates
+            )
         if self.scale == "plain":
             margins = narrowing * self.half_widths(estimates, lost_variance)
             return estimates - margins, estimates + margins

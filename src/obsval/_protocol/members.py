@@ -64,6 +64,10 @@ class JointMember(Member):
         default=0.0, kw_only=True
     )  # of the form in `_cross`; files before format 3 hold none
 
+    @property
+    def is_in_users_units(self) -> bool:
+        return True
+
     def explained_variance(self, target: Target, readings: Floats, design: Floats, taken: Mask) -> Floats:
         explained = np.empty(len(taken))
         for units, own in patterns(np.where(taken, 0.0, np.nan)):
@@ -111,6 +115,10 @@ class _OfRecords(JointMember):
 
     transform: Transform
     weights: Floats
+
+    @property
+    def is_in_users_units(self) -> bool:
+        return self.transform.is_identity
 
     @property
     def _cross(self) -> Floats:

@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from obsval._estimation.units import design_matrix
-from obsval._model import Floats, Mask, Observation, Process, Target
-from obsval._protocol.members import AnyComponent, LinearMember, Member
+from obsval._model import Floats, Mask, Observation, Process, Target, patterns
+from obsval._model.process import Conditional
+from obsval._protocol.members import AnyComponent, JointMember, LinearMember, Member, SimulatedMember
 from obsval._protocol.training import Readings
+
+_DIRECTIONS = 4
 
 
 class Equation(NamedTuple):
@@ -53,9 +56,59 @@ class Predictor:
     def _bounded(self, estimates: Floats) -> Floats:
         return np.clip(estimates, 0, 1) if self.is_share else estimates
 
+    @property
+    def can_complete(self) -> bool:
+        """Whether it has a joint law of the readings. Files before format 3 keep their estimates, and do not use it."""
+        first = self.members[0]
+        return bool(self.components) and isinstance(first, JointMember) and first.is_in_users_units
+
+    @property
+    def _law(self) -> Conditional:
+        member = self.members[0]
+        assert isinstance(member, JointMember)
+        return member.law
+
+    def expected(self, readings: Readings) -> Floats:
+        """The numbers (m, d), with each that is missing at its best linear prediction from the others."""
+        law = self._law
+        usual = self._design(readings) @ law.reading_slopes
+        expected = readings.values.copy()
+        for units, taken in patterns(readings.values):
+            whitening = law.whitener(taken)
+            scores = (readings.values[units] - usual[units])[:, taken] @ whitening
+            own = usual[units] + scores @ whitening.T @ law.reading_covariance[taken]
+            expected[units] = np.where(taken, readings.values[units], own)
+        return expected
+
     def lost_variance(self, readings: Readings) -> Floats:
         """What each unit's missed readings add to the variance of its error, shape (m,)."""
         return readings.lost_variance(self.variance_beyond_plan)
+
+    def lost_for_interval(self, readings: Readings) -> Floats:
+        """The same with more care. A simulated figure's is that of a mean, but one reading may carry most of a peak."""
+        if not (self.can_complete and isinstance(self.members[0], SimulatedMember)):
+            return self.lost_variance(readings)
+        return readings.lost_variance(
+            lambda some: np.maximum(self.variance_beyond_plan(some), self._variance_over_missed(some))
+        )
+
+    def _variance_over_missed(self, readings: Readings) -> Floats:
+        """Of the estimates (m,), as the missed readings move by a standard deviation along their main directions."""
+        law = self._law
+        filled = np.where(readings.planned, self.expected(readings), np.nan)
+        variances = np.zeros(len(filled))
+        for units, taken in patterns(readings.values):
+            gain = law.whitener(taken).T @ law.reading_covariance[taken]
+            unknown = law.reading_covariance - gain.T @ gain
+            for unit in units:
+                missed = np.flatnonzero(~taken & readings.planned[unit])
+                sizes, directions = np.linalg.eigh(unknown[np.ix_(missed, missed)])
+                moves = (directions * np.sqrt(np.maximum(sizes, 0))).T[-_DIRECTIONS:]
+                moved = np.tile(filled[unit], (2 * len(moves), 1))
+                moved[:, missed] += np.vstack([moves, -moves])
+                up, down = np.split(self.predict(moved, readings.covariates[[unit] * len(moved)]), 2)
+                variances[unit] = np.sum((up - down) ** 2) / 4
+        return variances
 
     def variance_beyond_plan(self, readings: Readings) -> Floats:
         """Under the model, the error's variance (m,) with the readings that were taken, less that with those due."""

@@ -113,6 +113,10 @@ class Probability(_OfFigure):
     errors: ErrorLaw
     kind: Literal["probability"] = "probability"
 
+    @property
+    def of_figure(self) -> Recalibration:
+        return self.line
+
     def __call__(self, model: Floats, plain: Floats, lost: Floats | float = 0.0) -> Floats:
         return super().__call__(self.errors.chance(self.cut, self.line(model, plain), lost), plain)
 

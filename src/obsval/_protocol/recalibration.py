@@ -33,6 +33,11 @@ class Recalibration:
     on_plain: float = 0.0
     is_chance: bool = False
 
+    @property
+    def of_figure(self) -> "Recalibration":
+        """The step that weighs the two estimates of the figure."""
+        return self
+
     def estimated(self, target: Target) -> Target:
         """What the model's estimate is of."""
         return target
