@@ -176,3 +176,14 @@ def test_predict_names_a_unit_whose_covariate_is_far_out():
     saved = obsval.compare(values, target="mean", protocols="even:2", covariate={"weight": weight}, splits=1)
     result = obsval.predict(saved, values[:3], covariate={"weight": [75, 750, 115]})
     assert [one.unlike_pilot for one in result.predictions] == [False, True, False]
+
+
+def test_each_targets_leads_are_named_whatever_their_order():
+    pilot = obsval.Model.from_kernel("ou:tau=3", horizon=12, grid=12).simulate(100)
+    targets = ["mean@0..5", "mean@6..11"]
+    for order in (targets, targets[::-1]):
+        result = obsval.compare(pilot, target=order, protocols=["at:2", "at:9"], splits=1)
+        won, lost = targets if result.recommended == "at:2" else targets[::-1]
+        text = " ".join(str(result).split())
+        assert f"Its lead for {won} over" in text
+        assert f"did better for {lost} on held-out units" in text

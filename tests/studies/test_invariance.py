@@ -1,6 +1,7 @@
 """What must change nothing, for every kind of target and source."""
 
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -149,3 +150,12 @@ def test_a_prepared_study_fits_nothing_again(monkeypatch):
     assert study.compare(protocols=protocols).recommended in protocols
     with pytest.raises(obsval.InputError, match="no keyword `splits=`"):
         study.design(readings=2, splits=2)
+
+
+def test_a_study_can_be_pickled_and_says_what_it_has_fixed():
+    pilot = obsval.Model.from_kernel("ou:tau=3", horizon=8, grid=8).simulate(30)
+    study = obsval.prepare(pilot, target=["above:0", "max(x) - min(x)"], splits=1)
+    again = pickle.loads(pickle.dumps(study))
+    assert again.design(readings=2).to_dict() == study.design(readings=2).to_dict()
+    with pytest.raises(TypeError, match=r"Pass it to obsval\.prepare"):
+        study.compare(protocols="even:2", noise=1)

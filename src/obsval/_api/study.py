@@ -1,6 +1,7 @@
 """`compare` and `design`, on a source or on a study that was prepared for many questions."""
 
 from collections.abc import Iterable
+from inspect import signature
 
 import numpy as np
 
@@ -65,8 +66,12 @@ class Study:
         self._prepared = prepared
         self.timeline = prepared.timeline
         self._valuation = prepared.valuations()[0]
-        self.compare = takes(CompareQuestion)(self._compare)
-        self.design = takes(DesignQuestion)(self._design)
+        fixed = signature(PrepareRequest).parameters
+        self.compare = takes(CompareQuestion, fixed)(self._compare)
+        self.design = takes(DesignQuestion, fixed)(self._design)
+
+    def __reduce__(self) -> tuple[type["Study"], tuple[BaseStudy]]:
+        return Study, (self._prepared,)
 
     def __repr__(self) -> str:
         return (

@@ -8,7 +8,7 @@ import ast
 import inspect
 import sys
 import textwrap
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from difflib import get_close_matches
 from functools import cache, update_wrapper
 from itertools import pairwise
@@ -148,9 +148,12 @@ def _docstrings(module: str) -> dict[str, dict[str, str]]:
 
 
 def takes(
-    options: Callable[Keywords, Group],
+    options: Callable[Keywords, Group], prepared: Collection[str] = ()
 ) -> Callable[[Callable[[Group], Outcome]], Callable[Keywords, Outcome]]:
-    """Give a function of one `options` object that class's own arguments, for callers and type checkers."""
+    """Give a function of one `options` object that class's own arguments, for callers and type checkers.
+
+    `prepared` names the keywords that a study has fixed.
+    """
     signature = inspect.signature(options)
 
     def decorate(function: Callable[[Group], Outcome]) -> Callable[Keywords, Outcome]:
@@ -160,6 +163,10 @@ def takes(
                 keywords[name] = native(value)
                 if _is_unset(keywords[name], known):
                     del keywords[name]
+                elif known is None and name in prepared:
+                    raise UnknownKeyword(
+                        f"`{name}=` is fixed for a prepared study. Pass it to obsval.prepare."
+                    )
                 elif known is None:
                     raise _unknown(name, function.__name__.lstrip("_"), signature.parameters)
             return function(options(*arguments, **keywords))

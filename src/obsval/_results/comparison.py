@@ -119,7 +119,6 @@ class Recommendation:
     reason: str
     resolved: bool  # whether it is distinguishably better than every other protocol
     held_out: HeldOut | None
-    relatively_beaten: tuple[str, ...] = ()  # where errors are relative, those whose are larger beyond chance
 
 
 @dataclass(frozen=True, eq=False)
@@ -190,6 +189,9 @@ class TargetScores:
     is_certain: bool = False  # an event that happens in every unit, which has a detection but no R²
     unit: str = ""  # of measure; empty for a pure number, and where it is not known
     plain_bias: PlainBias | None = None  # at the recommended times, where it is notable and beyond chance
+    differences: tuple[Difference, ...] = ()  # on held-out units
+    # Where errors are relative, the protocols whose errors are larger than the recommended one's beyond chance.
+    relatively_beaten: tuple[str, ...] = ()
 
     def named(self, name: str) -> ProtocolScore:
         return {protocol.name: protocol for protocol in self.protocols}[name]

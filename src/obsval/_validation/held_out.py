@@ -196,6 +196,8 @@ class HeldOutAssessment(Assessment):
             expected=expected and expected.scores,
             why_lower=expected.why_lower if expected else "",
             is_certain=data.is_certain,
+            differences=self._differences_for(number),
+            relatively_beaten=self._relatively_beaten(number),
             baseline=self._baseline(number) if self.study.has_baseline and expected else None,
         )
 
@@ -256,17 +258,20 @@ class HeldOutAssessment(Assessment):
         """The worse of the recommended protocol's own two scores."""
         return min(self._recommended[target][:2], key=lambda one: one.scores.r2)
 
-    @cached_property
+    @property
     def _differences(self) -> tuple[Difference, ...]:
-        is_certain = self.study.data.targets[0].is_certain
+        return self.targets[0].differences
+
+    def _differences_for(self, target: int) -> tuple[Difference, ...]:
+        is_certain = self.study.data.targets[target].is_certain
         replays = {
-            self.entries[at].protocol.name: self.replay(0, at)
+            self.entries[at].protocol.name: self.replay(target, at)
             for at in np.flatnonzero(self.is_scored).tolist()
         }
         compared = {
             name: np.nan_to_num(one.plain) if is_certain else one.estimates for name, one in replays.items()
         }
-        return _differences(self.study.scorers[0], compared)
+        return _differences(self.study.scorers[target], compared)
 
     @property
     def _leads(self) -> list[Difference]:
@@ -306,14 +311,15 @@ class HeldOutAssessment(Assessment):
         following = (
             self._scored(0, self.of_any_size or self.advised(0)).scores if self._recommended[0] else None
         )
-        return Recommendation(reason, rivals <= beaten, following, self._relatively_beaten())
+        return Recommendation(reason, rivals <= beaten, following)
 
-    def _relatively_beaten(self) -> tuple[str, ...]:
-        if not (self.study.data.targets[0].is_relative and self.is_scored[self.choice]):
+    def _relatively_beaten(self, target: int) -> tuple[str, ...]:
+        if not (self.study.data.targets[target].is_relative and self.is_scored[self.choice]):
             return ()
-        own = self.replay(0, self.choice).estimates
+        scorer = self.study.scorers[target]
+        own = self.replay(target, self.choice).estimates
         others = [at for at in np.flatnonzero(self.is_scored).tolist() if at != self.choice]
-        gaps = [self.study.scorers[0].relative_difference(own, self.replay(0, at).estimates) for at in others]
+        gaps = [scorer.relative_difference(own, self.replay(target, at).estimates) for at in others]
         are_real = holm([gap.p_value for gap in gaps])
         return tuple(
             self.entries[at].protocol.name

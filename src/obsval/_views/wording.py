@@ -15,6 +15,7 @@ from obsval._results.comparison import (
     Rate,
     TargetScores,
 )
+from obsval._views import leads
 from obsval._views.layout import listing, plural, r2, short_listing
 from obsval._views.pacing import instruction
 
@@ -129,7 +130,7 @@ def advice(result: Comparison) -> str:
     if chosen.pace is not None:
         sentences.append(instruction(chosen.pace, result.timeline, result.basis.fitted.setup.known_units))
     if len(result.protocols) > 1:
-        sentences += [f"It is recommended because {result.recommendation.reason}.", _resolved(result)]
+        sentences += [f"It is recommended because {result.recommendation.reason}.", *leads.sentences(result)]
     sentences += [_expectation(result, number) for number in range(len(result.targets))]
     sentences += [
         _about_baseline(result),
@@ -284,35 +285,6 @@ def model_value(one: ProtocolScore) -> str:
     if one.model_interval is not None:
         return "{} ({} to {})".format(*map(r2, (one.model_value, *one.model_interval)))
     return r2(one.model_value) + (f" ± {one.simulation_error:.3f}" if one.simulation_error else "")
-
-
-def _resolved(result: Comparison) -> str:
-    if result.on_pilot is None:
-        return ""
-    chosen = result[result.recommended]
-    beaten = {d.b for d in result.differences if d.a == chosen.name and d.distinguishable}
-    rivals = [
-        one.name
-        for one in result.protocols
-        if (set(one.actions), one.pace) != (set(chosen.actions), chosen.pace)
-    ]
-    if ahead := [d.a for d in result.differences if d.b == chosen.name and d.distinguishable]:
-        return f"However, {listing(ahead)} did better on held-out units, beyond chance."
-    undecided = [name for name in rivals if name not in beaten]
-    relatively = [name for name in undecided if name in result.recommendation.relatively_beaten]
-    sentences = []
-    if relatively:
-        sentences.append(
-            f"Its relative error is smaller than that of {listing(relatively)} beyond chance, although its lead in R² "
-            "may be chance."
-        )
-    if still := [name for name in undecided if name not in relatively]:
-        sentences.append(
-            f"This pilot cannot tell it from {listing(still)}; pilot-size says what that would take."
-        )
-    if sentences:
-        return " ".join(sentences)
-    return f"Its lead over {listing(rivals)} is beyond chance." if rivals else ""
 
 
 def search_sentence(result: Design) -> str:
