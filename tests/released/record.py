@@ -2,7 +2,7 @@
 
     PYTHONPATH=RELEASE/src:tests python -m released.record N
 
-Release 1 is commit 703f214, and release 2 is commit aa16733.
+Release 1 is commit 703f214, and release 2 is commit aa16733. Release 3 is version 0.3.0, and has only samples here.
 
 Never run it on later code to make a test pass: the records are the promise that such code has to keep.
 """
@@ -17,7 +17,7 @@ import tempfile
 from pathlib import Path
 
 import pandas as pd
-from released import cases, second_cases, shapes
+from released import cases, second_cases, shapes, third_cases
 
 import obsval
 
@@ -40,12 +40,14 @@ def write_format_1():
     assert json.loads((cases.SAMPLES / "covariates.json").read_text())["predictor"]["specialists"]
 
 
-def write_format_2():
-    for name, case in second_cases.SAVED.items():
+def write_samples(release):
+    release.SAMPLES.mkdir(exist_ok=True)
+    for name, case in release.SAVED.items():
         saved, readings, estimates = (
-            second_cases.SAMPLES / f"{name}{end}" for end in (".json", "-readings.csv", "-estimates.csv")
+            release.SAMPLES / f"{name}{end}" for end in (".json", "-readings.csv", "-estimates.csv")
         )
-        obsval.compare(case.pilot(), target=case.target, protocols=[case.protocol], **case.flags).save(saved)
+        protocols = [case.protocol] if case.protocol else []
+        obsval.compare(case.pilot(), target=case.target, protocols=protocols, **case.flags).save(saved)
         case.readings().to_csv(readings, index=False)
         found = obsval.predict(saved, readings).to_frame()
         assert found["missed"].any(), name
@@ -144,7 +146,7 @@ def second_release():
     from obsval import sklearn
 
     second_cases.write_files(Path())
-    write_format_2()
+    write_samples(second_cases)
     functions = [name for name in obsval.__all__ if inspect.isfunction(getattr(obsval, name))]
     return interface(second_cases, f"{COMMANDS} check trial-size") | {
         "keywords": {name: list(inspect.signature(getattr(obsval, name)).parameters) for name in functions},
@@ -161,7 +163,9 @@ def second_release():
     }
 
 
-if __name__ == "__main__":
+if __name__ == "__main__" and sys.argv[1] == "3":
+    write_samples(third_cases)
+elif __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
         cases.write_files(Path(folder))
         record = {"1": first_release, "2": second_release}[sys.argv[1]]()

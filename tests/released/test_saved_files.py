@@ -4,12 +4,14 @@ import json
 
 import pandas as pd
 import pytest
-from released import second_cases, shapes
+from released import second_cases, shapes, third_cases
 from released.cases import MODEL, QUICK, SAMPLES, SAVED, call, saved_source
 
 import obsval
 
-FILES = [SAMPLES / name for name in SAVED] + [second_cases.SAMPLES / name for name in second_cases.SAVED]
+FILES = [SAMPLES / name for name in SAVED] + [
+    release.SAMPLES / name for release in (second_cases, third_cases) for name in release.SAVED
+]
 
 
 @pytest.mark.parametrize("stem", FILES, ids=lambda stem: f"{stem.parent.name}/{stem.name}")
