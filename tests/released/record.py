@@ -55,7 +55,7 @@ def write_samples(release):
         for _, rows in pd.read_csv(readings).groupby("id"):
             alone = obsval.predict(saved, rows).to_frame()
             together = found[found["unit"].isin(alone["unit"])].reset_index(drop=True)
-            pd.testing.assert_frame_equal(alone, together, obj=name)
+            pd.testing.assert_frame_equal(alone, together[alone.columns], obj=name)
         found.to_csv(estimates, index=False)
 
 

@@ -20,12 +20,14 @@ def test_a_saved_file_gives_the_same_estimates(stem, cli, tmp_path):
     expected = pd.read_csv(f"{stem}-estimates.csv")
     printed = cli("predict", saved, readings, "--json", "--csv", tmp_path / "out.csv").json
     first_target = ["unit", "estimate", "low", "high", "missed"]
+    # Format 3 simulates in single precision, whose last digits depend on the processor.
+    tolerances = {"rtol": 1e-5 if stem.parent == third_cases.SAMPLES else 0, "atol": 1e-9}
     for found, columns in (
         (obsval.predict(saved, readings).to_frame(), expected.columns),
         (pd.read_csv(tmp_path / "out.csv"), expected.columns),
         (pd.DataFrame(printed["predictions"]), first_target),
     ):
-        pd.testing.assert_frame_equal(found[columns], expected[columns], check_dtype=False, rtol=0, atol=1e-9)
+        pd.testing.assert_frame_equal(found[columns], expected[columns], check_dtype=False, **tolerances)
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ def test_a_prepared_study_fits_nothing_again(monkeypatch):
     study = obsval.prepare(make(), target=["mean", "above:120", "max"], **flags)
     monkeypatch.delattr("obsval._estimation.estimators.smooth_covariance")
     assert study.compare(protocols=protocols).recommended in protocols
-    with pytest.raises(obsval.InputError, match="no keyword `splits=`"):
+    with pytest.raises(obsval.InputError, match="`splits=` is fixed for a prepared study"):
         study.design(readings=2, splits=2)
 
 
