@@ -1,4 +1,8 @@
-"""The web server: the page's own files, uploads, and one address for all questions."""
+"""The web server: the page's own files, uploads, and one address for all questions.
+
+It is plain Starlette, on which reloads, cancelling and guards are simpler than in Shiny. The page has no build step, and
+asks for each result by all its inputs, so that none is stale.
+"""
 
 import asyncio
 import mimetypes

@@ -1,4 +1,7 @@
-"""Fine grids: structure is fitted to the slow cosines alone, and the fast ones get a smooth spectrum."""
+"""Fine grids: structure is fitted to the slow cosines alone, and the fast ones get a smooth spectrum.
+
+The two parts are taken as uncorrelated. The blend with the sample covariance still works on the full grid.
+"""
 
 from collections.abc import Callable
 from functools import lru_cache

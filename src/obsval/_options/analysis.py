@@ -31,7 +31,9 @@ class RunOptions(Options):
     jobs: Annotated[int, Must("at least 1, or -1 for every core", lambda x: x >= 1 or x == -1)] = 1
     """How many cores to use; -1 for all.
 
-    The result does not depend on it.
+    The result does not depend on it, since each task has its own random stream and one BLAS thread. Another processor
+    or BLAS may round differently. On macOS, obsval cannot limit the threads of Apple's Accelerate, so last digits may
+    differ. Setting VECLIB_MAXIMUM_THREADS=1 should limit them, which is untested.
     """
 
 

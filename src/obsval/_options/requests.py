@@ -87,7 +87,8 @@ class CompareQuestion(Options):
     any_start: bool = False
     """Score each template over all its starting positions, as in "any 7 days".
 
-    At most 96 positions are tried, evenly spread.
+    At most 96 positions are tried, evenly spread; on a grid of over 128 times, at most 8, in one split. Without it,
+    a warning says when other starts would make a template's error 1.3 times as large.
     """
     protocol: Any = None
     equations: "str | Sequence[str]" = field(default=(), metadata={"flag": "--equation", "is_optional": True})

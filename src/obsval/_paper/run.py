@@ -28,7 +28,8 @@ def reproduce(
     """Rerun the named experiments, or all that there are data for, and set ours beside the published figures.
 
     `data` is a folder that `fetch` has filled; the default is its cache. If a run is interrupted, the same
-    call takes up the experiments that it had finished.
+    call takes up the experiments that it had finished, provided that code, data, seed and `quick` are unchanged.
+    They wait in the cache's folder `unfinished`, and are deleted when the run ends.
     """
     # Refuse a bad seed or number of jobs at once, not minutes into the run.
     generator(seed)

@@ -35,7 +35,9 @@ def generator(seed: int, *purpose: int) -> np.random.Generator:
 def cluster(address: str) -> Iterator[None]:
     """Within this block, analyses resample on the Dask cluster whose scheduler is at `address`.
 
-    Its workers need the same version of obsval. The results are those of a local run.
+    The results are those of a local run. Its workers need the same version of obsval, but not the files: the data are
+    sent to them, so use a cluster that may see your data. If a worker dies, its tasks are run again elsewhere. A worker
+    stays at one BLAS thread afterwards, which is also Dask's default.
     """
     # Entering the client itself would make it Dask's current one.
     client = dask_cluster.connect(address)

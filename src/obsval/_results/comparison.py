@@ -365,7 +365,10 @@ class Design(Comparison):
         return self.search.curve or self.search.search_curve()
 
     def report(self, path: PathLike, *, command: str | None = None, curve: bool = True) -> None:
-        """Write a self-contained HTML page. With `curve`, it shows what more readings would bring."""
+        """Write a self-contained HTML page. With `curve`, it shows what more readings would bring.
+
+        Where readings² × times is over 150,000, that chart thins the searched protocol instead of searching again.
+        """
         Result.report(self.with_curve() if curve else self, path, command=command)
 
     def with_curve(self) -> "Design":

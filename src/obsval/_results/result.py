@@ -86,7 +86,11 @@ class Result:
         return import_module(f"obsval._views.pages.{self.view}").figure(self)
 
     def report(self, path: PathLike, *, command: str | None = None) -> None:
-        """Write a self-contained HTML page; `command` is quoted in its methods paragraph."""
+        """Write a self-contained HTML page; `command` is quoted in its methods paragraph.
+
+        The same result gives the same bytes, with the same versions of obsval and Matplotlib. A report draws the 16 best
+        protocols, and lists the first 20 warnings, 30 units that were left out and 1,000 predictions.
+        """
         write_text(path, import_module("obsval._views.report").document(self, command), self.inputs)
 
     def _repr_html_(self) -> str:

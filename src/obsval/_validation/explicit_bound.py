@@ -16,7 +16,9 @@ _TERMS = 4096
 def explicit_bound(objective: Objective, family: Sequence[tuple[Floats, Floats]], error: float) -> float:
     """L(L_Q^β + 1)e^β / (V − Le^β), or infinity where its conditions fail.
 
-    `family` holds each protocol's rows and error variances, and `error` is e = ‖K̂ − K‖ in the spectral norm.
+    `family` holds each protocol's rows and error variances, and `error` is e = ‖K̂ − K‖ in the spectral norm. V is the
+    target's variance, and `continuity` gives β and L. Q moves by at most L_Q·e, where L_Q = 4x + 2x² and x = ‖K‖‖A‖²/λ,
+    for λ the smallest eigenvalue of the readings' covariance. The bound needs e ≤ λ/(2‖A‖²).
     """
     correlation = objective.correlation
     spread = 0.0
