@@ -176,7 +176,9 @@ class Scopes:
         elif span:
             is_kept = np.abs(np.subtract(scope.ends, scope.stretches[0])) <= scope.grid.tolerance
             ends = np.where(is_kept, _typed_ends(span), ends).tolist()
-        how = {None: "", "zero": " (starting at 0)", "back": " (extended back to its start)"}[scope.at_start]
+        how = {None: "", "zero": " (with a first value of 0)", "back": " (extended back to its start)"}[
+            scope.at_start
+        ]
         return " from {} to {}".format(*ends) + how
 
     def _sample_words(self, scope: Scope, span: str) -> str:

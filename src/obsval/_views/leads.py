@@ -22,7 +22,9 @@ def sentences(result: Comparison) -> list[str]:
         told_apart.update(ahead, beaten, relatively)
         if ahead:
             said.append(f"However, {listing(ahead)} did better{which} on held-out units, beyond chance.")
-        if beaten := [name for name in rivals if name in beaten]:
+        beaten = [name for name in rivals if name in beaten]
+        # For one target, a lead over only some of the rivals is left to the table.
+        if beaten and (which or beaten == rivals):
             said.append(f"Its lead{which} over {listing(beaten)} is beyond chance.")
         if relatively:
             said.append(
