@@ -1,8 +1,5 @@
 """A published equation, scored as it stands, saved, and applied."""
 
-import os
-from pathlib import Path
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -109,10 +106,8 @@ def test_a_bad_equation_is_refused_with_its_cause(study, text, message):
     assert message in obsval._errors.with_flags(str(raised.value))
 
 
-def test_mavoglurant_against_numpy():
-    path = Path(os.environ.get("OBSVAL_DATA", "")) / "pk" / "mavoglurant.csv"
-    if not path.exists():
-        pytest.skip("OBSVAL_DATA does not hold the mavoglurant data")
+def test_mavoglurant_against_numpy(data):
+    path = data / "pk" / "mavoglurant.csv"
     text = "60 + 1.9*x@1.25 + 9*x@4.25"
     result = obsval.compare(path, unit="ID,OCC", time="TIME", value="DV", target="auc@0..24.2", equation=text)
     found = result.per_unit().dropna()

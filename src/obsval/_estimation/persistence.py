@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
-from scipy.optimize import nnls
+from scipy.optimize import lsq_linear
 from scipy.special import log_ndtr, ndtri_exp
 
 from obsval._estimation.variogram import Cells, Variogram, pair_shares
@@ -62,9 +62,9 @@ class Persistence:
         expected = cells.expected(correlations)
         within = pair_shares(cells) @ variogram.values
         values = variogram.values / within
-        rough = nnls(np.sqrt(cells.counts)[:, None] * expected, np.sqrt(cells.counts) * values, maxiter=2000)[
-            0
-        ]
+        # A short pilot has fewer lags than there are components, which nnls cannot take in SciPy 1.13.
+        trust = np.sqrt(cells.counts)
+        rough = lsq_linear(trust[:, None] * expected, trust * values, (0, np.inf), method="bvls").x
         # The shape is fitted apart from the size, whose sampling error is far from normal in a skewed signal.
         to_shape = np.eye(len(values)) - np.outer(expected @ rough, pair_shares(cells))
         gaussian = to_shape @ cells.sampling_covariance(rough[:-1] @ correlations) @ to_shape.T
