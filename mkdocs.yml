@@ -23,6 +23,7 @@ nav:
       - decisions.md
       - guides/days.md
       - guides/campaign.md
+      - guides/river.md
       - guides/network.md
       - guides/subjects.md
       - identification.md
