@@ -65,7 +65,7 @@ class Estimate:
         if (plain := fitted.completed(modelled, readings)) is not readings.plain:
             completed = replace(training, readings=replace(readings, plain=plain))
             fitted = replace(fitted, recalibration=method.recalibrator(modelled, completed))
-        return fitted, fitted.finished(modelled, training.readings)
+        return fitted, fitted.finished(modelled, readings)
 
     @property
     def words(self) -> str:
@@ -135,11 +135,11 @@ class Estimate:
         return plain
 
     def finished(self, modelled: Floats, readings: Readings) -> Floats:
-        readings = _with_lost(self.target, self.predictor, readings)
+        """For a probability, the readings must hold the variance that was `lost`."""
         return np.clip(self.recalibrated(modelled, readings), *self.limits(readings))
 
     def predict(self, readings: Readings) -> Floats:
-        return self.finished(self.modelled(readings), readings)
+        return self.finished(self.modelled(readings), _with_lost(self.target, self.predictor, readings))
 
     def limits(self, readings: Readings) -> tuple[Floats | float, Floats | float]:
         """What each unit's target cannot pass, given its own readings."""

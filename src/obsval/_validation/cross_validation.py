@@ -133,7 +133,7 @@ def _replay(fit: TargetFit, actions: Actions, held_out: Indices, estimating: Est
     modelled = estimate.modelled(readings)
     lost = estimate.predictor.lost_variance(readings)
     plain = estimate.target.of_figures(readings.plain)
-    return Replay(estimate.finished(modelled, readings), plain, lost, modelled)
+    return Replay(estimate.finished(modelled, replace(readings, lost=lost)), plain, lost, modelled)
 
 
 def _without_a_model(
