@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args, get_origin
 import attrs
 
 from obsval._options import requests
-from obsval._options.declare import documented, kind_of
+from obsval._options.declare import documented, is_repeatable, kind_of
 
 REQUESTS: dict[str, Any] = {
     "read": requests.ReadRequest,
@@ -181,7 +181,7 @@ def _controls(request: Any) -> Iterator[Control]:
             label=_LABELS.get(field.name, field.name.replace("_", " ").capitalize()),
             help=_HELP.get(field.name, text.partition(" In Python")[0]),
             kind=_kind(field),
-            is_list=bool(flag) or get_origin(kind) in (tuple, list) or field.name == "covariate",
+            is_list=is_repeatable(field),
             choices={one: _CHOICES.get(one, one) for one in get_args(kind) if get_origin(kind) is Literal},
             default=_default(field),
             group=next(

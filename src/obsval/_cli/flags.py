@@ -5,7 +5,7 @@ from functools import cache
 from inspect import Parameter as Argument
 from inspect import Signature
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple, get_origin
+from typing import Annotated, Any, NamedTuple
 
 from attrs import NOTHING
 from cyclopts import Group, Parameter
@@ -15,7 +15,7 @@ from obsval._cli.examples import example
 from obsval._cli.numbers import whole
 from obsval._cli.output import COMMON, LocalOutput, Output
 from obsval._errors import with_flags
-from obsval._options.declare import documented, kind_of
+from obsval._options.declare import documented, is_repeatable, kind_of
 from obsval._options.values import Amount, several
 
 # Beside a command's own arguments, these are shown first.
@@ -84,8 +84,7 @@ def arguments_of(request: Any) -> Iterator[Argument]:
         kind = kind_of(field.type)
         if flag is None:
             continue
-        # A flag with a name of its own is the singular of a list.
-        is_list = bool(flag) or get_origin(kind) in (tuple, list) or field.name == "covariate"
+        is_list = is_repeatable(field)
         kind = list[str] if is_list else kind if kind in (int, float, bool) else str
         settings = Parameter(
             name=flag,

@@ -82,6 +82,12 @@ def kind_of(annotation: Any) -> Any:
     return kinds[0] if kinds[1:] == (type(None),) else annotation
 
 
+def is_repeatable(field: "attrs.Attribute[Any]") -> bool:
+    """Whether the option takes a list. A flag with a name of its own is the singular of one."""
+    has_own_flag = bool(field.metadata.get("flag"))
+    return has_own_flag or get_origin(kind_of(field.type)) in (tuple, list) or field.name == "covariate"
+
+
 def _checked(field: "attrs.Attribute[Any]", value: Any) -> Any:
     kind = kind_of(field.type)
     if kind is bool:

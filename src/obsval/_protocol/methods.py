@@ -211,11 +211,8 @@ class ByExample(SimulationMethod):
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class Paired(Method):
-    """One method's values with another's estimates."""
-
+class _ValuedByAnother(Method):
     valuing: Method
-    estimating: Method
 
     def _objective(self) -> AnyObjective:
         return self.valuing.objective
@@ -223,23 +220,20 @@ class Paired(Method):
     @cached_property
     def detection(self) -> AnyObjective:
         return self.valuing.detection
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Paired(_ValuedByAnother):
+    """One method's values with another's estimates."""
+
+    estimating: Method
 
     def components(self, training: Training) -> tuple[AnyComponent, ...]:
         return self.estimating.components(training)
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Ridge(Method):
+class Ridge(_ValuedByAnother):
     """Another method's values, with the paper's predictor: a regression on the readings alone."""
-
-    valuing: Method
-
-    def _objective(self) -> AnyObjective:
-        return self.valuing.objective
-
-    @cached_property
-    def detection(self) -> AnyObjective:
-        return self.valuing.detection
 
     def components(self, training: Training) -> tuple[AnyComponent, ...]:
         return (Component("readings", ridge(training.readings.values, training.truths, training.units)),)

@@ -40,6 +40,10 @@ class Statistic:
         return float(scipy.special.stdtrit(self.freedom, _UPPER) * self.error)
 
     @property
+    def interval(self) -> tuple[float, float]:
+        return self.value - self.margin, self.value + self.margin
+
+    @property
     def p_value(self) -> float:
         if not self.error > 0:
             return 1.0
@@ -233,6 +237,14 @@ def mean_error(values: Floats, weights: Floats, groups: Indices) -> float:
     shares = weights[seen] / weights[seen].sum()
     sums = np.bincount(groups[seen], shares * (values[seen] - shares @ values[seen]))
     return float(np.sqrt(sums @ sums * count / (count - 1)))
+
+
+def mean_statistic(values: Floats, weights: Floats, groups: Indices) -> Statistic:
+    """That mean itself, with its standard error and one degree of freedom less than it has groups."""
+    seen = ~np.isnan(values)
+    mean = float(np.average(values[seen], weights=weights[seen]))
+    freedom = max(len(np.unique(groups[seen])) - 1, 1)
+    return Statistic(mean, mean_error(values, weights, groups), freedom)
 
 
 def holm(p_values: list[float], level: float = 0.05) -> list[bool]:

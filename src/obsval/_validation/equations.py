@@ -14,7 +14,7 @@ from obsval._protocol.fitted import FittedProtocol
 from obsval._protocol.published import PublishedEquation
 from obsval._protocol.training import Readings
 from obsval._resampling.parallel import one_thread
-from obsval._resampling.scores import Statistic, mean_error
+from obsval._resampling.scores import mean_statistic
 from obsval._results.equations import EquationScore
 from obsval._validation.held_out import HeldOutAssessment, PilotStudy
 from obsval._validation.study import BaseStudy
@@ -98,14 +98,11 @@ class Equations:
         """The interval of what the first estimates gain on the second, with each error over its true value."""
         if not self.study.data.targets[0].is_relative:
             return None
-        gain = self.study.scorers[0].relative_difference(first, second)
-        return gain.value - gain.margin, gain.value + gain.margin
+        return self.study.scorers[0].relative_difference(first, second).interval
 
     def _mean_interval(self, errors: Floats) -> tuple[float, float]:
         units = self.study.data.units
-        error = mean_error(errors, units.weights, units.groups)
-        mean = Statistic(float(units.shares @ errors), error, max(int(units.groups.max()), 1))
-        return mean.value - mean.margin, mean.value + mean.margin
+        return mean_statistic(errors, units.weights, units.groups).interval
 
     @one_thread()
     def to_save(self, assessment: HeldOutAssessment, are_alone: bool) -> FittedProtocol | None:

@@ -198,7 +198,7 @@ class HeldOutAssessment(Assessment):
             is_certain=data.is_certain,
             differences=self._differences_for(number),
             relatively_beaten=self._relatively_beaten(number),
-            baseline=self._baseline(number) if self.study.has_baseline and expected else None,
+            baseline=self._baseline(number, expected) if self.study.has_baseline and expected else None,
         )
 
     def _row(self, target: int, entry: int, row: ProtocolScore) -> ProtocolScore:
@@ -239,10 +239,9 @@ class HeldOutAssessment(Assessment):
             return self.study.scattered.interval(target, row.model_value, value, grid.rows(row.actions))
         return 0.0, 1.0  # with too little to fit that model to, nothing is known
 
-    def _baseline(self, target: int) -> Baseline:
+    def _baseline(self, target: int, expected: _Scored) -> Baseline:
         study = self.study
         unread = self.folds.fixed(target, ()).estimates
-        expected = min(self._recommended[target], key=lambda one: one.scores.r2)
         gain = study.scorers[target].difference(expected.replay.estimates, unread)
         known = (*(one.name for one in study.covariates), *study.timeline.grid.channels.alongside)
         scores = study.scorers[target].held_out(unread)
@@ -428,7 +427,8 @@ class HeldOutAssessment(Assessment):
 
 def _gain_interval(gain: Statistic, before: float) -> tuple[float, float]:
     """Of a gain over the R² `before`, which cannot take it past 1."""
-    return gain.value - gain.margin, min(gain.value + gain.margin, max(1 - before, gain.value))
+    low, high = gain.interval
+    return low, min(high, max(1 - before, gain.value))
 
 
 def _differences(scorer: Scorer, estimates: dict[str, Floats]) -> tuple[Difference, ...]:

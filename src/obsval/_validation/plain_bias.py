@@ -4,7 +4,7 @@ import numpy as np
 
 from obsval._estimation.units import Units
 from obsval._model import Floats
-from obsval._resampling.scores import Statistic, mean_error
+from obsval._resampling.scores import mean_statistic
 from obsval._results.fieldwork import PlainBias
 from obsval._validation.training_fit import TargetData
 
@@ -25,6 +25,5 @@ def plain_bias(data: TargetData, plain: Floats, units: Units) -> PlainBias | Non
     if data.is_relative:
         errors /= truths
         notable /= truths.mean()
-    mean = float(np.average(errors[is_read], weights=units.weights[is_read]))
-    margin = Statistic(mean, mean_error(errors, units.weights, units.groups), groups - 1).margin
-    return PlainBias(mean, mean - margin, mean + margin) if abs(mean) > max(notable, margin) else None
+    bias = mean_statistic(errors, units.weights, units.groups)
+    return PlainBias(bias.value, *bias.interval) if abs(bias.value) > max(notable, bias.margin) else None

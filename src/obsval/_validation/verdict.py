@@ -10,7 +10,7 @@ from obsval._model import Floats, Indices, Mask
 from obsval._protocol.fitted import CalibratedEstimate
 from obsval._protocol.promise import Promise
 from obsval._protocol.training import Readings
-from obsval._resampling.scores import Scorer, Statistic, holm, mean_error
+from obsval._resampling.scores import Scorer, Statistic, holm, mean_error, mean_statistic
 from obsval._results.check import TargetCheck
 
 NOMINAL = 0.95
@@ -28,13 +28,13 @@ def judge(
         estimates[None], scorer.calls(estimates[None], fitted.target.of_figures(readings.plain)[None])
     )
     errors = np.where(np.abs(estimates - truths) > rounding, estimates - truths, 0.0)
-    bias_interval = _mean_interval(errors, scorer)
+    bias_interval = mean_statistic(errors, scorer.weights, scorer.groups).interval
     relative_bias_interval = None
     promise = fitted.promise
     promised_bias = fitted.promised_bias
     if promise is not None and fitted.is_relative and truths.min() > 0:
         errors = errors / truths
-        relative_bias_interval = _mean_interval(errors, scorer)
+        relative_bias_interval = mean_statistic(errors, scorer.weights, scorer.groups).interval
         promise = promise.in_shares()
         promised_bias = promise.bias
     if promise is not None and few_dates:
@@ -54,12 +54,6 @@ def judge(
         bias_interval=bias_interval,
         relative_bias_interval=relative_bias_interval,
     )
-
-
-def _mean_interval(errors: Floats, scorer: Scorer) -> tuple[float, float]:
-    error = mean_error(errors, scorer.weights, scorer.groups)
-    mean = Statistic(float(np.average(errors, weights=scorer.weights)), error, int(scorer.groups.max()))
-    return mean.value - mean.margin, mean.value + mean.margin
 
 
 def _over_few_dates(promise: Promise, dates: int) -> Promise:

@@ -35,6 +35,12 @@ class Accuracy(NamedTuple):
     variance: Floats  # of the estimate, over units
     target_variance: Floats
 
+    @classmethod
+    def of(cls, means: Floats, variances: Floats, noise: Floats) -> "Accuracy":
+        """From the moments (2K + 1, N) of the K errors, the K estimates and the target, and the noise (K, 1)."""
+        count = len(noise)
+        return cls(means[:count], variances[:count] + noise, variances[count:-1] + noise, variances[-1:])
+
     @property
     def squared_error(self) -> Floats:
         return self.bias**2 + self.error_variance
@@ -103,8 +109,7 @@ class HorizonTarget:
         noise = np.array([[own**2 @ error_variances(actions)] for actions, own in pairs])
         sums = np.vstack([estimates - self.weights, estimates, self.weights])
         means, variances = law.moments(sums.reshape(len(sums), law.days, law.slots))
-        count = len(pairs)
-        return Accuracy(means[:count], variances[:count] + noise, variances[count:-1] + noise, variances[-1:])
+        return Accuracy.of(means, variances, noise)
 
     def plain(self, starts: Sequence[Sequence[Action]], law: DayLaw) -> Accuracy | None:
         """Over the starts that give a plain estimate."""

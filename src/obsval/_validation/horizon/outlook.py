@@ -71,7 +71,7 @@ class _Wear:
             np.vstack([estimates - target, estimates, target]), self.patterns
         )
         noise = self.noise / np.array([[len(days)] for days in chosen])
-        return Accuracy(means[:count], variances[:count] + noise, variances[count:-1] + noise, variances[-1:])
+        return Accuracy.of(means, variances, noise)
 
 
 def _observed_correlation(daily: Floats) -> Floats:
